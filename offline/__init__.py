@@ -1,0 +1,1 @@
+"""Everything before the race: simulation, the HJB solver, training and evaluation."""

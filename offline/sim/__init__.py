@@ -1,0 +1,1 @@
+"""ADRL's quadrotor, simulated in batches."""

@@ -1,0 +1,64 @@
+"""How the simulator stores its drones.
+
+A block holds `LANES` drones with each field contiguous, which lets the compiler run the physics
+on a whole vector register of drones at once. A drone is a block and a lane `i` in it.
+"""
+
+import numpy as np
+
+from tracks.jit import Array, inlined
+from tracks.vectors import Quat, Vec
+
+LANES = 32
+
+_FIELDS = {
+    # Rigid body. `acc` (world) and `spin_up` (body) are the last tick's accelerations.
+    "pos": 3, "vel": 3, "quat": 4, "rates": 3, "acc": 3, "spin_up": 3,
+    # Rotors: the mixer's output, its lag filter, and that filter a tick ago, which is what acts.
+    "mixed": 4, "lagged": 4, "acting": 4,
+    # The firmware's rate loop. `fresh` is 1 while it has no past error to differentiate.
+    "command": 4, "kp": 3, "ki": 3, "kd": 3, "integral": 3, "error": 3, "fresh": 1,
+    # The latest command sent, its age and its delay in ticks.
+    "sent": 4, "age": 1, "delay": 1,
+    # The firmware's position hold.
+    "took_off": 1, "holding": 1, "hold_at": 3, "climb_integral": 1,
+    # What differs from drone to drone.
+    "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
+    # Contact. Nothing solid lies within `room` metres of `anchor`.
+    "last_pos": 3, "anchor": 3, "room": 1, "landed": 1, "contacts": 1, "contact_normal": 3,
+}  # fmt: skip
+BLOCK = np.dtype(
+    [(name, "f4", (size, LANES) if size > 1 else (LANES,)) for name, size in _FIELDS.items()]
+)
+
+
+def empty_blocks(drones: int) -> Array:
+    """Zeroed blocks that start on a cache line, so that no vector load straddles two."""
+    size = -(-drones // LANES) * BLOCK.itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(BLOCK)
+
+
+@inlined
+def read(field: Array, i: int) -> Vec:
+    return Vec(field[0, i], field[1, i], field[2, i])
+
+
+@inlined
+def write(field: Array, i: int, v: Vec) -> None:
+    field[0, i], field[1, i], field[2, i] = v
+
+
+@inlined
+def read_quat(field: Array, i: int) -> Quat:
+    return Quat(field[0, i], field[1, i], field[2, i], field[3, i])
+
+
+@inlined
+def read_four(field: Array, i: int) -> tuple[float, float, float, float]:
+    return field[0, i], field[1, i], field[2, i], field[3, i]
+
+
+@inlined
+def write_four(field: Array, i: int, values: tuple[float, float, float, float]) -> None:
+    field[0, i], field[1, i], field[2, i], field[3, i] = values

@@ -1,0 +1,39 @@
+"""How one race differs from the next."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offline.sim.simulator import Simulator
+from policies.attitude import RATE_KP
+from policies.drone import TICK_S, Drone
+from tracks.jit import Array
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Bounds of uniform draws. The defaults are the standard conditions of every published figure."""
+
+    start_shift_m: float = 0.1
+    delay_s: float = 0.02
+    thrust_spread: float = 0.02
+    drag_spread: float = 0.06
+
+    def shift_pads(self, courses: Array, rng: np.random.Generator) -> None:
+        """Move each `COURSE`'s start within a horizontal disc."""
+        radius = self.start_shift_m * np.sqrt(rng.random(len(courses)))
+        angle = rng.uniform(0, 2 * np.pi, len(courses))
+        courses["pad"][:, :2] += np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
+
+    def equip(self, sim: Simulator, drones: Array, drone: Drone, rng: np.random.Generator) -> None:
+        """Draw these drones' delay, thrust and drag, and set the rate gains as the client does."""
+        delay, thrust, drag = rng.random((3, len(drones)))
+        thrust, drag = self.thrust_spread * (2 * thrust - 1), self.drag_spread * (2 * drag - 1)
+        sim.set("delay", np.rint(delay * self.delay_s / TICK_S), drones)
+        sim.set("thrust_scale", drone.thrust_scale * (1 + thrust), drones)
+        sim.set("drag_scale", drone.drag_scale * (1 + drag), drones)
+        sim.set("kp", RATE_KP, drones)
+
+
+STANDARD = Conditions()
+NOMINAL = Conditions(0.0, 0.0, 0.0, 0.0)

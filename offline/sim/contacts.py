@@ -1,0 +1,83 @@
+"""What happens when a drone meets a frame, the floor, the ceiling or its pad."""
+
+import math
+
+from offline.sim.block import read, read_quat, write, write_four
+from tracks.geometry import nearest_surface
+from tracks.jit import Array, Record, f32, inlined
+from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
+from tracks.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
+
+_RESTITUTION = 0.55
+_FRICTION = 0.5
+_RATES_KEPT = 0.9
+_LANDING_COSINE = 0.75
+"""A surface within 41 degrees of square to the body's z axis can be landed on."""
+_FINEST_STEP_M = 0.004
+"""Along the path. A graze that falls between two samples is under 0.01 mm deep."""
+_CLEAR_M = 0.001
+_FAR_M = 100.0
+
+
+@inlined
+def may_touch(block: Record, i: int) -> bool:
+    """Whether the drone has left the ball of free space last found around it."""
+    strayed = read(block.pos, i) - read(block.anchor, i)
+    return bool(dot(strayed, strayed) > block.room[i] * block.room[i])
+
+
+@inlined
+def _stop_at(block: Record, i: int, point: Vec, vel: Vec, rates: Vec) -> None:
+    write(block.pos, i, point)
+    write(block.anchor, i, point)
+    write(block.vel, i, vel)
+    write(block.rates, i, rates)
+    write(block.acc, i, vec(0.0, 0.0, 0.0))
+    write(block.spin_up, i, vec(0.0, 0.0, 0.0))
+    block.room[i] = 0
+
+
+@inlined
+def _land(block: Record, i: int, point: Vec) -> None:
+    _stop_at(block, i, point, vec(0.0, 0.0, 0.0), vec(0.0, 0.0, 0.0))
+    write_four(block.quat, i, level(yaw_of(read_quat(block.quat, i))))
+    block.landed[i] = 1
+
+
+@inlined
+def _hit(block: Record, i: int, clear_point: Vec, normal: Vec) -> None:
+    """AirSim's response to a centred hit, which every hit on a sphere is."""
+    block.contacts[i] += 1
+    write(block.contact_normal, i, normal)
+    vel = read(block.vel, i)
+    square_on = abs(unrotate(read_quat(block.quat, i), normal).z) > _LANDING_COSINE
+    if square_on and vel.z > max(abs(vel.x), abs(vel.y)):
+        _land(block, i, clear_point)
+    else:
+        into = normal * dot(vel, normal)
+        rebound = (vel - into) * (1 - _FRICTION) - into * _RESTITUTION
+        _stop_at(block, i, clear_point, rebound, read(block.rates, i) * _RATES_KEPT)
+
+
+@inlined
+def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None:
+    """Follow the last tick's path, and answer the first thing that the drone flew into."""
+    start, end, pad = read(block.last_pos, i), read(block.pos, i), as_vec(course.pad)
+    beside_pad = max(math.hypot(end.x - pad.x, end.y - pad.y) - PAD_RADIUS_M, 0.0)
+    if beside_pad == 0 and start.z <= pad.z < end.z:
+        _land(block, i, Vec(end.x, end.y, pad.z))
+        return
+
+    length, flown = max(norm(end - start), f32(1e-9)), f32(0)
+    while True:
+        point = start + (end - start) * (flown / length)
+        distance, normal = nearest_surface(gates, course, point, _FAR_M)
+        gap = distance - f32(DRONE_RADIUS_M)
+        if gap < 0 and dot(end - start, normal) < 0:
+            _hit(block, i, point + normal * (_CLEAR_M - gap), normal)
+            return
+        if not flown + max(gap, f32(0)) < length:
+            break
+        flown = min(flown + max(gap, f32(_FINEST_STEP_M)), length)
+    write(block.anchor, i, point)
+    block.room[i] = max(min(gap, math.hypot(beside_pad, point.z - pad.z) - length), 0.0)

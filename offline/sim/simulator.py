@@ -1,0 +1,129 @@
+"""A batch of ADRL's drones, each on its own course."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from offline.sim.block import BLOCK, LANES, empty_blocks, read, read_four, write_four
+from offline.sim.contacts import may_touch, resolve_contact
+from offline.sim.firmware import deliver, hold_if_silent, may_hold
+from offline.sim.physics import tick
+from policies.drone import ADRL_DRONE, FIRMWARE_RATE_KP, STATE, Drone
+from tracks.courses import Courses
+from tracks.jit import Array, kernel
+from tracks.vectors import put
+
+_SETTINGS = ("kp", "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
+"""The fields that a drone keeps when it is placed anew."""
+
+
+class Simulator:
+    """The drones start at rest on their pads, with the rotors still and the stock rate gains.
+
+    `get` and `set` reach any field of `offline.sim.block`, with one row for each drone.
+    """
+
+    def __init__(self, courses: Courses, drone: Drone = ADRL_DRONE) -> None:
+        self.courses = courses
+        self.everyone = np.arange(len(courses.rows))
+        self.blocks = empty_blocks(len(self.everyone))
+        self.set("kp", FIRMWARE_RATE_KP)
+        for setting in drone.__struct_fields__:
+            self.set(setting, getattr(drone, setting))
+        self.place(self.everyone, on_pads(courses.rows), landed=True)
+
+    def get(self, field: str, drones: Array | None = None) -> Array:
+        block, lane = np.divmod(self.everyone if drones is None else drones, LANES)
+        values: Array = self.blocks[field][block, ..., lane]
+        return values
+
+    def set(self, field: str, values: ArrayLike, drones: Array | None = None) -> None:
+        block, lane = np.divmod(self.everyone if drones is None else drones, LANES)
+        self.blocks[field][block, ..., lane] = values
+
+    def place(self, drones: Array, states: Array, landed: ArrayLike = False) -> None:
+        """Start these drones afresh from `STATE`s, with the rotors still and no command."""
+        _clear(self.blocks.view(np.float32).reshape(len(self.blocks), -1, LANES), drones, _KEPT)
+        for field in ("pos", "vel", "quat", "rates"):
+            self.set(field, states[field], drones)
+        self.set("anchor", states["pos"], drones)
+        self.set("landed", landed, drones)
+
+    def send(self, commands: Array, drones: Array | None = None) -> None:
+        """Body rates and throttle, (n, 4). Each acts after its drone's `delay`, or at the next
+        `send` if that comes first. After 60 ms without one, a drone holds its position."""
+        _send(self.blocks, self.everyone if drones is None else drones, commands)
+
+    def advance(self, ticks: int) -> None:
+        _advance(self.blocks, self.courses.gates, self.courses.rows, ticks)
+
+    def states(self) -> Array:
+        """A `STATE` for each drone."""
+        states = np.empty(len(self.everyone), STATE)
+        _gather(self.blocks, states)
+        return states
+
+
+def on_pads(courses: Array) -> Array:
+    """The `STATE` in which a drone starts each `COURSE`."""
+    states = np.zeros(len(courses), STATE)
+    states["pos"] = courses["pad"]
+    states["quat"][:, 0] = np.cos(courses["yaw"] / 2)
+    states["quat"][:, 3] = np.sin(courses["yaw"] / 2)
+    return states
+
+
+def _setting_rows() -> Array:
+    marks = np.zeros(1, BLOCK)
+    for setting in _SETTINGS:
+        marks[setting] = 1
+    return marks.view(np.float32)[::LANES] > 0
+
+
+_KEPT = _setting_rows()
+
+
+@kernel
+def _clear(rows: Array, drones: Array, kept: Array) -> None:
+    for drone in drones:
+        for row in range(len(kept)):
+            if not kept[row]:
+                rows[drone // LANES, row, drone % LANES] = 0
+
+
+@kernel
+def _send(blocks: Array, drones: Array, commands: Array) -> None:
+    for row, drone in enumerate(drones):
+        block, i = blocks[drone // LANES], drone % LANES
+        write_four(block.command, i, read_four(block.sent, i))
+        for axis in range(4):
+            block.sent[axis, i] = commands[row, axis]
+        block.age[i] = 0
+
+
+@kernel
+def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
+    for index, block in enumerate(blocks):
+        first = index * LANES
+        lanes = min(LANES, len(courses) - first)
+        watch_silence = may_hold(block, lanes, ticks)
+        for _ in range(ticks):
+            deliver(block, lanes)
+            for i in range(lanes if watch_silence else 0):
+                hold_if_silent(block, i)
+            tick(block, lanes)
+            near = False
+            for i in range(lanes):
+                near |= may_touch(block, i)
+            for i in range(lanes if near else 0):
+                if may_touch(block, i):
+                    resolve_contact(block, i, gates, courses[first + i])
+
+
+@kernel
+def _gather(blocks: Array, states: Array) -> None:
+    for drone, state in enumerate(states):
+        block, i = blocks[drone // LANES], drone % LANES
+        put(state.pos, read(block.pos, i))
+        put(state.vel, read(block.vel, i))
+        put(state.rates, read(block.rates, i))
+        state.quat[0], state.quat[1], state.quat[2], state.quat[3] = read_four(block.quat, i)

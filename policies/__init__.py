@@ -1,0 +1,1 @@
+"""What to command: policies, their aids, the attitude loop and checkpoint files."""

@@ -1,0 +1,38 @@
+"""Hold-speed transit, which flies a drone into a policy's domain, and the stop after the race."""
+
+from policies.drone import DRAG_AREA_M2, MASS_KG, MAX_THRUST_N, WEIGHT_N, air_density
+from tracks.jit import Record, inlined
+from tracks.vectors import Vec, as_quat, as_vec, clip, limit, norm, rotate, unit, unrotate, vec
+
+MIN_SPEED_M_S = 5.0
+ENTRY_M = 5.0
+"""Transit aims this far in front of the gate."""
+
+_VELOCITY_GAIN = 3.0
+_BROADSIDE_DRAG = air_density(0) * DRAG_AREA_M2[2]
+_EDGEWISE_DRAG = air_density(0) * DRAG_AREA_M2[0]
+
+
+@inlined
+def thrust_for(state: Record, goal_vel: Vec) -> Vec:
+    """The thrust that brings a drone to a velocity. If it is not enough, height comes first."""
+    vel, quat = as_vec(state.vel), as_quat(state.quat)
+    air = unrotate(quat, vel)
+    drag = vec(air.x * abs(air.x), air.y * abs(air.y), 0.0) * _EDGEWISE_DRAG
+    drag = drag + vec(0.0, 0.0, air.z * abs(air.z) * _BROADSIDE_DRAG)
+    wanted = (goal_vel - vel) * (_VELOCITY_GAIN * MASS_KG) + rotate(quat, drag)
+    lift = clip(WEIGHT_N - wanted.z, 0.3 * WEIGHT_N, 0.95 * MAX_THRUST_N)
+    spare = min((MAX_THRUST_N**2 - lift**2) ** 0.5, 1.2 * lift)
+    return limit(vec(wanted.x, wanted.y, 0.0), spare) + vec(0.0, 0.0, -lift)
+
+
+@inlined
+def transit_velocity(state: Record, gate: Record, speed: float) -> Vec:
+    """Toward the point in front of the gate, at the speed that the drone came with."""
+    entry = as_vec(gate.centre) - as_vec(gate.heading) * ENTRY_M
+    return unit(entry - as_vec(state.pos)) * speed
+
+
+@inlined
+def speed_to_hold(state: Record) -> float:
+    return max(norm(as_vec(state.vel)), MIN_SPEED_M_S)

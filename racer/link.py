@@ -1,0 +1,32 @@
+"""What the race loop needs from a simulator."""
+
+from typing import NamedTuple, Protocol
+
+from tracks.courses import Courses
+from tracks.jit import Array
+
+
+class Reading(NamedTuple):
+    """What N drones report at one control step."""
+
+    time_s: float
+    """Simulated time since the race began."""
+    states: Array
+    """`STATE`s, in the gates' world frame."""
+    touched: Array
+    """Whether each drone hit anything but its pad since the last reading."""
+    last_gate: Array | None = None
+    """The simulator's own word on the last gate that each passed (-1: none), if it has one."""
+
+
+class Link(Protocol):
+    """N drones at rest on their pads, ready to race."""
+
+    @property
+    def courses(self) -> Courses: ...
+
+    def start(self) -> Reading:
+        """Start the race clock."""
+
+    def step(self, commands: Array) -> Reading:
+        """Send (N, 4) body rates and throttle, and read the drones one control period later."""

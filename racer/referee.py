@@ -1,0 +1,90 @@
+"""Gates passed, contacts and time, by ADRL's rules. No RPC reports time or penalties."""
+
+import numpy as np
+
+from racer.link import Reading
+from tracks.courses import Courses
+from tracks.geometry import crossing
+from tracks.jit import Array, Record, inlined, kernel
+from tracks.vectors import as_vec, dot, norm, put
+
+PENALTY_S = 3.0
+PENALTY_PAUSE_S = 1.0
+"""Contacts this soon after a penalised one are free."""
+_TELEPORT_M_S = 100.0
+"""A drone that seems to move faster was put there, and crossed nothing on the way."""
+
+SCORE = np.dtype(
+    [
+        ("next_gate", "i4"),  # equals the number of gates once the drone has finished
+        ("passed", "i4"),  # next_gate, less the gates forfeited
+        ("collisions", "i4"),
+        ("collision_s", "f8"),  # when the last one was
+        ("gate_s", "f8"),  # when the last gate's plane was crossed
+        ("pos", "f4", 3),  # the last reading
+        ("seen_s", "f8"),
+    ]
+)
+
+
+class Referee:
+    """Keeps a `SCORE` for each drone. What a drone does after its last gate does not count."""
+
+    def __init__(self, courses: Courses, first: Reading) -> None:
+        self.courses = courses
+        self.scores = np.zeros(len(courses.rows), SCORE)
+        self.scores["collision_s"] = -np.inf
+        self.scores["pos"], self.scores["seen_s"] = first.states["pos"], first.time_s
+        self._no_word = np.full(len(courses.rows), -1, np.int32)
+
+    def judge(self, reading: Reading) -> None:
+        last_gate = self._no_word if reading.last_gate is None else reading.last_gate
+        gates, rows = self.courses
+        _judge(self.scores, gates, rows, reading.time_s, reading.states, reading.touched, last_gate)
+
+    @property
+    def finished(self) -> Array:
+        finished: Array = self.scores["next_gate"] >= self.courses.rows["count"]
+        return finished
+
+
+@inlined
+def _award(score: Record, gate_number: int, time_s: float) -> None:
+    """Passing a gate forfeits the ones before it that are still open."""
+    score.next_gate, score.gate_s = gate_number + 1, time_s
+    score.passed += 1
+
+
+@kernel
+def _judge(
+    scores: Array,
+    gates: Array,
+    courses: Array,
+    time_s: float,
+    states: Array,
+    touched: Array,
+    last_gate: Array,
+) -> None:
+    for i, score in enumerate(scores):
+        course, elapsed = courses[i], time_s - score.seen_s
+        if score.next_gate >= course.count:
+            continue
+        if touched[i] and time_s - score.collision_s >= PENALTY_PAUSE_S:
+            score.collisions += 1
+            score.collision_s = time_s
+
+        start, end = as_vec(score.pos), as_vec(states[i].pos)
+        flown = norm(end - start)
+        if flown <= _TELEPORT_M_S * elapsed + 1:
+            for number in range(score.next_gate, course.count):
+                gate = gates[course.first + number]
+                away = end - as_vec(gate.centre)
+                if dot(away, away) <= (gate.reach + flown) ** 2:
+                    share = crossing(gate, start, end)
+                    if share >= 0:
+                        _award(score, number, score.seen_s + share * elapsed)
+        # A real opening can be larger than the one we know of, so the simulator's word counts too.
+        if score.next_gate <= last_gate[i] < course.count:
+            _award(score, last_gate[i], time_s)
+        put(score.pos, end)
+        score.seen_s = time_s

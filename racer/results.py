@@ -1,0 +1,59 @@
+"""What came of a batch of races."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from policies.pilot import Mode
+from racer.referee import PENALTY_S
+from tracks.jit import Array
+
+RACING_MODES = tuple(mode for mode in Mode if mode != Mode.STOP)
+
+
+@dataclass(frozen=True)
+class Results:
+    """Each array has one row for each race."""
+
+    scores: Array
+    """The referee's final `SCORE`s."""
+    gates_total: Array
+    steps: Array
+    """(N, modes) control steps flown in each `Mode`."""
+
+    @property
+    def finished(self) -> Array:
+        """Crossed the last gate, whatever was missed on the way, as in ADRL."""
+        finished: Array = self.scores["next_gate"] >= self.gates_total
+        return finished
+
+    @property
+    def clean(self) -> Array:
+        clean: Array = (self.scores["passed"] == self.gates_total) & (self.scores["collisions"] == 0)
+        return clean
+
+    @property
+    def time_s(self) -> Array:
+        """With penalties. It means nothing for a race that did not finish."""
+        time_s: Array = self.scores["gate_s"] + PENALTY_S * self.scores["collisions"]
+        return time_s
+
+    def shares(self, races: int | slice = slice(None)) -> dict[str, float]:
+        """Who flew what part of these races' steps: `policy_share`, `transit_share`, ..."""
+        steps = {mode: int(self.steps[races, mode].sum()) for mode in RACING_MODES}
+        total = max(sum(steps.values()), 1)
+        return {f"{mode.name.lower()}_share": count / total for mode, count in steps.items()}
+
+    def summary(self, race: int) -> dict[str, Any]:
+        """One race, under the names that `race --json` prints."""
+        score, finished = self.scores[race], bool(self.finished[race])
+        return {
+            "finished": finished,
+            "clean": bool(self.clean[race]),
+            "time_s": round(float(self.time_s[race]), 3) if finished else None,
+            "penalty_s": PENALTY_S * int(score["collisions"]),
+            "gates_passed": int(score["passed"]),
+            "gates_missed": int(score["next_gate"] - score["passed"]),
+            "gates_total": int(self.gates_total[race]),
+            "collisions": int(score["collisions"]),
+            **self.shares(race),
+        }

@@ -1,0 +1,1 @@
+"""Where to fly: gates, tracks, their files and their geometry."""

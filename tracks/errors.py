@@ -1,0 +1,9 @@
+"""The two ways a command fails. Each message is one line that names the cause and the fix."""
+
+
+class RacerError(Exception):
+    """The work could not be done. The command line exits with 1."""
+
+
+class InputError(RacerError):
+    """A name, file or option from the user is wrong. The command line exits with 2."""

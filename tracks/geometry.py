@@ -1,0 +1,98 @@
+"""A gate's frames of reference, what passes through it and what touches it.
+
+The *gate frame* has the gate's own axes. The *heading frame* is that of the same gate stood
+upright, so gravity lies along its z. `gate` is a `GATE` record and `course` a `COURSE` record.
+"""
+
+import math
+
+from tracks.jit import Array, Record, f32, inlined
+from tracks.track import OUTER_RATIO
+from tracks.vectors import Vec, as_vec, clip, dot, norm, vec
+
+
+@inlined
+def to_gate(gate: Record, v: Vec) -> Vec:
+    """A world direction in the gate frame."""
+    return Vec(dot(v, as_vec(gate.across)), dot(v, as_vec(gate.normal)), dot(v, as_vec(gate.down)))
+
+
+@inlined
+def from_gate(gate: Record, v: Vec) -> Vec:
+    return as_vec(gate.across) * v.x + as_vec(gate.normal) * v.y + as_vec(gate.down) * v.z
+
+
+@inlined
+def locate(gate: Record, point: Vec) -> Vec:
+    """A world point in the gate frame. In front of the gate, y is negative."""
+    return to_gate(gate, point - as_vec(gate.centre))
+
+
+@inlined
+def to_heading(gate: Record, v: Vec) -> Vec:
+    """A world direction in the heading frame."""
+    ahead = as_vec(gate.heading)
+    return Vec(v.x * ahead.y - v.y * ahead.x, v.x * ahead.x + v.y * ahead.y, v.z)
+
+
+@inlined
+def from_heading(gate: Record, v: Vec) -> Vec:
+    ahead = as_vec(gate.heading)
+    return Vec(v.x * ahead.y + v.y * ahead.x, v.y * ahead.y - v.x * ahead.x, v.z)
+
+
+@inlined
+def crossing(gate: Record, start: Vec, end: Vec) -> float:
+    """How far along the segment (0 to 1) it passes through the opening along +Y; else -1."""
+    before, after = locate(gate, start), locate(gate, end)
+    if not before.y < 0 <= after.y:
+        return f32(-1)
+    share = before.y / (before.y - after.y)
+    at, half = before + (after - before) * share, as_vec(gate.half_size)
+    return share if abs(at.x) <= half.x and abs(at.z) <= half.z else f32(-1)
+
+
+@inlined
+def off_frame(gate: Record, point: Vec) -> Vec:
+    """The world vector from the nearest point of the gate's frame to `point`."""
+    local, half = locate(gate, point), as_vec(gate.half_size)
+    x, z = abs(local.x), abs(local.z)
+    near_x, near_z = min(x, half.x * f32(OUTER_RATIO)), min(z, half.z * f32(OUTER_RATIO))
+    if x < half.x and z < half.z:  # over the opening: the nearer of a post and a bar
+        if half.x - x < half.z - z:
+            near_x = half.x
+        else:
+            near_z = half.z
+    nearest = Vec(
+        math.copysign(near_x, local.x),
+        clip(local.y, -half.y, half.y),
+        math.copysign(near_z, local.z),
+    )
+    return from_gate(gate, local - nearest)
+
+
+@inlined
+def off_frames(gates: Array, course: Record, point: Vec, within: float) -> Vec:
+    """`off_frame` for the course's nearest frame; `within` metres upward if none is that near."""
+    nearest, distance = vec(0.0, 0.0, -within), f32(within)
+    for index in range(course.first, course.first + course.count):
+        gate = gates[index]
+        to_centre = as_vec(gate.centre) - point
+        if dot(to_centre, to_centre) < (distance + gate.reach) ** 2:
+            offset = off_frame(gate, point)
+            if norm(offset) < distance:
+                nearest, distance = offset, norm(offset)
+    return nearest
+
+
+@inlined
+def nearest_surface(gates: Array, course: Record, point: Vec, within: float) -> tuple[float, Vec]:
+    """Distance to the nearest frame, floor or ceiling (`within` at most), and the way off it."""
+    offset = off_frames(gates, course, point, within)
+    distance = norm(offset)
+    normal = offset * (f32(1) / max(distance, f32(1e-9)))
+    if course.floor - point.z < distance:
+        distance, normal = course.floor - point.z, vec(0.0, 0.0, -1.0)
+    if point.z - course.ceiling < distance:
+        distance, normal = point.z - course.ceiling, vec(0.0, 0.0, 1.0)
+    return distance, normal

@@ -1,0 +1,37 @@
+"""Read a JSON file that a person may have written, and say what is wrong with it in one line."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from tracks.errors import InputError
+
+Schema = TypeVar("Schema")
+
+MAX_BYTES = 16_000_000
+
+
+def read_json(path: Path, schema: type[Schema], what: str) -> Schema:
+    """`what` is the kind of file, as messages and docs/files.md name it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        return msgspec.convert(document, schema, strict=False)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{path} is not a valid {what} file: {error}. docs/files.md describes the format."
+        ) from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} appears twice in one object")
+    return members
