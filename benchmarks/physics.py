@@ -1,4 +1,4 @@
-"""Ticks per second of the whole simulator (command delay, physics, rate loop, contacts), on one core.
+"""Ticks per second of the whole simulator (delay, physics, rate loop, contacts), on one core.
 
 Run from the checkout: python -m benchmarks.physics
 """
@@ -18,7 +18,9 @@ STEPS = 200
 def ticks_per_second(drones: int) -> float:
     """The drones climb from Soccer Field's pad under random rate commands."""
     sim = Simulator(pack([load_track()]).take(np.zeros(drones, int)))
-    commands = np.random.default_rng(0).normal([0, 0, 0, 0.9], [0.5, 0.5, 0.1, 0.03], (8, drones, 4))
+    commands = np.random.default_rng(0).normal(
+        [0, 0, 0, 0.9], [0.5, 0.5, 0.1, 0.03], (8, drones, 4)
+    )
     commands = np.concatenate([commands, commands * [-1, -1, -1, 1]]).astype(np.float32)
     began = time.perf_counter()
     for step in range(STEPS):

@@ -17,6 +17,9 @@ class View(NamedTuple):
     next_gate: Array
     """(N,) the index in `gates` of the gate that each drone must pass next."""
 
+    def take(self, drones: Array) -> "View":
+        return View(self.states[drones], self.gates, self.courses[drones], self.next_gate[drones])
+
 
 class Policy(Protocol):
     @property

@@ -25,6 +25,9 @@ class Link(Protocol):
     @property
     def courses(self) -> Courses: ...
 
+    def read(self) -> Reading:
+        """The drones as they are now."""
+
     def start(self) -> Reading:
         """Start the race clock."""
 

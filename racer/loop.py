@@ -36,6 +36,17 @@ def view_of(reading: Reading, referee: Referee) -> View:
     return View(reading.states, gates, courses, courses["first"] + number)
 
 
+def _rehearse(link: Link, policy: Policy) -> None:
+    """Run every kernel once, so that none is compiled or loaded on the race clock."""
+    reading = link.read()
+    referee = Referee(link.courses, reading)
+    referee.judge(reading)
+    thrust, _ = Pilot(policy, len(reading.states)).steer(
+        view_of(reading, referee), referee.finished
+    )
+    attitude_commands(reading.states, thrust)
+
+
 def fly(
     link: Link,
     policy: Policy,
@@ -44,7 +55,8 @@ def fly(
     stop: bool = False,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
-    """Race every drone of the link to its last gate or the time limit; with `stop`, on to a halt."""
+    """Race each drone to its last gate or the time limit; with `stop`, on to a halt."""
+    _rehearse(link, policy)
     reading = link.start()
     drones = np.arange(len(reading.states))
     referee, pilot = Referee(link.courses, reading), Pilot(policy, len(drones))

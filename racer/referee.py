@@ -33,9 +33,17 @@ class Referee:
     def __init__(self, courses: Courses, first: Reading) -> None:
         self.courses = courses
         self.scores = np.zeros(len(courses.rows), SCORE)
-        self.scores["collision_s"] = -np.inf
-        self.scores["pos"], self.scores["seen_s"] = first.states["pos"], first.time_s
         self._no_word = np.full(len(courses.rows), -1, np.int32)
+        self.restart(slice(None), first.states, first.time_s)
+
+    def restart(
+        self, drones: Array | slice, states: Array, time_s: float, next_gate: Array | int = 0
+    ) -> None:
+        """Begin these drones' scores afresh, from their `STATE`s."""
+        fresh = np.zeros(len(states), SCORE)
+        fresh["next_gate"], fresh["collision_s"] = next_gate, -np.inf
+        fresh["pos"], fresh["seen_s"] = states["pos"], time_s
+        self.scores[drones] = fresh
 
     def judge(self, reading: Reading) -> None:
         last_gate = self._no_word if reading.last_gate is None else reading.last_gate

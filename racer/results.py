@@ -28,7 +28,9 @@ class Results:
 
     @property
     def clean(self) -> Array:
-        clean: Array = (self.scores["passed"] == self.gates_total) & (self.scores["collisions"] == 0)
+        clean: Array = (self.scores["passed"] == self.gates_total) & (
+            self.scores["collisions"] == 0
+        )
         return clean
 
     @property
@@ -56,4 +58,18 @@ class Results:
             "gates_total": int(self.gates_total[race]),
             "collisions": int(score["collisions"]),
             **self.shares(race),
+        }
+
+    def statistics(self) -> dict[str, Any]:
+        """All the races, under the names that `evaluate --json` prints."""
+        times = self.time_s[self.finished]
+        return {
+            "races": len(self.scores),
+            "finished": len(times),
+            "clean": int(self.clean.sum()),
+            "time_s_mean": round(float(times.mean()), 3) if len(times) else None,
+            "time_s_std": round(float(times.std()), 3) if len(times) else None,
+            "collisions_mean": float(self.scores["collisions"].mean()),
+            "gates_passed_mean": float(self.scores["passed"].mean()),
+            **self.shares(),
         }

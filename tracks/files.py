@@ -41,7 +41,9 @@ class _GateEntry(Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.orientation_wxyz and math.hypot(*self.orientation_wxyz) < 1e-6:
-            raise ValueError("a zero quaternion is no orientation; leave it out for an upright gate")
+            raise ValueError(
+                "a zero quaternion is no orientation; leave it out for an upright gate"
+            )
         if min(self.width, self.height) <= 2 * DRONE_RADIUS_M:
             raise ValueError(f"the opening is too small for the {2 * DRONE_RADIUS_M} m drone")
 
@@ -63,8 +65,6 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
     version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        if self.version > FORMAT_VERSION:
-            raise ValueError(f"format version {self.version} needs a newer hjb-racer")
         heights = [self.start.position[2], *(gate.position[2] for gate in self.gates)]
         if self.floor_z is not None and max(heights) > self.floor_z:
             raise ValueError("the start or a gate is under `floor_z` (z points down)")
@@ -111,8 +111,8 @@ def load_track(name_or_path: str | Path = DEFAULT_TRACK) -> Track:
     path = BUILTIN[name] if name else Path(name_or_path)
     if not path.exists():
         raise InputError(
-            f"Unknown track {str(name_or_path)!r}. Give a track file or one of {', '.join(BUILTIN)}."
+            f"Unknown track {str(name_or_path)!r}. Give a file or one of {', '.join(BUILTIN)}."
         )
-    document = read_json(path, TrackDocument, "track")
+    document = read_json(path, TrackDocument, "track", FORMAT_VERSION)
     document.name = document.name or path.stem
     return document.to_track()

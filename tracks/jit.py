@@ -49,7 +49,7 @@ def source_hash(root: Path) -> str:
 
 
 CACHE_FOLDER = Path(
-    numba.config.CACHE_DIR or platformdirs.user_cache_dir("hjb-racer"),  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR or platformdirs.user_cache_dir("hjb-racer"),
     source_hash(Path(__file__).parents[1]),
 )
 

@@ -14,12 +14,21 @@ Schema = TypeVar("Schema")
 MAX_BYTES = 16_000_000
 
 
-def read_json(path: Path, schema: type[Schema], what: str) -> Schema:
-    """`what` is the kind of file, as messages and docs/files.md name it."""
+class Versioned(msgspec.Struct):
+    """What every version of every format has in common."""
+
+    version: int = 1
+
+
+def read_json(path: Path, schema: type[Schema], what: str, version: int = 1) -> Schema:
+    """`what` is the kind of file, as messages and docs/files.md name it. `version` is the
+    newest format that `schema` reads."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
         document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        if msgspec.convert(document, Versioned, strict=False).version > version:
+            raise InputError(f"{path} has a newer format version. Upgrade hjb-racer to open it.")
         return msgspec.convert(document, schema, strict=False)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

@@ -38,7 +38,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Track:
-    """One lap. As z points down, `floor_z` is greater than `ceiling_z`; None means there is none."""
+    """One lap. As z points down, `floor_z` is greater than `ceiling_z`; either may be absent."""
 
     name: str
     start: Start
@@ -52,6 +52,9 @@ class Track:
         """Straight lines from the start through every gate's centre."""
         points = [self.start.position, *(gate.position for gate in self.gates)]
         return sum(map(math.dist, points, points[1:]))
+
+    def summary(self) -> dict[str, object]:
+        return {"name": self.name, "gates": len(self.gates), "length_m": round(self.length_m, 1)}
 
 
 def upright(north: float, east: float) -> Orientation:

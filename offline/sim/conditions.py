@@ -12,7 +12,7 @@ from tracks.jit import Array
 
 @dataclass(frozen=True)
 class Conditions:
-    """Bounds of uniform draws. The defaults are the standard conditions of every published figure."""
+    """Bounds of uniform draws. The defaults are the standard conditions."""
 
     start_shift_m: float = 0.1
     delay_s: float = 0.02

@@ -1,4 +1,4 @@
-"""Which command the rate loop follows: the client's, or the firmware's own when the client is silent.
+"""Which command the rate loop follows: the client's, or the firmware's own when that stops.
 
 The cascade from position to rates, and its gains, are those of AirSim's simple_flight.
 """
@@ -29,7 +29,9 @@ def _follow_velocity(block: Record, i: int, goal: Vec) -> None:
     roll, pitch = math.atan2(down.y, down.z), -math.asin(clip(down.x, -1.0, 1.0))
     write(block.command, i, saturate((tilt - vec(roll, pitch, 0.0)) * _ANGLE_KP) * _MAX_RATE)
 
-    block.climb_integral[i] = clip(block.climb_integral[i] + _CLIMB_KI * error.z * TICK_S, -1.0, 1.0)
+    block.climb_integral[i] = clip(
+        block.climb_integral[i] + _CLIMB_KI * error.z * TICK_S, -1.0, 1.0
+    )
     sink = clip(_CLIMB_KP * error.z + block.climb_integral[i], -1.0, 1.0)
     block.command[3, i] = max((1 - sink) / 2, _LEAST_THROTTLE)
 

@@ -25,19 +25,23 @@ class LocalLink:
         conditions.shift_pads(self.courses.rows, rng)
         self.sim = Simulator(self.courses, drone)
         conditions.equip(self.sim, self.sim.everyone, drone, rng)
-        self._steps = 0
+        self.steps = np.zeros(1, int)  # an array, so that a trainer can restore it in place
+
+    @property
+    def time_s(self) -> float:
+        return float(self.steps[0] * STEP_S)
 
     def start(self) -> Reading:
-        return self._read()
+        return self.read()
 
     def step(self, commands: Array) -> Reading:
         self.sim.send(commands)
         self.sim.advance(STEP_TICKS)
-        self._steps += 1
-        return self._read()
+        self.steps += 1
+        return self.read()
 
-    def _read(self) -> Reading:
+    def read(self) -> Reading:
         contacts = self.sim.blocks["contacts"]
         touched = contacts.ravel()[: len(self.sim.everyone)] > 0
         contacts[:] = 0
-        return Reading(self._steps * STEP_S, self.sim.states(), touched)
+        return Reading(self.time_s, self.sim.states(), touched)

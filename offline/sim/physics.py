@@ -48,7 +48,9 @@ def _signed_square(speed: float) -> float:
 @inlined
 def _drag(airspeed: Vec, density: float) -> Vec:
     """Body force, quadratic on each body axis by itself."""
-    squares = Vec(_signed_square(airspeed.x), _signed_square(airspeed.y), _signed_square(airspeed.z))
+    squares = Vec(
+        _signed_square(airspeed.x), _signed_square(airspeed.y), _signed_square(airspeed.z)
+    )
     return times(vec(*DRAG_AREA_M2), squares) * -density
 
 

@@ -1,0 +1,1 @@
+"""Minimum time to one gate for a point mass: the Hamilton-Jacobi-Bellman stage."""

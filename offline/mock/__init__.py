@@ -1,0 +1,1 @@
+"""A headless stand-in for ADRL that refuses what ADRL refuses."""

@@ -1,0 +1,69 @@
+"""Check a request against a handler's signature as rpclib does, and call the handler."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeVar, get_type_hints
+
+import msgspec
+
+from offline.mock.world import World
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[object]])
+
+
+class _Call(NamedTuple):
+    handler: Callable[..., Awaitable[object]]
+    types: tuple[Any, ...]
+
+
+CALLS: dict[str, _Call] = {}
+
+
+def rpc(*wire_names: str) -> Callable[[Handler], Handler]:
+    """Serve a coroutine whose parameters are the world and then the call's typed arguments."""
+
+    def register(handler: Handler) -> Handler:
+        hints = get_type_hints(handler, include_extras=True)
+        _, *parameters = inspect.signature(handler).parameters
+        for name in wire_names:
+            CALLS[name] = _Call(handler, tuple(hints[parameter] for parameter in parameters))
+        return handler
+
+    return register
+
+
+async def dispatch(world: World, method: str, args: list[object]) -> tuple[str | None, object]:
+    """The reply's error and result. The errors are rpclib's, word for word."""
+    if method not in CALLS:
+        return (
+            f"rpclib: server could not find function '{method}' with argument count {len(args)}.",
+            None,
+        )
+    handler, types = CALLS[method]
+    if len(args) != len(types):
+        return (
+            f"rpclib: Function '{method}' was called with an invalid number of arguments. "
+            f"Expected: {len(types)}, got: {len(args)}"
+        ), None
+    try:
+        values = [
+            msgspec.convert(as_text(arg), kind) for arg, kind in zip(args, types, strict=True)
+        ]
+        world.catch_up()
+        return None, await handler(world, *values)
+    except Exception as error:  # as in rpclib, no call brings the server down
+        return (
+            f"rpclib: function '{method}' (called with {len(args)} arg(s)) threw an exception. "
+            f"The exception contained this information: {type(error).__name__}: {error}."
+        ), None
+
+
+def as_text(value: Any) -> Any:
+    """rpclib takes msgpack's bin wherever it takes str."""
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    if isinstance(value, dict):
+        return {as_text(key): as_text(item) for key, item in value.items()}
+    return value

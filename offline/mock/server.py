@@ -1,0 +1,103 @@
+"""The mock's sockets. One event loop runs the clock and every request, so nothing needs a lock."""
+
+import asyncio
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgpack
+import msgspec
+
+from offline.mock import scene_calls, vehicle_calls  # noqa: F401  (they register their calls)
+from offline.mock.dispatch import as_text, dispatch
+from offline.mock.world import VEHICLES, World
+from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
+from tracks.errors import RacerError
+
+LOOPBACK = Address("127.0.0.1", 0)
+"""Port 0 is any free one."""
+MAX_REQUEST_BYTES = 1 << 20
+_WORKERS = len(VEHICLES) + 4
+"""As in ADRL, this many unfinished calls stall all the others."""
+_MAX_BACKLOG = 1000
+"""Of one connection's unanswered requests. Beyond it, the connection is not read."""
+_CLOCK_PERIOD_S = 0.003
+
+
+class _Server:
+    def __init__(self, world: World) -> None:
+        self._world, self._workers = world, asyncio.Semaphore(_WORKERS)
+        self._packer = msgpack.Packer(default=msgspec.to_builtins, use_single_float=True)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def run(self, listener: socket.socket, stop: threading.Event) -> None:
+        server = await asyncio.start_server(self._converse, sock=listener)
+        while not stop.is_set():
+            self._world.catch_up()
+            await asyncio.sleep(_CLOCK_PERIOD_S)
+        server.close()
+
+    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Anything that is not a request ends this connection, and no other."""
+        # ADRL leaves Nagle's algorithm on, and a client has to cope with it.
+        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
+        unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES)
+        backlog, received, parsed = asyncio.Semaphore(_MAX_BACKLOG), 0, 0
+        with suppress(OSError, ValueError, msgpack.UnpackException, asyncio.CancelledError):
+            while received - parsed <= MAX_REQUEST_BYTES and (data := await reader.read(1 << 16)):
+                unpacker.feed(data)
+                received += len(data)
+                for message in unpacker:
+                    request, parsed = _parse(message), unpacker.tell()
+                    await backlog.acquire()
+                    task = asyncio.create_task(self._answer(writer, *request))
+                    self._tasks.add(task)
+                    task.add_done_callback(self._tasks.discard)
+                    task.add_done_callback(lambda _: backlog.release())
+                await writer.drain()
+        writer.close()
+
+    async def _answer(
+        self, writer: asyncio.StreamWriter, request_id: int | None, method: str, args: list[object]
+    ) -> None:
+        async with self._workers:
+            error, result = await dispatch(self._world, method, args)
+        if request_id is not None and not writer.is_closing():
+            writer.write(self._packer.pack([REPLY, request_id, error, result]))
+
+
+def _parse(message: object) -> tuple[int | None, str, list[object]]:
+    match message:
+        case [kind, int(request_id), str(method) | bytes(method), list(args)] if kind == REQUEST:
+            return request_id, as_text(method), args
+        case [kind, str(method) | bytes(method), list(args)] if kind == NOTIFICATION:
+            return None, as_text(method), args
+    raise ValueError("not a request")
+
+
+@contextmanager
+def serving(world: World, address: Address = LOOPBACK) -> Iterator[Address]:
+    """Serve the world from a thread, and yield the address that it listens on."""
+    try:
+        listener = socket.create_server(address)
+    except OSError as error:
+        raise RacerError(
+            f"Cannot listen on {address}: {error.strerror}. Give another --port or --host."
+        ) from error
+    stop = threading.Event()
+    thread = threading.Thread(target=lambda: asyncio.run(_Server(world).run(listener, stop)))
+    thread.start()
+    try:
+        yield Address(address.host, listener.getsockname()[1])
+    finally:
+        stop.set()
+        thread.join()
+
+
+def serve_until_interrupted(world: World, address: Address) -> None:
+    with serving(world, address) as bound, suppress(KeyboardInterrupt):
+        print(f"Mock ADRL serves {world.track.name} on {bound}. Ctrl-C stops it.", flush=True)
+        while True:
+            time.sleep(1)

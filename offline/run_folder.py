@@ -1,0 +1,91 @@
+"""A training run: what the user asked for, and the folder that its checkpoints go to."""
+
+import shlex
+import subprocess
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from policies.checkpoint import Checkpoint, Header
+from tracks.errors import InputError
+from tracks.jit import Array
+
+_SOURCE = Path(__file__).parents[1]
+
+
+def _commit() -> str:
+    if not (_SOURCE / ".git").exists():
+        return "installed package"
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
+    return subprocess.run(describe, cwd=_SOURCE, capture_output=True, text=True).stdout.strip()
+
+
+@dataclass(frozen=True)
+class Run:
+    """`init`, `iterations` and `minutes` are for `stage` itself, not the stages that lead to it."""
+
+    stage: str
+    out: Path
+    seed: int = 0
+    init: str | None = None
+    iterations: int | None = None
+    minutes: float | None = None
+    resume: bool = False
+    commit: str = field(default_factory=_commit)
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.out / f"{self.stage}.npz"
+
+    @property
+    def command(self) -> str:
+        """What repeats this stage. Paths are cut to file names: checkpoints get passed around."""
+        words = ["hjb-racer", "train", self.stage, "--seed", str(self.seed)]
+        if self.init:
+            words += ["--init", Path(self.init).name]
+        if self.iterations:
+            words += ["--iterations", str(self.iterations)]
+        return shlex.join(words)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.minutes is not None and time.monotonic() - self.began > 60 * self.minutes
+
+    def rng(self) -> np.random.Generator:
+        """The same for a stage whether it runs alone or on the way to another."""
+        return np.random.default_rng([self.seed, *self.stage.encode()])
+
+    def leading_to_this(self, stage: str) -> "Run":
+        return Run(stage, self.out, self.seed, resume=True, commit=self.commit)
+
+    def claim_folder(self) -> None:
+        if self.checkpoint.exists() and not self.resume:
+            raise InputError(f"{self.checkpoint} exists. Give another --out, or --resume to go on.")
+        try:
+            self.out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot make {self.out}: {error.strerror}. Give another --out."
+            ) from error
+
+    def save(
+        self,
+        kind: Literal["table", "network"],
+        observes: str,
+        arrays: dict[str, Array],
+        **figures: Any,
+    ) -> None:
+        header = Header(
+            kind=kind,
+            observes=observes,
+            stage=self.stage,
+            command=self.command,
+            seed=self.seed,
+            commit=self.commit,
+            figures=figures,
+        )
+        Checkpoint(header, arrays).save(self.checkpoint)

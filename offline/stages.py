@@ -1,0 +1,59 @@
+"""`train`: run a stage, after the stages that it starts from."""
+
+import math
+from importlib.util import find_spec
+from pathlib import Path
+
+from offline.hjb.problem import AVOID_COST, Problem
+from offline.hjb.solver import TOLERANCE_S, solve
+from offline.run_folder import Run
+from policies.catalog import find_checkpoint
+from policies.checkpoint import Checkpoint, load_checkpoint
+from policies.senses import NEXT_GATE
+from racer.console import progress_bar, say
+from tracks.errors import InputError, RacerError
+
+_STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl"}
+
+
+def train(run: Run) -> Path:
+    """Returns the checkpoint's path."""
+    if run.stage == "hjb":
+        if run.init or run.iterations or run.minutes:
+            raise InputError(
+                "hjb solves to a tolerance. Leave out --init, --iterations and --minutes."
+            )
+        run.claim_folder()
+        if not run.checkpoint.exists():
+            _solve_table(run)
+        return run.checkpoint
+
+    if not find_spec("torch"):
+        raise RacerError(f'Training {run.stage} needs torch. In a checkout: pip install ".[train]"')
+    from offline.training import stages
+
+    given = find_checkpoint(run.init) if run.init else None
+    run.claim_folder()
+    stages.RUNNERS[run.stage](run, given or _earlier_stage(run))
+    return run.checkpoint
+
+
+def _earlier_stage(run: Run) -> Checkpoint:
+    earlier = run.leading_to_this(_STARTS_FROM[run.stage])
+    if earlier.checkpoint.exists():
+        say(f"Starting from {earlier.checkpoint}")
+    else:
+        train(earlier)
+    return load_checkpoint(earlier.checkpoint)
+
+
+def _solve_table(run: Run) -> None:
+    with progress_bar("hjb", math.log(AVOID_COST / TOLERANCE_S)) as update:
+
+        def show(change_s: float) -> None:
+            done = math.log(AVOID_COST / max(change_s, TOLERANCE_S))
+            update(done, f"largest change {change_s:.1e} s, tolerance {TOLERANCE_S:.0e} s")
+
+        solution = solve(Problem(), on_sweep=show)
+    figures = {"sweeps": solution.sweeps, "change_s": solution.change_s}
+    run.save("table", NEXT_GATE.name, solution.policy.arrays(), **figures)

@@ -1,0 +1,1 @@
+"""The stages that learn a network. Only this package imports torch."""

@@ -1,0 +1,175 @@
+"""The one policy-gradient trainer. With a critic and clipping it is PPO; without, REINFORCE."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from offline.training.arena import Arena, Task
+from offline.training.descent import Descent
+from offline.training.networks import Actor, Layers
+from tracks.errors import RacerError
+
+
+@dataclass(frozen=True)
+class Settings:
+    iterations: int
+    drones: int = 1024
+    horizon: int = 32
+    """Decisions that each drone makes in an iteration."""
+    epochs: int = 1
+    minibatch: int = 2048
+    learning_rate: float = 3e-4
+    """It falls in a straight line to nothing."""
+    discount: float = 0.99
+    gae_lambda: float = 0.9
+    clip: float = 0.2
+    """PPO's bound on the probability ratio. Infinite: none."""
+    critic_widths: tuple[int, ...] = (64, 64)
+    """Empty: no critic."""
+    critic_learning_rate: float = 2e-3
+    warm_up: int = 10
+    """Iterations in which only the critic learns, so that its first guesses spoil nothing."""
+    noise: tuple[float, float] = (0.1, 0.1)
+    """At the first and the last iteration, for an actor that does not learn its own."""
+
+
+class Batch(NamedTuple):
+    inputs: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class Report(NamedTuple):
+    success_rate: float
+    """Of the episodes that ended in this iteration, exploration noise and all."""
+    mean_reward: float
+
+
+_VALUE_SCALE = 5.0
+"""The critic's output is in units of a typical return."""
+
+
+def advantages_of(rewards: Tensor, values: Tensor, ended: Tensor, settings: Settings) -> Tensor:
+    """Generalised advantage estimates, (T, N). `values` has a row more, for after the end."""
+    advantages, running = torch.empty_like(rewards), torch.zeros(rewards.shape[1])
+    for t in reversed(range(len(rewards))):
+        future = settings.discount * ~ended[t]
+        surprise = rewards[t] + future * values[t + 1] - values[t]
+        advantages[t] = running = surprise + future * settings.gae_lambda * running
+    return advantages
+
+
+def _log_prob(actions: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
+    """Less a constant."""
+    return (-0.5 * ((actions - mean) / spread) ** 2 - spread.log()).sum(-1)
+
+
+class Trainer:
+    """Improves `actor` in place, one `iterate` at a time."""
+
+    def __init__(
+        self, actor: Actor, task: Task, settings: Settings, rng: np.random.Generator
+    ) -> None:
+        self.actor, self.settings, self.iteration = actor, settings, 0
+        self.arena, self._rng = Arena(task, settings.drones, rng), rng
+        widths = settings.critic_widths
+        self._critic = Layers(task.senses.size, *widths, 1) if widths else Layers()
+        self._descents = [
+            Descent(network) for network in (actor, self._critic) if list(network.parameters())
+        ]
+
+    @property
+    def progress(self) -> float:
+        return self.iteration / self.settings.iterations
+
+    def iterate(self) -> Report:
+        settings, (first, last) = self.settings, self.settings.noise
+        self.actor.noise = first * (last / first) ** self.progress
+        batch, report = self._collect()
+        for _ in range(settings.epochs):
+            order = torch.from_numpy(self._rng.permutation(len(batch.inputs)))
+            for rows in order.split(settings.minibatch):
+                self._learn(Batch(*(column.index_select(0, rows) for column in batch)))
+        if not all(weights.isfinite().all() for weights in self.actor.parameters()):
+            raise RacerError(
+                f"Training diverged at iteration {self.iteration}. The last good checkpoint is "
+                "kept; try another --seed."
+            )
+        self.iteration += 1
+        self.arena.task.review(report.success_rate, self.progress)
+        return report
+
+    def value(self, inputs: Tensor) -> Tensor:
+        if not self._critic:
+            return torch.zeros(inputs.shape[:-1])
+        values: Tensor = self._critic(inputs).squeeze(-1) * _VALUE_SCALE
+        return values
+
+    @torch.no_grad()
+    def _collect(self) -> tuple[Batch, Report]:
+        settings = self.settings
+        shape = (settings.horizon, settings.drones)
+        inputs = torch.empty(*shape, self.actor.senses.size)
+        actions = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
+        log_probs, rewards = torch.empty(shape), torch.empty(shape)
+        values, ended = torch.empty(shape[0] + 1, shape[1]), torch.empty(shape, dtype=torch.bool)
+        successes, earned = 0, 0.0
+        for t in range(settings.horizon):
+            inputs[t] = torch.from_numpy(self.arena.observe())
+            mean, spread = self.actor(inputs[t])
+            actions[t] = mean + spread * actions[t]
+            log_probs[t], values[t] = _log_prob(actions[t], mean, spread), self.value(inputs[t])
+            verdict, truncated, last_inputs = self.arena.step(actions[t].numpy())
+            rewards[t] = torch.from_numpy(verdict.reward)
+            rewards[t, truncated] += settings.discount * self.value(torch.from_numpy(last_inputs))
+            ended[t] = torch.from_numpy(verdict.succeeded | verdict.failed | truncated)
+            successes, earned = successes + verdict.succeeded.sum(), earned + verdict.reward.mean()
+        values[-1] = self.value(torch.from_numpy(self.arena.observe()))
+
+        advantages = advantages_of(rewards, values, ended, settings)
+        scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        columns = (inputs, actions, log_probs, scaled, advantages + values[:-1])
+        report = Report(successes / max(int(ended.sum()), 1), earned / settings.horizon)
+        return Batch(*(column.flatten(0, 1) for column in columns)), report
+
+    def _learn(self, batch: Batch) -> None:
+        settings = self.settings
+        if self._critic:
+            error = (self.value(batch.inputs) - batch.returns).square().mean()
+            self._descents[1].step(error, settings.critic_learning_rate * (1 - 0.9 * self.progress))
+            if self.iteration < settings.warm_up:
+                return
+        ratio = (_log_prob(batch.actions, *self.actor(batch.inputs)) - batch.log_probs).exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+        self._descents[0].step(-gain, settings.learning_rate * (1 - self.progress))
+
+    @property
+    def _optimizers(self) -> list[torch.optim.Optimizer]:
+        return [optimizer for descent in self._descents for optimizer in descent.optimizers]
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that the next iteration depends on."""
+        return {
+            "iteration": self.iteration,
+            "actor": self.actor.state_dict(),
+            "critic": self._critic.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+            "rng": self._rng.bit_generator.state,
+            "arena": [torch.from_numpy(array.view(np.uint8)) for array in self.arena.state()],
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.iteration = state["iteration"]
+        self.actor.load_state_dict(state["actor"])
+        self._critic.load_state_dict(state["critic"])
+        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
+        self._rng.bit_generator.state = state["rng"]
+        for array, saved in zip(self.arena.state(), state["arena"], strict=True):
+            array.view(np.uint8)[:] = saved.numpy()

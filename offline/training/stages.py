@@ -1,0 +1,68 @@
+"""The recipe of each stage that trains a network."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+
+from offline.run_folder import Run
+from offline.training.cloning import Cloning, clone, table_examples
+from offline.training.gate_task import GateTask
+from offline.training.networks import PAPER_WIDTHS, Actor
+from offline.training.policy_gradient import Settings, Trainer
+from offline.training.reinforcement import reinforce
+from policies.checkpoint import Checkpoint
+from policies.senses import NEXT_GATE, Senses
+from policies.table import TablePolicy
+from racer.console import progress_bar
+from tracks.errors import InputError
+
+HJB_RL = Settings(
+    iterations=600,
+    minibatch=4096,
+    learning_rate=2.5e-3,
+    discount=0.97,
+    gae_lambda=0.7,
+    warm_up=20,
+)
+
+
+def _table_in(start: Checkpoint) -> TablePolicy:
+    if start.header.kind != "table":
+        raise InputError(
+            f"This stage starts from an HJB table, not from {start.header.stage}. Check --init."
+        )
+    return TablePolicy.from_arrays(start.arrays)
+
+
+def _actor_in(start: Checkpoint, senses: Senses) -> Actor:
+    if (start.header.kind, start.header.observes) != ("network", senses.name):
+        raise InputError(
+            f"This stage starts from a network that observes {senses.name}, not from "
+            f"{start.header.stage}. Check --init."
+        )
+    return Actor.from_arrays(senses, start.arrays)
+
+
+def _train_sl(run: Run, start: Checkpoint) -> None:
+    if run.checkpoint.exists():
+        return  # it is written once, at the end
+    torch.manual_seed(run.seed)
+    actor = Actor(NEXT_GATE, PAPER_WIDTHS, learns_variance=True)
+    settings = Cloning(run.iterations or Cloning.iterations)
+    with progress_bar(run.stage, settings.iterations) as update:
+        losses = clone(actor, table_examples(_table_in(start)), settings, run.rng())
+        for done, loss in enumerate(losses, 1):
+            update(done, f"Huber loss {loss:.3f}")
+            if run.out_of_time:
+                break
+    run.save("network", NEXT_GATE.name, actor.arrays(), iterations=done, loss=loss)
+
+
+def _train_hjb_rl(run: Run, start: Checkpoint) -> None:
+    torch.manual_seed(run.seed)
+    settings = replace(HJB_RL, iterations=run.iterations or HJB_RL.iterations)
+    reinforce(run, Trainer(_actor_in(start, NEXT_GATE), GateTask(), settings, run.rng()))
+
+
+RUNNERS: dict[str, Callable[[Run, Checkpoint], None]] = {"sl": _train_sl, "hjb-rl": _train_hjb_rl}

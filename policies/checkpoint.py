@@ -1,0 +1,84 @@
+"""The checkpoint file: a NumPy .npz of plain arrays, one of which is a JSON header. No pickle."""
+
+import zlib
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from zipfile import BadZipFile
+
+import msgspec
+import numpy as np
+from numpy.lib.npyio import NpzFile
+
+from policies.network import NetworkPolicy
+from policies.policy import Policy
+from policies.senses import SENSES
+from policies.table import TablePolicy
+from tracks.errors import InputError
+from tracks.jit import Array
+from tracks.jsonfile import Versioned
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2_000_000_000
+"""Once unpacked."""
+
+
+class Header(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    kind: Literal["table", "network"]
+    observes: str
+    """A key of `policies.senses.SENSES`."""
+    stage: str
+    command: str
+    seed: int
+    commit: str
+    figures: dict[str, Any] = {}
+    """What training measured at its end."""
+
+
+class Checkpoint(NamedTuple):
+    header: Header
+    arrays: dict[str, Array]
+
+    def policy(self) -> Policy:
+        if self.header.kind == "table":
+            return TablePolicy.from_arrays(self.arrays)
+        return NetworkPolicy.from_arrays(SENSES[self.header.observes], self.arrays)
+
+    def save(self, path: Path) -> None:
+        """`path` holds either its old contents or all of the new, whenever the process dies."""
+        header = np.frombuffer(msgspec.json.encode(self.header), np.uint8)
+        unfinished = path.with_name(f"{path.name}.part")
+        with unfinished.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, header=header, **self.arrays)
+        unfinished.replace(path)
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with path.open("rb") as file, NpzFile(file) as archive:
+            assert archive.zip
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_BYTES // 10**9} GB")
+            if "header" not in archive:
+                raise InputError(
+                    f"{path} is not an hjb-racer checkpoint. Use a file from `hjb-racer train`."
+                )
+            arrays = {name: np.asarray(archive[name]) for name in archive}
+        header = arrays.pop("header").tobytes()
+        if (version := msgspec.json.decode(header, type=Versioned).version) > FORMAT_VERSION:
+            raise InputError(f"{path} has format version {version}. Upgrade hjb-racer to open it.")
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("it holds numbers that are not finite")
+        checkpoint = Checkpoint(msgspec.json.decode(header, type=Header), arrays)
+        checkpoint.policy()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except BadZipFile as error:
+        raise InputError(
+            f"{path} is truncated, or is not a checkpoint. Copy it again, or use a file that "
+            "`hjb-racer train` wrote."
+        ) from error
+    except (ValueError, TypeError, KeyError, EOFError, zlib.error, msgspec.DecodeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"The checkpoint {path} is damaged: {cause}. Copy it again.") from error
+    return checkpoint

@@ -1,0 +1,38 @@
+"""What the paper's policies see: position and velocity in the next gate's heading frame."""
+
+import numpy as np
+
+from policies.policy import View
+from tracks.geometry import from_heading, to_heading
+from tracks.jit import Array, kernel
+from tracks.vectors import as_vec, put
+
+LOW = np.array([-6.0, -12.5, -3.0, -7.5, -5.0, -5.0], np.float32)
+HIGH = np.array([6.0, 0.0, 3.0, 7.5, 15.0, 5.0], np.float32)
+"""The box of x, y, z, vx, vy, vz in which the HJB problem is solved."""
+
+
+@kernel
+def gate_states(view: View) -> Array:
+    """(N, 6) x, y, z, vx, vy, vz. In front of the gate, y is negative."""
+    states = np.empty((len(view.states), 6), np.float32)
+    for i, state in enumerate(view.states):
+        gate = view.gates[view.next_gate[i]]
+        put(states[i], to_heading(gate, as_vec(state.pos) - as_vec(gate.centre)))
+        put(states[i], to_heading(gate, as_vec(state.vel)), 3)
+    return states
+
+
+@kernel
+def to_world(view: View, vectors: Array) -> Array:
+    """(N, 3) vectors from each drone's heading frame to world axes."""
+    world = np.empty((len(vectors), 3), np.float32)
+    for i, index in enumerate(view.next_gate):
+        put(world[i], from_heading(view.gates[index], as_vec(vectors[i])))
+    return world
+
+
+def in_box(view: View) -> Array:
+    """(N,) whether each drone's position is in the box. Its velocity may be anything."""
+    position = gate_states(view)[:, :3]
+    return np.asarray(((position >= LOW[:3]) & (position <= HIGH[:3])).all(axis=1))

@@ -1,0 +1,79 @@
+"""The HJB solution as a policy: the best thrust at each node of a grid, interpolated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from policies import single_gate
+from policies.policy import View
+from tracks.jit import Array, kernel
+from tracks.vectors import as_vec, clip, put, vec
+
+AXES = ("x", "y", "z", "vx", "vy", "vz")
+
+
+@dataclass(frozen=True)
+class TablePolicy:
+    axes: tuple[Array, ...]
+    """The rising float32 node coordinates along each of `AXES`."""
+    thrusts: Array
+    """(K, 3) the thrust vectors that the solver chose from, in the heading frame."""
+    choices: Array
+    """One byte for each node: a row of `thrusts`."""
+    period: int = 1
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "TablePolicy":
+        axes, thrusts, choices = (
+            tuple(arrays[a] for a in AXES),
+            arrays["thrusts"],
+            arrays["choices"],
+        )
+        # The kernel does not check its indices.
+        if [axis.shape for axis in axes] != [(max(size, 2),) for size in choices.shape]:
+            raise ValueError("its table does not fit its grid")
+        if choices.dtype != np.uint8 or thrusts.shape[1:] != (3,) or choices.max() >= len(thrusts):
+            raise ValueError("its table does not fit its thrust vectors")
+        return cls(axes, thrusts, choices)
+
+    def arrays(self) -> dict[str, Array]:
+        axes = dict(zip(AXES, self.axes, strict=True))
+        return {**axes, "thrusts": self.thrusts, "choices": self.choices}
+
+    def look_up(self, gate_states: Array) -> Array:
+        """(N, 3) heading-frame thrusts. A state off the grid gets that of the grid's edge."""
+        return _interpolate(self.axes, self.thrusts, self.choices.ravel(), gate_states)
+
+    def thrust(self, view: View) -> Array:
+        return single_gate.to_world(view, self.look_up(single_gate.gate_states(view)))
+
+    def covers(self, view: View) -> Array:
+        return single_gate.in_box(view)
+
+
+@kernel
+def _interpolate(axes: tuple[Array, ...], thrusts: Array, choices: Array, states: Array) -> Array:
+    """Blend the 2⁶ nearest nodes, the corners of each state's cell, multilinearly."""
+    blended = np.empty((len(states), 3), np.float32)
+    nodes, weights = np.empty(64, np.int64), np.empty(64, np.float32)
+    for i, state in enumerate(states):
+        nodes[0], weights[0] = 0, 1
+        for dimension, axis in enumerate(axes):
+            below = 0
+            while below < len(axis) - 2 and axis[below + 1] < state[dimension]:
+                below += 1
+            share = clip(
+                (state[dimension] - axis[below]) / (axis[below + 1] - axis[below]), 0.0, 1.0
+            )
+            known = 1 << dimension
+            for corner in range(known):  # each corner so far splits into a lower and an upper one
+                nodes[corner] = nodes[corner] * len(axis) + below
+                nodes[corner + known] = nodes[corner] + 1
+                weights[corner + known] = weights[corner] * share
+                weights[corner] *= 1 - share
+        total = vec(0.0, 0.0, 0.0)
+        for corner in range(64):
+            total = total + as_vec(thrusts[choices[nodes[corner]]]) * weights[corner]
+        put(blended[i], total)
+    return blended

@@ -1,0 +1,1 @@
+"""The link to AirSim Drone Racing Lab (ADRL), real or mock, over msgpack-rpc."""

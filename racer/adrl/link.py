@@ -1,0 +1,152 @@
+"""One drone in ADRL as a link, paced by the simulator's own clock."""
+
+import math
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+
+from policies.attitude import STEP_S
+from policies.drone import STATE, TICK_S
+from racer.adrl.scene import Scene
+from racer.adrl.setup import reset_race
+from racer.adrl.structs import Collision, Pose, State
+from racer.adrl.wire import DEADLINE_S, Address, Connection, as_type
+from racer.link import Reading
+from tracks.courses import pack
+from tracks.errors import InputError, RacerError
+from tracks.files import DEFAULT_TRACK
+from tracks.jit import Array
+from tracks.matching import identify, with_surroundings
+from tracks.track import PAD_RADIUS_M, Start, Track
+from tracks.vectors import Quat, yaw_of
+
+COMMAND_S = 0.05
+"""Long enough to outlast a late step, and short enough that a lost cancel does little harm."""
+_ON_PAD_M = 0.15
+
+
+class AdrlLink:
+    """Call `survey` once, then `prepare` before each race."""
+
+    def __init__(self, address: Address, vehicle: str = "drone_1", tier: int = 1) -> None:
+        self.vehicle, self._tier = vehicle, tier
+        # The server leaves Nagle's algorithm on, so replies that share a socket delay each other.
+        with ExitStack() as stack:
+            self._main, self._commands, self._contacts, self._passes = (
+                stack.enter_context(closing(Connection(address))) for _ in range(4)
+            )
+            self.close = stack.pop_all().close
+        self._scene = Scene(self._main)
+        self._clock_rate = 1.0
+
+    def survey(self, wanted: Track | str | None) -> None:
+        """Load the level if one is named or there are no gates, and read the gates."""
+        self._level = wanted if isinstance(wanted, str) else None
+        self._given = wanted if isinstance(wanted, Track) else None
+        self._main.call("ping")
+        if self._level or not self._scene.gate_names():
+            self._scene.load_level(self._level or DEFAULT_TRACK)
+        names = self._scene.gate_names()
+        self._gate_numbers = {number: index for index, number in enumerate(names)}
+        self._gates = self._scene.gates(list(names.values()))
+
+    def prepare(self) -> Track:
+        """Put the drone on its pad, armed. Returns the track as it stands."""
+        reset_race(self._main, self.vehicle)
+        pad = self._scene.pose(self.vehicle)
+        local = self._main.get(Pose, "simGetVehiclePose", self.vehicle)
+        self._origin = np.subtract(pad.position.xyz, local.position.xyz)
+        start = Start(pad.position.xyz, math.degrees(yaw_of(Quat(*pad.orientation.wxyz))))
+        seen = Track(
+            self._level or "unnamed", start, self._gates, source="Read from the simulator."
+        )
+        known = identify(seen)
+        if self._level and known and known.name.lower() != self._level.lower():
+            raise InputError(
+                f"The simulator stayed in {known.name}: it has no level {self._level!r}."
+            )
+        track = with_surroundings(seen, self._given)
+        self.courses = pack([track])
+        self._start_ns = self._state().timestamp
+        return track
+
+    def read(self) -> Reading:
+        return self._reading(self._state())
+
+    def start(self) -> Reading:
+        collision = self._main.get(Collision, "simGetCollisionInfo", self.vehicle)
+        self._collision_ns, self._last_gate, self._race_is_new = collision.time_stamp, -1, False
+        self._main.call("simStartRace", self._tier)
+        state = self._state()
+        self._start_ns, self._due_s = state.timestamp, 0.0
+        self._seen_s, self._seen_at = 0.0, time.monotonic()
+        return self._reading(state)
+
+    def step(self, commands: Array) -> Reading:
+        if not np.isfinite(commands).all():
+            raise RacerError(
+                "The policy asked for a thrust that is not finite. Check its checkpoint."
+            )
+        # Its reply comes when the next command cancels it, and matters only if it is an error.
+        self._commands.send(
+            "moveByAngleRatesThrottle", *commands[0].tolist(), COMMAND_S, self.vehicle
+        )
+        self._commands.receive()
+        self._contacts.send("simGetCollisionInfo", self.vehicle)
+        self._passes.send("simGetLastGatePassed", self.vehicle)
+        return self._reading(self._next_state(), self._touched(), self._confirmed_gate())
+
+    def _state(self) -> State:
+        return self._main.get(State, "getMultirotorState", self.vehicle)
+
+    def _next_state(self) -> State:
+        """Sleep until the simulator's clock should have gone a step on, and check that it has."""
+        self._due_s = max(self._due_s, self._seen_s - STEP_S / 2) + STEP_S
+        seen_s = self._seen_s
+        wake = self._seen_at
+        while seen_s < self._due_s - 1.5 * TICK_S:
+            if wake - self._seen_at > DEADLINE_S:
+                raise RacerError("The simulator's clock stopped. Unpause or restart it.")
+            time.sleep(max(wake + (self._due_s - seen_s) / self._clock_rate - time.monotonic(), 0))
+            state = self._state()
+            seen_s, wake = (state.timestamp - self._start_ns) / 1e9, time.monotonic()
+        measured = (seen_s - self._seen_s) / (wake - self._seen_at)
+        self._clock_rate += 0.2 * (measured - self._clock_rate)
+        self._seen_s, self._seen_at = seen_s, wake
+        return state
+
+    def _touched(self) -> bool:
+        """`has_collided` lasts a frame only, so look for a new time stamp."""
+        touched = False
+        for reply in self._contacts.receive().values():
+            collision = as_type(reply, Collision)
+            if collision.time_stamp > self._collision_ns:
+                self._collision_ns = collision.time_stamp
+                x, y, z = self._origin + collision.position.xyz - self.courses.rows["pad"][0]
+                from_below = math.hypot(*collision.normal.xyz[:2]) < 0.5
+                touched |= not (
+                    from_below and math.hypot(x, y) <= PAD_RADIUS_M and abs(z) < _ON_PAD_M
+                )
+        return touched
+
+    def _confirmed_gate(self) -> int:
+        for number in self._passes.receive().values():
+            # Until it has said "none", the simulator may still be speaking of the race before.
+            self._race_is_new |= number not in self._gate_numbers
+            if self._race_is_new:
+                self._last_gate = max(self._last_gate, self._gate_numbers.get(number, -1))
+        return self._last_gate
+
+    def _reading(self, state: State, touched: bool = False, last_gate: int = -1) -> Reading:
+        motion = state.kinematics_estimated
+        row = (
+            self._origin + motion.position.xyz,
+            motion.linear_velocity.xyz,
+            motion.orientation.wxyz,
+            motion.angular_velocity.xyz,
+        )
+        time_s = (state.timestamp - self._start_ns) / 1e9
+        return Reading(
+            time_s, np.array([row], STATE), np.array([touched]), np.array([last_gate], np.int32)
+        )

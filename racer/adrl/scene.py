@@ -1,0 +1,105 @@
+"""Load a level, and read its gates from the simulator."""
+
+import math
+import re
+import time
+import warnings
+from contextlib import suppress
+
+from racer.adrl.structs import Pose, Vector
+from racer.adrl.wire import Connection, RefusedError
+from tracks.errors import InputError, RacerError
+from tracks.track import DEPTH_M, DRONE_RADIUS_M, OPENING_M, Gate
+
+LEVELS = (
+    "Soccer_Field_Easy",
+    "Soccer_Field_Medium",
+    "ZhangJiaJie_Medium",
+    "Building99_Hard",
+    *(f"{stage}_Tier_{tier}" for stage in ("Qualifier", "Final") for tier in (1, 2, 3)),
+)
+_GATE_NAME = re.compile(r"Gate(\d+)(_\d+)?")
+_LOAD_DEADLINE_S = 60.0
+_GATES_DEADLINE_S = 10.0
+_POLL_S = 0.1
+_POSE_TRIES = 20
+_LEAST_SCALE, _MOST_SCALE = 2 * DRONE_RADIUS_M / OPENING_M, 20.0
+
+
+class Scene:
+    """What stands in the level. All poses are in the global frame, without noise."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._noise_argument: tuple[bool, ...] = (False,)
+        self._scale_calls = ["simGetObjectScaleInternal", "simGetObjectScale"]
+
+    def load_level(self, name: str) -> None:
+        """Returns once the level's gates are all there."""
+        name = next((level for level in LEVELS if level.lower() == name.lower()), name)
+        loaded = self._connection.call("simLoadLevel", name, deadline_s=_LOAD_DEADLINE_S)
+        give_up, earlier = time.monotonic() + _GATES_DEADLINE_S, None
+        while loaded and time.monotonic() < give_up:
+            if (names := self.gate_names()) and names == earlier:
+                return
+            earlier = names
+            time.sleep(_POLL_S)
+        raise (RacerError if name in LEVELS else InputError)(
+            f"The simulator has no level {name!r} with gates. Check that its level files are "
+            f"installed, or give a track file or one of {', '.join(LEVELS)}."
+        )
+
+    def gate_names(self) -> dict[int, str]:
+        """By the number in the name, rising. The simulator lists them in no order."""
+        names: dict[int, str] = {}
+        for name in self._connection.get(list[str], "simListSceneObjects", "Gate.*"):
+            if match := _GATE_NAME.fullmatch(name):
+                twin = names.setdefault(int(match[1]), name)
+                if twin != name:
+                    raise RacerError(f"Gates {twin} and {name} share a number. Reload the level.")
+        return dict(sorted(names.items()))
+
+    def gates(self, names: list[str]) -> tuple[Gate, ...]:
+        poses, scales = [self.pose(name) for name in names], [self._scale(name) for name in names]
+        if None in scales:
+            warnings.warn(
+                f"The simulator gave no usable size for {scales.count(None)} of the gates; "
+                f"taking their openings as {OPENING_M} m.",
+                stacklevel=1,
+            )
+        return tuple(
+            Gate(
+                pose.position.xyz,
+                pose.orientation.wxyz,
+                width=OPENING_M * scale.x_val,
+                height=OPENING_M * scale.z_val,
+                depth=DEPTH_M * scale.y_val,
+            )
+            for pose, scale in zip(poses, (s or Vector(1, 1, 1) for s in scales), strict=True)
+        )
+
+    def pose(self, name: str) -> Pose:
+        """ADRL's look-up fails now and then, and answers NaN."""
+        for _ in range(_POSE_TRIES):
+            try:
+                pose = self._connection.get(Pose, "simGetObjectPose", name, *self._noise_argument)
+            except RefusedError:
+                if not self._noise_argument:
+                    raise
+                self._noise_argument = ()  # some builds take the name alone
+                continue
+            if math.isfinite(sum(pose.position.xyz)) and math.hypot(*pose.orientation.wxyz) > 0.5:
+                return pose
+        raise RacerError(
+            f"The simulator keeps giving NaN for the pose of {name}. Reload the level."
+        )
+
+    def _scale(self, name: str) -> Vector | None:
+        """Either call may be missing, or disabled, in which case it answers garbage."""
+        for method in self._scale_calls:
+            with suppress(RefusedError):
+                scale = self._connection.get(Vector, method, name)
+                sizes_fit = all(_LEAST_SCALE < s < _MOST_SCALE for s in (scale.x_val, scale.z_val))
+                if sizes_fit and 0 < scale.y_val < _MOST_SCALE:
+                    return scale
+        return None

@@ -1,0 +1,57 @@
+"""Take a vehicle from whatever the last race left to rest on its pad, armed."""
+
+import math
+import time
+
+from policies.attitude import RATE_KP
+from racer.adrl.structs import State
+from racer.adrl.wire import Connection, RefusedError
+from tracks.errors import RacerError
+
+_RESET_PAUSE_S = 0.05
+_STILL = 0.02
+"""In m/s and in rad/s."""
+_STILL_FOR_NS = 60_000_000
+_SETTLE_DEADLINE_S = 5.0
+
+
+def take_control(connection: Connection, vehicle: str) -> None:
+    try:
+        connection.call("enableApiControl", True, vehicle)
+    except RefusedError as error:
+        raise RacerError(
+            f"The simulator has no vehicle {vehicle!r}. Check --vehicle, and that its "
+            "settings.json names drone_1 and drone_2 under Vehicles."
+        ) from error
+    connection.call("armDisarm", True, vehicle)
+    connection.call("setAngleRateControllerGains", RATE_KP, (0.0,) * 3, (0.0,) * 3, vehicle)
+
+
+def reset_race(connection: Connection, vehicle: str) -> None:
+    """The order matters: `reset` hangs on a running command, and `simResetRace` keeps velocity."""
+    connection.call("simPause", False)
+    take_control(connection, vehicle)
+    connection.call("cancelLastTask", vehicle)
+    time.sleep(_RESET_PAUSE_S)
+    connection.call("reset")
+    time.sleep(_RESET_PAUSE_S)
+    connection.call("simResetRace")
+    _wait_until_still(connection, vehicle)
+    take_control(connection, vehicle)
+
+
+def _wait_until_still(connection: Connection, vehicle: str) -> None:
+    give_up, moved_ns = time.monotonic() + _SETTLE_DEADLINE_S, None
+    while time.monotonic() < give_up:
+        state = connection.get(State, "getMultirotorState", vehicle)
+        motion = state.kinematics_estimated
+        moving = math.hypot(*motion.linear_velocity.xyz, *motion.angular_velocity.xyz) > _STILL
+        if moving or moved_ns is None:
+            moved_ns = state.timestamp
+        if state.timestamp - moved_ns >= _STILL_FOR_NS:
+            return
+        time.sleep(0.01)
+    raise RacerError(
+        f"{vehicle} did not come to rest on its pad, or the simulator's clock stands still. "
+        "Restart the simulator."
+    )

@@ -1,0 +1,123 @@
+"""msgpack-rpc over a plain socket: `[0, id, method, args]` out, `[1, id, error, result]` back."""
+
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
+
+import msgpack
+import msgspec
+
+from tracks.errors import InputError, RacerError
+
+DEFAULT_PORT = 41451
+DEADLINE_S = 3.0
+REQUEST, REPLY, NOTIFICATION = 0, 1, 2
+
+Result = TypeVar("Result")
+
+
+class Address(NamedTuple):
+    host: str
+    port: int = DEFAULT_PORT
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        try:
+            parts = urlsplit(f"//{text}")
+            if not parts.hostname or parts.path:
+                raise ValueError
+            return cls(parts.hostname, DEFAULT_PORT if parts.port is None else parts.port)
+        except ValueError:
+            raise InputError(f"{text!r} is not an address. Give HOST or HOST:PORT.") from None
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class RefusedError(RacerError):
+    """The server answered a call with an error. The connection stays usable."""
+
+
+class Connection:
+    """Replies may come in any order. Every wait has a deadline."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        try:
+            self._socket = socket.create_connection(address, DEADLINE_S)
+        except (OSError, UnicodeError) as error:
+            raise RacerError(
+                f"No simulator at {address} ({getattr(error, 'strerror', None) or error}). "
+                "Start ADRL there, or leave out --sim to race on the mock."
+            ) from error
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._packer = msgpack.Packer(default=msgspec.to_builtins)
+        self._unpacker = msgpack.Unpacker()
+        self._last_id = 0
+        self.unanswered: dict[int, str] = {}
+        """The method of each request that is still out, by id."""
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def send(self, method: str, *args: object) -> int:
+        """Make a request, and return its id without waiting."""
+        self._last_id = (self._last_id + 1) % 2**32
+        self.unanswered[self._last_id] = method
+        with self._explaining_failure():
+            self._socket.settimeout(DEADLINE_S)
+            self._socket.sendall(self._packer.pack([REQUEST, self._last_id, method, args]))
+        return self._last_id
+
+    def receive(self, wait_s: float = 0.0) -> dict[int, Any]:
+        """The results that have arrived, by id, after waiting up to `wait_s` for data."""
+        with self._explaining_failure():
+            self._socket.settimeout(max(wait_s, 0.0))
+            try:
+                data = self._socket.recv(1 << 18)
+            except (TimeoutError, BlockingIOError):
+                return {}
+            if not data:
+                raise ConnectionError("it closed the connection")
+            self._unpacker.feed(data)
+            results = {}
+            for _, request_id, error, result in self._unpacker:
+                method = self.unanswered.pop(request_id)
+                if error is not None:
+                    raise RefusedError(f"The simulator refused {method}: {error}")
+                results[request_id] = result
+        return results
+
+    def call(self, method: str, *args: object, deadline_s: float = DEADLINE_S) -> Any:
+        request_id, give_up = self.send(method, *args), time.monotonic() + deadline_s
+        while (left := give_up - time.monotonic()) > 0:
+            if request_id in (results := self.receive(left)):
+                return results[request_id]
+        raise RacerError(f"The simulator did not answer {method} in {deadline_s:g} s. Restart it.")
+
+    def get(self, kind: type[Result], method: str, *args: object) -> Result:
+        """`call`, with the result checked."""
+        return as_type(self.call(method, *args), kind)
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise RacerError(
+                f"Lost the simulator at {self.address}: {error.strerror or error}. Restart it."
+            ) from error
+        except (ValueError, TypeError, KeyError, msgpack.UnpackException) as error:
+            raise RacerError(
+                f"The server at {self.address} does not speak msgpack-rpc. Check the port."
+            ) from error
+
+
+def as_type(result: object, kind: type[Result]) -> Result:
+    try:
+        return msgspec.convert(result, kind)
+    except msgspec.ValidationError as error:
+        raise RacerError(f"The simulator's reply is not ADRL's: {error}. Check --sim.") from error

@@ -1,0 +1,84 @@
+"""What the terminal shows. Results go to standard output and all else to standard error.
+
+Names come from users' files, so nothing here reads text as markup.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Column, Table
+
+_ASIDES = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str) -> None:
+    _ASIDES.print(text, soft_wrap=True)
+
+
+@contextmanager
+def progress_bar(
+    label: str, total: float, done: int = 0, timed: bool = True
+) -> Iterator[Callable[[float, str], None]]:
+    """Yields `update(done, note)`. A `timed` bar shows the time left."""
+    columns = (
+        TextColumn(label, markup=False),
+        BarColumn(bar_width=16),
+        *([TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)] if timed else []),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=_ASIDES, refresh_per_second=5) as bar:
+        task = bar.add_task("", total=total, completed=done)
+        yield lambda completed, note: bar.update(task, completed=completed, description=note)
+
+
+def print_table(rows: Sequence[dict[str, str]], left: Iterable[str] = ()) -> None:
+    """The keys are the headings. Columns are aligned right, but for those in `left`."""
+    columns = (Column(key, justify="left" if key in left else "right") for key in rows[0])
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*row.values())
+    # Wide enough never to cut a figure short, whatever the terminal.
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
+
+
+def _shares(figures: dict[str, Any]) -> dict[str, str]:
+    shares = {key.removesuffix("_share"): v for key, v in figures.items() if key.endswith("_share")}
+    return {who: f"{share:.1%}" for who, share in shares.items()}
+
+
+def print_race(result: dict[str, Any]) -> None:
+    if not result["finished"]:
+        print("Did not finish")
+    elif result["penalty_s"]:
+        print(f"Finished in {result['time_s']:.3f} s, with {result['penalty_s']:g} s of penalties")
+    else:
+        print(f"Finished in {result['time_s']:.3f} s{', clean' if result['clean'] else ''}")
+    print(f"  gates     {result['gates_passed']} of {result['gates_total']}")
+    print(f"  contacts  {result['collisions']}")
+    print(f"  flown by  {', '.join(f'{who} {share}' for who, share in _shares(result).items())}")
+    print(f"  record    {result['record']}")
+
+
+def print_statistics(rows: Sequence[dict[str, Any]]) -> None:
+    """Rows as `evaluate --json` prints them."""
+    print_table([_statistics_cells(row) for row in rows], left=("policy", "track"))
+
+
+def _statistics_cells(row: dict[str, Any]) -> dict[str, str]:
+    cells = {key: str(row[key]) for key in ("policy", "track", "races", "finished", "clean")}
+    cells["time (s)"] = (
+        f"{row['time_s_mean']:.2f} ± {row['time_s_std']:.2f}" if row["finished"] else "-"
+    )
+    return cells | {aid: share for aid, share in _shares(row).items() if aid != "policy"}
+
+
+def print_tracks(rows: Sequence[dict[str, Any]]) -> None:
+    cells = [
+        {"track": row["name"], "gates": str(row["gates"]), "length (m)": f"{row['length_m']:.0f}"}
+        for row in rows
+    ]
+    print_table(cells, left=("track",))

@@ -1,0 +1,64 @@
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from offline.mock.server import serving
+from offline.mock.world import World
+from policies.drone import ADRL_DRONE
+from racer.adrl.wire import Connection
+from tracks.files import load_track
+from tracks.track import Gate, Start, Track
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def soccer():
+    return load_track("Soccer_Field_Easy")
+
+
+@pytest.fixture(scope="session")
+def sprint():
+    """Two gates in a row, eastward."""
+    return Track("sprint", Start((0, 0, 0), 90), (Gate((0, 5, -1)), Gate((0, 12, -1))), floor_z=0.5)
+
+
+@pytest.fixture
+def serve():
+    """Start mocks on free loopback ports. Returns the address and the world."""
+    with ExitStack() as stack:
+
+        def start(track, **options):
+            world = World(track, ADRL_DRONE, **options)
+            return stack.enter_context(serving(world)), world
+
+        yield start
+
+
+@pytest.fixture
+def connect():
+    with ExitStack() as stack:
+        yield lambda address: stack.enter_context(closing(Connection(address)))
+
+
+@pytest.fixture
+def dead_port():
+    """A loopback port that this test owns and nothing listens on."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def hjb_racer(tmp_path):
+    """Run the command line in an empty folder."""
+
+    def run(*args):
+        command = [sys.executable, ROOT / "cli.py", *map(str, args)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    return run

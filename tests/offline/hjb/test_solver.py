@@ -1,0 +1,71 @@
+"""The solver against problems whose answers are known."""
+
+import numpy as np
+import pytest
+
+from offline.hjb.problem import AVOID_COST, Problem, Target, grid
+from offline.hjb.solver import solve
+from policies.drone import WEIGHT_N
+
+PUSH = 10.0
+
+
+def along_the_axis(nodes, target, sigma=0.0):
+    """A double integrator in y, with thrust −PUSH, 0 or PUSH."""
+    point = np.zeros(1, np.float32)
+    y, vy = np.linspace(-10, 0, nodes, dtype="f4"), np.linspace(-4, 20, nodes, dtype="f4")
+    thrusts = np.array([(0, push, -WEIGHT_N) for push in (-PUSH, 0, PUSH)], np.float32)
+    solution = solve(
+        Problem((point, y, point, point, vy, point), thrusts, target, 0.0, sigma), 1e-5
+    )
+    push = thrusts[solution.policy.choices.squeeze(), 1]
+    return *np.meshgrid(y, vy, indexing="ij"), solution.values.squeeze(), push
+
+
+def test_with_free_arrival_it_is_full_thrust_and_the_error_halves_with_the_spacing():
+    errors = []
+    for nodes in (25, 49, 97):
+        y, vy, values, push = along_the_axis(nodes, Target(max_speed_m_s=(99, 99, 99)))
+        inner = (y < -1) & (vy > 0) & (vy < 10)
+        exact = (np.sqrt(vy**2 - 2 * PUSH * y) - vy) / PUSH
+        errors.append(np.abs(values - exact)[inner].mean())
+        assert (push[inner] == PUSH).all()
+    assert errors[2] < 0.01
+    assert errors[0] > 1.8 * errors[1] > 1.8**2 * errors[2]
+
+
+def test_with_a_speed_limit_at_the_gate_it_is_bang_bang():
+    arrival, errors = 5.0, []
+    for nodes in (49, 193, 769):
+        target = Target(max_speed_m_s=(99, arrival, 99), overspeed_s_per_m_s=0.15)
+        y, vy, values, push = along_the_axis(nodes, target)
+        peak = np.sqrt((vy**2 + arrival**2) / 2 - PUSH * y)
+        exact = (2 * peak - vy - arrival) / PUSH
+        speeding_up = (y < -3) & (vy > 0) & (vy < 0.85 * peak)
+        errors.append(np.abs(values - exact)[speeding_up].mean())
+    assert errors[0] > 1.5 * errors[1] > 1.5**2 * errors[2]
+    assert errors[2] < 0.02
+    assert (push[speeding_up] == PUSH).all()
+    assert (push[(y < -1) & (vy > 1.05 * peak) & (vy < 19)] == -PUSH).all()
+
+
+def test_noise_makes_a_narrow_target_dearer():
+    target = Target(max_speed_m_s=(99, 3, 99), overspeed_s_per_m_s=2)
+    calm, noisy = (along_the_axis(49, target, sigma)[2][0, 8] for sigma in (0, 4))
+    assert noisy > calm + 0.05
+
+
+def test_the_avoid_set_is_the_frame_grown_by_the_drones_radius():
+    x = np.array([0, 0.49, 0.51, 1.36, 1.38], np.float32)
+    axes = (x, np.float32([-0.41, -0.39, 0]), *np.float32([[0], [0], [5], [0]]))
+    costs = Problem(axes).terminal_costs().squeeze()
+    assert np.isnan(costs[:, 0]).all()
+    assert (costs[:, 1] == AVOID_COST).tolist() == [False, False, True, True, False]
+    assert costs[0, 2] == 0
+    assert (costs[:, 2] == AVOID_COST).tolist() == [False, False, True, True, True]
+
+
+def test_in_six_dimensions_the_value_is_mirror_symmetric():
+    solution = solve(Problem(grid(0.4)))
+    assert solution.change_s < 1e-3
+    assert solution.values == pytest.approx(solution.values[::-1, :, :, ::-1], abs=0.01)

@@ -1,0 +1,39 @@
+"""The shipped policies keep their promises. Lap times here are simulated, not the machine's."""
+
+import numpy as np
+import pytest
+
+from offline.evaluation import run_races
+from offline.sim.link import LocalLink
+from policies.catalog import load_policy
+from tracks.courses import pack
+
+
+@pytest.mark.parametrize(
+    ("name", "time_s", "clean"), [("hjb", 17, 190), ("sl", 17, 190), ("hjb-rl", 13, 196)]
+)
+def test_the_papers_policies_lap_soccer_field(soccer, name, time_s, clean):
+    figures = run_races(load_policy(name), [soccer], 200).statistics()
+    assert figures["time_s_mean"] <= time_s
+    assert figures["clean"] >= clean
+    assert figures["policy_share"] > 0.95
+
+
+def test_a_seed_repeats_exactly_and_another_does_not(sprint):
+    first, again, other = (
+        run_races(load_policy("sl"), [sprint], 9, seed).time_s for seed in (1, 1, 2)
+    )
+    assert first.tolist() == again.tolist() != other.tolist()
+
+
+def test_the_standard_conditions_span_what_the_rules_say(soccer):
+    link = LocalLink(pack([soccer] * 1000), np.random.default_rng(0))
+    shift = link.start().states["pos"] - soccer.start.position
+    assert np.linalg.norm(shift, axis=1).max() == pytest.approx(0.1, abs=0.002)
+    for field, low, high in [
+        ("delay", 0, 7),
+        ("thrust_scale", 0.98, 1.02),
+        ("drag_scale", 0.94, 1.06),
+    ]:
+        values = link.sim.get(field)
+        assert (values.min(), values.max()) == pytest.approx((low, high), abs=0.001)

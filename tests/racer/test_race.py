@@ -1,0 +1,74 @@
+"""The client against the mock, over sockets."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from racer.adrl.link import AdrlLink
+from racer.race import Entry, race
+from tracks.errors import InputError, RacerError
+from tracks.track import Gate
+
+
+def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp_path):
+    named = replace(sprint, name="a,=1+1 é")
+    address, world = serve(named)
+    result = race(address, named, Entry(out=tmp_path))
+    assert result["clean"]
+    assert world.last_gates[0] == 1
+
+    [path] = tmp_path.iterdir()
+    first, *_, last = path.read_text().splitlines()
+    assert json.loads(first[1:])["track"]["name"] == named.name
+    assert ",=" not in first
+    assert json.loads(last[1:])["result"].items() <= result.items()
+    steps = pd.read_csv(path, comment="#")
+    assert np.interp(12, steps["y"].cummax(), steps["t"]) == pytest.approx(
+        result["time_s"], abs=2e-3
+    )
+    assert np.linalg.norm(steps[["vx", "vy", "vz"]].iloc[-1]) < 0.6
+    assert steps["mode"].iloc[[0, -1]].tolist() == ["policy", "stop"]
+
+
+def test_a_contact_is_counted_though_the_pads_is_not(serve, sprint, tmp_path):
+    low_ceiling = replace(sprint, gates=(Gate((0, 5, -2), height=4),), ceiling_z=-1.0)
+    result = race(serve(low_ceiling)[0], low_ceiling, Entry("hjb", out=tmp_path))
+    assert result["collisions"] >= 1
+    assert result["penalty_s"] == 3 * result["collisions"]
+
+
+def surveyed(address, wanted, **options):
+    with closing(AdrlLink(address, **options)) as link:
+        link.survey(wanted)
+        return link.prepare()
+
+
+def test_gates_come_from_the_simulator_in_order_and_with_their_sizes(serve, soccer):
+    larger = replace(soccer, gates=tuple(replace(g, width=3.2, height=2.0) for g in soccer.gates))
+    seen = surveyed(serve(larger, clock_speed=4)[0], None)
+    assert (seen.name, seen.floor_z) == ("Soccer_Field_Easy", pytest.approx(3.2))
+    for ours, theirs in zip(seen.gates, larger.gates, strict=True):
+        assert ours.position == pytest.approx(theirs.position)
+        assert (ours.width, ours.height) == pytest.approx((3.2, 2.0))
+
+
+def test_on_an_unknown_level_course_the_client_assumes_ground_and_says_so(serve, sprint):
+    with pytest.warns(UserWarning, match="Assuming ground"):
+        assert surveyed(serve(sprint)[0], None).floor_z == pytest.approx(0.48)
+
+
+def test_a_named_level_is_loaded(serve, sprint):
+    assert len(surveyed(serve(sprint, clock_speed=8)[0], "qualifier_tier_1").gates) == 20
+
+
+def test_an_unknown_level_or_vehicle_is_named(serve, sprint, monkeypatch):
+    monkeypatch.setattr("racer.adrl.scene._GATES_DEADLINE_S", 0.3)
+    address, _ = serve(sprint, clock_speed=8)
+    with pytest.raises(RacerError, match=r"no vehicle 'quad'.*settings\.json"):
+        surveyed(address, sprint, vehicle="quad")
+    with pytest.raises(InputError, match="no level 'Socer_Field'"):
+        surveyed(address, "Socer_Field")

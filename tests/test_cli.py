@@ -1,0 +1,70 @@
+"""The commands, run as a user runs them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from policies.catalog import SHIPPED
+
+
+def test_race_flies_soccer_field_on_the_mock(hjb_racer, tmp_path):
+    done = hjb_racer("race", "--policy", "hjb-rl", "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["finished"], result["gates_passed"]) == (0, True, 12)
+    assert (tmp_path / result["record"]).is_file()
+
+
+def test_evaluate_prints_a_row_for_each_policy(hjb_racer):
+    rows = json.loads(
+        hjb_racer("evaluate", "--policy", "hjb", "--policy", "sl", "--races", 3, "--json").stdout
+    )
+    assert [(row["policy"], row["races"], row["finished"]) for row in rows] == [
+        ("hjb", 3, 3),
+        ("sl", 3, 3),
+    ]
+
+
+def test_training_makes_checkpoints_that_fly_and_overwrites_none(hjb_racer, tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "hjb.npz").write_bytes(SHIPPED["hjb"].read_bytes())
+    assert hjb_racer("train", "sl", "--out", "run", "--iterations", 600).returncode == 0
+    command = ("train", "hjb-rl", "--out", "run", "--iterations", 2, "--json")
+    checkpoint = json.loads(hjb_racer(*command).stdout)["checkpoint"]
+    [row] = json.loads(hjb_racer("evaluate", "--policy", checkpoint, "--races", 5, "--json").stdout)
+    assert row["finished"] == 5
+    again = hjb_racer(*command)
+    assert (again.returncode, "exists" in again.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "cause"),
+    [
+        ("race --sim 127.0.0.1:{port}", 1, "No simulator at 127.0.0.1"),
+        ("race --sim 127.0.0.1:many", 2, "not an address"),
+        ("race --track Moon", 2, "Unknown track 'Moon'"),
+        ("race --policy hbj", 2, "Unknown policy 'hbj'"),
+        ("race --policy broken.json", 2, "not a checkpoint"),
+        ("evaluate --track broken.json", 2, "not a valid track file"),
+        ("evaluate --drone broken.json", 2, "not a valid drone file"),
+    ],
+)
+def test_a_mistake_gets_one_line(hjb_racer, tmp_path, dead_port, args, status, cause):
+    (tmp_path / "broken.json").write_text('{"mass": ')
+    done = hjb_racer(*args.format(port=dead_port).split())
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout, cause in line) == (status, "", True)
+
+
+def test_racing_does_not_import_torch_and_help_does_not_import_numba():
+    script = (
+        "import sys, cli; assert 'numba' not in sys.modules;"
+        "import offline.racing, offline.mock.server, offline.evaluation;"
+        "assert 'torch' not in sys.modules"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[1]).returncode
+        == 0
+    )

@@ -1,0 +1,61 @@
+import math
+
+import numpy as np
+import pytest
+
+from tracks.courses import pack_gates
+from tracks.geometry import crossing, from_heading, locate, off_frame, to_heading
+from tracks.track import Gate, upright
+from tracks.vectors import norm, vec
+
+
+def packed(*args, **kwargs):
+    return pack_gates([Gate(*args, **kwargs)]).view(np.recarray)[0]
+
+
+NORTHWARD = packed((10, 20, -3), upright(1, 0))
+DOWNWARD = packed((0, 0, 0), (math.sqrt(0.5), math.sqrt(0.5), 0, 0))
+
+
+def test_a_gate_is_flown_along_its_y_axis():
+    assert locate(NORTHWARD, vec(7, 20, -3)) == pytest.approx((0, -3, 0), abs=1e-5)
+    assert locate(NORTHWARD, vec(10, 19, -5)) == pytest.approx((1, 0, -2), abs=1e-5)
+
+
+def test_a_flat_gate_is_flown_downward_and_its_heading_frame_stays_upright():
+    assert locate(DOWNWARD, vec(0, 0, -2)) == pytest.approx((0, -2, 0), abs=1e-6)
+    assert crossing(DOWNWARD, vec(0, 0, -1), vec(0, 0, 3)) == pytest.approx(0.25)
+    assert to_heading(DOWNWARD, vec(1, 2, 3)) == pytest.approx((1, 2, 3))
+
+
+def test_the_heading_frame_of_an_upright_gate_is_its_own():
+    assert to_heading(NORTHWARD, vec(1, 2, 3)) == pytest.approx((-2, 1, 3))
+    assert from_heading(NORTHWARD, vec(-2, 1, 3)) == pytest.approx((1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "share"),
+    [
+        ((0.7, -1, -0.7), (0.7, 1, -0.7), 0.5),
+        ((0, 1, 0), (0, -1, 0), -1),  # backwards
+        ((0.9, -1, 0), (0.9, 1, 0), -1),  # through the post
+        ((0, -2, 0), (0, -1, 0), -1),  # short of the plane
+    ],
+)
+def test_only_a_forward_path_through_the_opening_is_a_pass(start, end, share):
+    assert crossing(packed((0, 0, 0)), vec(*start), vec(*end)) == pytest.approx(share)
+
+
+@pytest.mark.parametrize(
+    ("point", "distance"),
+    [
+        ((0, 0, 0), 0.8),
+        ((1.4, 0, 0), 0.2),
+        ((1.8, -1.1, 0), 1.0),
+        ((0, 0, 1.0667 + 2), 2.0),
+        ((0, 0.5, -0.5), 0.5),
+    ],
+)
+def test_distance_to_the_frame_of_a_wide_gate(point, distance):
+    wide = packed((0, 0, 0), width=3.2)
+    assert norm(off_frame(wide, vec(*point))) == pytest.approx(distance, abs=1e-4)

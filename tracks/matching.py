@@ -1,0 +1,48 @@
+"""Recognise a known track among gates read from a simulator, which knows no floor or ceiling."""
+
+import math
+import warnings
+from dataclasses import replace
+
+from tracks.files import BUILTIN, load_track
+from tracks.track import Track
+
+_SAME_PLACE_M = 0.1
+_SAME_PAD_HEIGHT_M = 0.5
+_LEVEL_COURSE_M = 2.0
+_PAD_OVER_GROUND_M = 0.48
+"""As on Soccer_Field_Easy."""
+
+
+def same_centres(one: Track, other: Track) -> bool:
+    return len(one.gates) == len(other.gates) and all(
+        math.dist(a.position, b.position) <= _SAME_PLACE_M
+        for a, b in zip(one.gates, other.gates, strict=True)
+    )
+
+
+def identify(seen: Track) -> Track | None:
+    """The built-in track that has these gates."""
+    return next((known for known in map(load_track, BUILTIN) if same_centres(seen, known)), None)
+
+
+def with_surroundings(seen: Track, given: Track | None) -> Track:
+    """`seen`, with the name, floor and ceiling of the user's track or a matching built-in."""
+    pad_z = seen.start.position[2]
+    if known := given or identify(seen):
+        # The pad stands on the floor, so one that is a little off says the same of the other.
+        lower = pad_z - known.start.position[2]
+        lower *= abs(lower) <= _SAME_PAD_HEIGHT_M
+        floor_z = None if known.floor_z is None else known.floor_z + lower
+        return replace(seen, name=known.name, floor_z=floor_z, ceiling_z=known.ceiling_z)
+
+    heights = [pad_z, *(gate.position[2] for gate in seen.gates)]
+    if max(heights) - min(heights) > _LEVEL_COURSE_M:
+        note, floor_z = "The course is not level, so no floor is assumed", None
+    else:
+        floor_z = max(
+            pad_z + _PAD_OVER_GROUND_M, *(g.position[2] + g.height / 2 for g in seen.gates)
+        )
+        note = f"Assuming ground close under this level course, at z = {floor_z:.2f}"
+    warnings.warn(f"{note}. A track file's floor_z sets it.", stacklevel=1)
+    return replace(seen, floor_z=floor_z)
