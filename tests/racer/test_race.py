@@ -11,7 +11,6 @@ import pytest
 from racer.adrl.link import AdrlLink
 from racer.race import Entry, race
 from tracks.errors import InputError, RacerError
-from tracks.track import Gate
 
 
 def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp_path):
@@ -34,11 +33,17 @@ def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp
     assert steps["mode"].iloc[[0, -1]].tolist() == ["policy", "stop"]
 
 
-def test_a_contact_is_counted_though_the_pads_is_not(serve, sprint, tmp_path):
-    low_ceiling = replace(sprint, gates=(Gate((0, 5, -2), height=4),), ceiling_z=-1.0)
-    result = race(serve(low_ceiling)[0], low_ceiling, Entry("hjb", out=tmp_path))
-    assert result["collisions"] >= 1
-    assert result["penalty_s"] == 3 * result["collisions"]
+def test_a_contact_is_noticed_though_the_pads_is_not(serve, sprint):
+    low_ceiling = replace(sprint, ceiling_z=-1.3)
+    with closing(AdrlLink(serve(low_ceiling)[0])) as link:
+        link.survey(low_ceiling)
+        link.prepare()
+        link.start()
+        resting = [link.step(np.array([[0, 0, 0, 0.3]])) for _ in range(10)]
+        climbing = [link.step(np.array([[0, 0, 0, 1.0]])) for _ in range(40)]
+    assert not any(reading.touched for reading in resting)
+    first = next(reading for reading in climbing if reading.touched)
+    assert first.states["pos"][0, 2] == pytest.approx(-1, abs=0.2)
 
 
 def surveyed(address, wanted, **options):

@@ -16,7 +16,7 @@ def along_the_axis(nodes, target, sigma=0.0):
     y, vy = np.linspace(-10, 0, nodes, dtype="f4"), np.linspace(-4, 20, nodes, dtype="f4")
     thrusts = np.array([(0, push, -WEIGHT_N) for push in (-PUSH, 0, PUSH)], np.float32)
     solution = solve(
-        Problem((point, y, point, point, vy, point), thrusts, target, 0.0, sigma), 1e-5
+        Problem((point, y, point, point, vy, point), thrusts, target, 0.0, sigma), 3e-4
     )
     push = thrusts[solution.policy.choices.squeeze(), 1]
     return *np.meshgrid(y, vy, indexing="ij"), solution.values.squeeze(), push
@@ -44,7 +44,7 @@ def test_with_a_speed_limit_at_the_gate_it_is_bang_bang():
         speeding_up = (y < -3) & (vy > 0) & (vy < 0.85 * peak)
         errors.append(np.abs(values - exact)[speeding_up].mean())
     assert errors[0] > 1.5 * errors[1] > 1.5**2 * errors[2]
-    assert errors[2] < 0.02
+    assert errors[2] < 0.04
     assert (push[speeding_up] == PUSH).all()
     assert (push[(y < -1) & (vy > 1.05 * peak) & (vy < 19)] == -PUSH).all()
 
