@@ -67,4 +67,5 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Let kernels call a small function at no cost. From Python it runs as plain Python."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    # These allocate nothing, so they can do without counting references to arrays.
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))

@@ -132,7 +132,7 @@ def turned(q: Quat, angle: Vec) -> Quat:
     step = angle * (f32(1 / 2) - square * (f32(1 / 48) - square * f32(1 / 3840)))
     axis = Vec(q.x, q.y, q.z)
     real, imag = q.w * w - dot(axis, step), step * q.w + axis * w + cross(axis, step)
-    scale = f32(1) / math.sqrt(real * real + dot(imag, imag))
+    scale = f32(1.5) - f32(0.5) * (real * real + dot(imag, imag))  # 1 / sqrt, this near to one
     return Quat(real * scale, imag.x * scale, imag.y * scale, imag.z * scale)
 
 

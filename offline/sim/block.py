@@ -24,8 +24,9 @@ _FIELDS = {
     "took_off": 1, "holding": 1, "hold_at": 3, "climb_integral": 1,
     # What differs from drone to drone.
     "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
-    # Contact. Nothing solid lies within `room` metres of `anchor`.
-    "last_pos": 3, "anchor": 3, "room": 1, "landed": 1, "contacts": 1, "contact_normal": 3,
+    # Contact. Nothing solid lies within `room` metres of `anchor`; `near` is 1 beyond.
+    "last_pos": 3, "anchor": 3, "room": 1, "near": 1,
+    "landed": 1, "contacts": 1, "contact_normal": 3,
 }  # fmt: skip
 BLOCK = np.dtype(
     [(name, "f4", (size, LANES) if size > 1 else (LANES,)) for name, size in _FIELDS.items()]

@@ -44,24 +44,24 @@ def _switch_mode(block: Record, i: int, holding: bool) -> None:
 
 
 @inlined
-def deliver(block: Record, lanes: int) -> None:
-    """Put in force each command whose delay is over."""
-    for i in range(lanes):
-        # A blend, since choosing between two addresses would not vectorise.
-        arrived = f32(block.age[i] >= block.delay[i])
-        for axis in range(4):
-            new, old = block.sent[axis, i], block.command[axis, i]
-            block.command[axis, i] = new * arrived + old * (f32(1) - arrived)
-        block.age[i] += f32(1)
+def deliver(block: Record, i: int) -> None:
+    """Put the latest command in force, in the tick in which its delay ends."""
+    # A blend, since choosing between two addresses would not vectorise.
+    arriving = f32(block.age[i] == block.delay[i])
+    for axis in range(4):
+        new, old = block.sent[axis, i], block.command[axis, i]
+        block.command[axis, i] = new * arriving + old * (f32(1) - arriving)
+    block.age[i] += f32(1)
 
 
 @inlined
 def may_hold(block: Record, lanes: int, ticks: int) -> bool:
     """Whether `hold_if_silent` can have anything to do in the next `ticks` ticks."""
+    reasons = f32(0)
     for i in range(lanes):
-        if block.holding[i] or not block.took_off[i] or block.age[i] + ticks > TIMEOUT_TICKS:
-            return True
-    return False
+        overdue = f32(block.age[i] > f32(TIMEOUT_TICKS - ticks))
+        reasons += block.holding[i] + (f32(1) - block.took_off[i]) + overdue
+    return reasons > 0
 
 
 @inlined
@@ -71,8 +71,8 @@ def hold_if_silent(block: Record, i: int) -> None:
     if (u0 + u1 + u2 + u3) / 4 > 0.1 and abs(block.vel[2, i]) > 0.01:
         block.took_off[i] = 1
     silence = block.age[i] - block.delay[i]
-    if silence > 0:  # until then, the command that will end a hold is still on its way
-        holding = silence > TIMEOUT_TICKS and block.took_off[i] > 0
+    if silence >= 0:  # until then, the command that will end a hold is still on its way
+        holding = silence >= TIMEOUT_TICKS and block.took_off[i] > 0
         if holding != (block.holding[i] > 0):
             _switch_mode(block, i, holding)
     if block.holding[i]:

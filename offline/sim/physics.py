@@ -73,8 +73,8 @@ def _spin_rotors(block: Record, i: int, strength: float) -> tuple[float, Vec]:
 
 
 @inlined
-def _move(block: Record, i: int) -> None:
-    """Velocity Verlet, as AirSim does it."""
+def move(block: Record, i: int) -> None:
+    """The first half of a tick: velocity Verlet, as AirSim does it."""
     pos, vel, acc = read(block.pos, i), read(block.vel, i), read(block.acc, i)
     quat, rates, spin_up = read_quat(block.quat, i), read(block.rates, i), read(block.spin_up, i)
     mid_vel, mid_rates = vel + acc * (TICK_S / 2), rates + spin_up * (TICK_S / 2)
@@ -107,7 +107,7 @@ def saturate(v: Vec) -> Vec:
 
 
 @inlined
-def _rate_loop(block: Record, i: int) -> Vec:
+def _pid(block: Record, i: int) -> Vec:
     error = read(block.command, i) - read(block.rates, i)
     integral = saturate(read(block.integral, i) + times(read(block.ki, i), error) * TICK_S)
     slope = (error - read(block.error, i)) * f32(1 / TICK_S)
@@ -131,9 +131,6 @@ def _mix(throttle: float, effort: Vec) -> tuple[float, float, float, float]:
 
 
 @inlined
-def tick(block: Record, lanes: int) -> None:
-    """Advance the first `lanes` drones of a block, each under its `command`."""
-    for i in range(lanes):
-        _move(block, i)
-    for i in range(lanes):
-        write_four(block.mixed, i, _mix(block.command[3, i], _rate_loop(block, i)))
+def run_rate_loop(block: Record, i: int) -> None:
+    """The second half of a tick: from `command` and the new body rates to the rotors' signals."""
+    write_four(block.mixed, i, _mix(block.command[3, i], _pid(block, i)))

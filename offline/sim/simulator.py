@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 from offline.sim.block import BLOCK, LANES, empty_blocks, read, read_four, write_four
 from offline.sim.contacts import may_touch, resolve_contact
 from offline.sim.firmware import deliver, hold_if_silent, may_hold
-from offline.sim.physics import tick
+from offline.sim.physics import move, run_rate_loop
 from policies.drone import ADRL_DRONE, FIRMWARE_RATE_KP, STATE, Drone
 from tracks.courses import Courses
-from tracks.jit import Array, kernel
+from tracks.jit import Array, f32, kernel
 from tracks.vectors import put
 
 _SETTINGS = ("kp", "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
@@ -107,15 +107,18 @@ def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
         lanes = min(LANES, len(courses) - first)
         watch_silence = may_hold(block, lanes, ticks)
         for _ in range(ticks):
-            deliver(block, lanes)
             for i in range(lanes if watch_silence else 0):
                 hold_if_silent(block, i)
-            tick(block, lanes)
-            near = False
+            near = f32(0)
             for i in range(lanes):
-                near |= may_touch(block, i)
+                move(block, i)
+            for i in range(lanes):
+                deliver(block, i)
+                run_rate_loop(block, i)
+                block.near[i] = may_touch(block, i)
+                near += block.near[i]
             for i in range(lanes if near else 0):
-                if may_touch(block, i):
+                if block.near[i]:
                     resolve_contact(block, i, gates, courses[first + i])
 
 

@@ -23,7 +23,7 @@ class Cloning:
     iterations: int = 3000
     batch: int = 1024
     learning_rate: float = 1e-2
-    """At its peak. The paper's 0.1 kills most of the ReLUs."""
+    """At its peak."""
 
 
 def states_between_nodes(table: TablePolicy, rng: np.random.Generator, count: int) -> Array:
