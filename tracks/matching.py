@@ -5,13 +5,11 @@ import warnings
 from dataclasses import replace
 
 from tracks.files import BUILTIN, load_track
-from tracks.track import Track
+from tracks.track import PAD_OVER_FLOOR_M, Track
 
 _SAME_PLACE_M = 0.1
 _SAME_PAD_HEIGHT_M = 0.5
 _LEVEL_COURSE_M = 2.0
-_PAD_OVER_GROUND_M = 0.48
-"""As on Soccer_Field_Easy."""
 
 
 def same_centres(one: Track, other: Track) -> bool:
@@ -41,7 +39,7 @@ def with_surroundings(seen: Track, given: Track | None) -> Track:
         note, floor_z = "The course is not level, so no floor is assumed", None
     else:
         floor_z = max(
-            pad_z + _PAD_OVER_GROUND_M, *(g.position[2] + g.height / 2 for g in seen.gates)
+            pad_z + PAD_OVER_FLOOR_M, *(g.position[2] + g.height / 2 for g in seen.gates)
         )
         note = f"Assuming ground close under this level course, at z = {floor_z:.2f}"
     warnings.warn(f"{note}. A track file's floor_z sets it.", stacklevel=1)

@@ -15,6 +15,8 @@ DRONE_RADIUS_M = 0.3
 """For contact the drone is a sphere of this radius."""
 PAD_RADIUS_M = 1.0
 """Coming down this near the start is a landing, not a contact."""
+PAD_OVER_FLOOR_M = 0.48
+"""As on Soccer_Field_Easy."""
 
 
 @dataclass(frozen=True)
