@@ -14,7 +14,7 @@ from tracks.errors import InputError, RacerError
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
-_POLICY_HELP = "best, hjb, sl, hjb-rl, or a checkpoint file."
+_POLICY_HELP = "best, lookahead, hjb-rl, sl, hjb, or a checkpoint file."
 
 _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADRL's own drone.")
 _seed = click.option(
@@ -97,8 +97,9 @@ def evaluate(
 
 
 @cli.command()
-@click.argument("stage", type=click.Choice(["hjb", "sl", "hjb-rl"]))
+@click.argument("stage", type=click.Choice(["hjb", "sl", "hjb-rl", "lookahead"]))
 @click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
+@click.option("--track", help="For lookahead: tune the general policy to this track.")
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
 @click.option("--iterations", type=click.IntRange(1), help="In place of the stage's own number.")
 @click.option(
@@ -107,12 +108,15 @@ def evaluate(
 @click.option("--resume", is_flag=True, help="Go on with the run in --out.")
 @_seed
 @_json
-def train(as_json: bool, **run: Any) -> None:
-    """Train a stage, and the earlier ones that it needs: hjb, then sl, then hjb-rl."""
+def train(track: str | None, as_json: bool, **run: Any) -> None:
+    """Train a stage, and the earlier ones that it needs: hjb > sl > hjb-rl, or hjb > lookahead."""
     from offline import stages
     from offline.run_folder import Run
+    from tracks.files import load_track
 
-    result = {"checkpoint": str(stages.train(Run(**run)))}
+    result = {
+        "checkpoint": str(stages.train(Run(track=load_track(track) if track else None, **run)))
+    }
     _report(result, as_json, lambda _: print(f"Wrote {result['checkpoint']}"))
 
 

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from policies.checkpoint import Checkpoint, Header
 from tracks.errors import InputError
+from tracks.files import TrackDocument, to_document
 from tracks.jit import Array
+from tracks.track import Track
 
 _SOURCE = Path(__file__).parents[1]
 
@@ -30,6 +33,7 @@ class Run:
     stage: str
     out: Path
     seed: int = 0
+    track: Track | None = None
     init: str | None = None
     iterations: int | None = None
     minutes: float | None = None
@@ -45,6 +49,8 @@ class Run:
     def command(self) -> str:
         """What repeats this stage. Paths are cut to file names: checkpoints get passed around."""
         words = ["hjb-racer", "train", self.stage, "--seed", str(self.seed)]
+        if self.track:
+            words += ["--track", self.track.name]
         if self.init:
             words += ["--init", Path(self.init).name]
         if self.iterations:
@@ -86,6 +92,7 @@ class Run:
             command=self.command,
             seed=self.seed,
             commit=self.commit,
+            track=self.track and msgspec.convert(to_document(self.track), TrackDocument),
             figures=figures,
         )
         Checkpoint(header, arrays).save(self.checkpoint)

@@ -7,17 +7,19 @@ from pathlib import Path
 from offline.hjb.problem import AVOID_COST, Problem
 from offline.hjb.solver import TOLERANCE_S, solve
 from offline.run_folder import Run
-from policies.catalog import find_checkpoint
+from policies.catalog import GENERAL, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import NEXT_GATE
 from racer.console import progress_bar, say
 from tracks.errors import InputError, RacerError
 
-_STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl"}
+_STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl", "lookahead": "hjb"}
 
 
 def train(run: Run) -> Path:
     """Returns the checkpoint's path."""
+    if run.track and run.stage != "lookahead":
+        raise InputError(f"{run.stage} trains on a single gate. Leave out --track.")
     if run.stage == "hjb":
         if run.init or run.iterations or run.minutes:
             raise InputError(
@@ -32,7 +34,8 @@ def train(run: Run) -> Path:
         raise RacerError(f'Training {run.stage} needs torch. In a checkout: pip install ".[train]"')
     from offline.training import stages
 
-    given = find_checkpoint(run.init) if run.init else None
+    init = run.init or (run.track and GENERAL)
+    given = find_checkpoint(init) if init else None
     run.claim_folder()
     stages.RUNNERS[run.stage](run, given or _earlier_stage(run))
     return run.checkpoint

@@ -5,18 +5,29 @@ from pathlib import Path
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.policy import Policy
 from tracks.errors import InputError
+from tracks.matching import fits_within
+from tracks.track import Track
 
 SHIPPED = {p.stem: p for p in sorted(Path(__file__).with_name("shipped").glob("*.npz"))}
-BEST = "best"
+BEST, GENERAL = "best", "lookahead"
 
 
-def resolve(name: str) -> str:
-    """The shipped policy that `best` stands for. Any other name stands for itself."""
-    return "hjb-rl" if name == BEST else name
+def resolve(name: str, track: Track) -> str:
+    """`best` stands for the shipped specialist for these gates, or else the general policy.
+    Any other name stands for itself."""
+    if name != BEST:
+        return name
+    for shipped in SHIPPED:
+        if shipped.startswith(f"{GENERAL}-"):
+            tuned_to = find_checkpoint(shipped).header.track
+            if tuned_to and fits_within(tuned_to.to_track(), track):
+                return shipped
+    return GENERAL
 
 
 def find_checkpoint(name_or_path: str) -> Checkpoint:
-    path = SHIPPED.get(resolve(name_or_path.lower()), Path(name_or_path))
+    """Without a track, `best` is the general policy."""
+    path = SHIPPED.get(GENERAL if name_or_path == BEST else name_or_path, Path(name_or_path))
     if not path.exists():
         raise InputError(
             f"Unknown policy {name_or_path!r}. Give a checkpoint file or one of "
@@ -25,5 +36,5 @@ def find_checkpoint(name_or_path: str) -> Checkpoint:
     return load_checkpoint(path)
 
 
-def load_policy(name_or_path: str = BEST) -> Policy:
+def load_policy(name_or_path: str) -> Policy:
     return find_checkpoint(name_or_path).policy()

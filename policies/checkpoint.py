@@ -14,6 +14,7 @@ from policies.policy import Policy
 from policies.senses import SENSES
 from policies.table import TablePolicy
 from tracks.errors import InputError
+from tracks.files import TrackDocument
 from tracks.jit import Array
 from tracks.jsonfile import Versioned
 
@@ -31,6 +32,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     command: str
     seed: int
     commit: str
+    track: TrackDocument | None = None
+    """The track that a specialist is tuned to."""
     figures: dict[str, Any] = {}
     """What training measured at its end."""
 

@@ -4,20 +4,41 @@ from enum import IntEnum
 
 import numpy as np
 
+from policies.attitude import STEP_S
 from policies.policy import Policy, View
+from policies.recovery import recovery_velocity
+from policies.single_gate import is_upright
 from policies.transit import speed_to_hold, thrust_for, transit_velocity
-from tracks.jit import Array, kernel
-from tracks.vectors import put, vec
+from tracks.geometry import crossing, locate, way_to_gate
+from tracks.jit import Array, Record, inlined, kernel
+from tracks.vectors import Vec, as_vec, norm, put, vec
 
 
 class Mode(IntEnum):
     POLICY = 0
     TRANSIT = 1
-    STOP = 2
+    RECOVERY = 2
+    STOP = 3
     """After the last gate. Not part of the race."""
 
 
-_MEMORY = np.dtype([("mode", "i4"), ("speed", "f4")])
+_MEMORY = np.dtype(
+    [
+        ("mode", "i4"),
+        ("gate", "i4"),  # the next gate, as of the last step
+        ("speed", "f4"),  # that transit holds
+        ("ahead", "f4"),  # the gate-frame y at the last step
+        ("least_way", "f4"),  # to the gate so far, and how long ago that last shrank
+        ("stalled_s", "f4"),
+    ]
+)
+_STALL_S = 3.0
+_HEADWAY_M = 0.5
+_OVERSHOOT_M = 2.0
+"""Crossing the gate's plane forwards, this near to its frame, was an attempt at the gate."""
+_FORESIGHT_S = 0.8
+_NEAR_M = 15.0
+"""Farther than this from a gate, transit can head for it from any side."""
 
 
 class Pilot:
@@ -26,25 +47,73 @@ class Pilot:
     def __init__(self, policy: Policy, count: int) -> None:
         self._policy = policy
         self._memory = np.zeros(count, _MEMORY)
+        self._memory["gate"] = -1
         self._steps = 0
 
-    def steer(self, view: View, finished: Array) -> tuple[Array, Array]:
+    def steer(self, view: View, touched: Array, finished: Array) -> tuple[Array, Array]:
         """World thrust vectors, and the `Mode` that chose each."""
         if self._steps % self._policy.period == 0:
             self._decision = self._policy.thrust(view)
             self._covered = self._policy.covers(view)
         self._steps += 1
         thrust = self._decision.copy()
-        _assist(self._memory, view, self._covered, finished, thrust)
+        _assist(self._memory, view, self._covered, touched, finished, thrust)
         return thrust, self._memory["mode"]
 
 
+@inlined
+def _will_skip(gates: Array, course: Record, index: int, pos: Vec, vel: Vec) -> bool:
+    """Whether the drone is coasting into a later gate, with its next one not on the way."""
+    end = pos + vel * _FORESIGHT_S
+    if locate(gates[index], pos).y < 0 < locate(gates[index], end).y:
+        return False
+    for later in range(index + 1, min(index + 4, course.first + course.count)):
+        if crossing(gates[later], pos, end) >= 0:
+            return True
+    return False
+
+
+@inlined
+def _has_gone_wrong(memory: Record, gate: Record, pos: Vec) -> bool:
+    """Whether the drone has just overshot its gate, or has made no headway for long."""
+    local, way = locate(gate, pos), way_to_gate(gate, pos)
+    overshot = memory.ahead < 0 <= local.y and norm(local) < gate.reach + _OVERSHOOT_M
+    memory.ahead = local.y
+    memory.stalled_s += STEP_S
+    if way < memory.least_way - _HEADWAY_M:
+        memory.least_way, memory.stalled_s = way, 0
+    return bool(overshot or memory.stalled_s > _STALL_S)
+
+
+@inlined
+def _transit_can_serve(gate: Record, pos: Vec) -> bool:
+    """Transit flies straight, so it needs an upright gate that it is well before, or distance."""
+    local = locate(gate, pos)
+    return bool(norm(local) > _NEAR_M or (is_upright(gate) and local.y < -3))
+
+
 @kernel
-def _assist(memories: Array, view: View, covered: Array, finished: Array, thrust: Array) -> None:
+def _assist(
+    memories: Array, view: View, covered: Array, touched: Array, finished: Array, thrust: Array
+) -> None:
     for i, memory in enumerate(memories):
-        state, gate = view.states[i], view.gates[view.next_gate[i]]
+        state, course, index = view.states[i], view.courses[i], view.next_gate[i]
+        gate, pos, vel = view.gates[index], as_vec(state.pos), as_vec(state.vel)
+        if memory.gate != index:
+            memory.mode, memory.gate = Mode.POLICY.value, index
+            memory.ahead, memory.least_way, memory.stalled_s = 0, np.inf, 0
+
         if finished[i]:
             memory.mode, goal_vel = Mode.STOP.value, vec(0.0, 0.0, 0.0)
+        elif (
+            memory.mode == Mode.RECOVERY.value
+            or touched[i]
+            or _has_gone_wrong(memory, gate, pos)
+            or _will_skip(view.gates, course, index, pos, vel)
+            or not (covered[i] or _transit_can_serve(gate, pos))
+        ):
+            memory.mode = Mode.RECOVERY.value
+            goal_vel = recovery_velocity(state, view.gates, course, index)
         elif covered[i]:
             memory.mode = Mode.POLICY.value
             continue

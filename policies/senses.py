@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies import single_gate
+from policies import gate_sequence, single_gate
 from policies.drone import MAX_THRUST_N, WEIGHT_N
 from policies.policy import View
 from tracks.jit import Array
@@ -52,4 +52,10 @@ NEXT_GATE = Senses(
     lambda view: scale_gate_states(single_gate.gate_states(view)),
     single_gate.in_box,
 )
-SENSES = {senses.name: senses for senses in (NEXT_GATE,)}
+GATE_SEQUENCE = Senses(
+    "gate_sequence",
+    gate_sequence.SIZE,
+    gate_sequence.observe,
+    lambda view: np.ones(len(view.states), bool),
+)
+SENSES = {senses.name: senses for senses in (NEXT_GATE, GATE_SEQUENCE)}

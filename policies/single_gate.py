@@ -4,12 +4,13 @@ import numpy as np
 
 from policies.policy import View
 from tracks.geometry import from_heading, to_heading
-from tracks.jit import Array, kernel
+from tracks.jit import Array, Record, inlined, kernel
 from tracks.vectors import as_vec, put
 
 LOW = np.array([-6.0, -12.5, -3.0, -7.5, -5.0, -5.0], np.float32)
 HIGH = np.array([6.0, 0.0, 3.0, 7.5, 15.0, 5.0], np.float32)
 """The box of x, y, z, vx, vy, vz in which the HJB problem is solved."""
+_UPRIGHT_COSINE = 0.9
 
 
 @kernel
@@ -32,7 +33,22 @@ def to_world(view: View, vectors: Array) -> Array:
     return world
 
 
+@inlined
+def is_upright(gate: Record) -> bool:
+    """Whether the gate is near enough to upright for a policy that knows its heading alone."""
+    return bool(abs(gate.down[2]) > _UPRIGHT_COSINE)
+
+
 def in_box(view: View) -> Array:
-    """(N,) whether each drone's position is in the box. Its velocity may be anything."""
-    position = gate_states(view)[:, :3]
-    return np.asarray(((position >= LOW[:3]) & (position <= HIGH[:3])).all(axis=1))
+    """(N,) whether each drone is in the box of an upright gate. Its velocity may be anything."""
+    return _in_box(view, gate_states(view))
+
+
+@kernel
+def _in_box(view: View, states: Array) -> Array:
+    inside = np.empty(len(states), np.bool_)
+    for i, index in enumerate(view.next_gate):
+        inside[i] = is_upright(view.gates[index])
+        for axis in range(3):
+            inside[i] &= LOW[axis] <= states[i, axis] <= HIGH[axis]
+    return inside

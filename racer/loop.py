@@ -41,9 +41,8 @@ def _rehearse(link: Link, policy: Policy) -> None:
     reading = link.read()
     referee = Referee(link.courses, reading)
     referee.judge(reading)
-    thrust, _ = Pilot(policy, len(reading.states)).steer(
-        view_of(reading, referee), referee.finished
-    )
+    pilot = Pilot(policy, len(reading.states))
+    thrust, _ = pilot.steer(view_of(reading, referee), reading.touched, referee.finished)
     attitude_commands(reading.states, thrust)
 
 
@@ -63,7 +62,7 @@ def fly(
     steps = np.zeros((len(drones), len(Mode)), np.int64)
 
     def command(done: Array) -> Reading:
-        thrust, modes = pilot.steer(view_of(reading, referee), done)
+        thrust, modes = pilot.steer(view_of(reading, referee), reading.touched, done)
         commands = attitude_commands(reading.states, thrust)
         steps[drones, modes] += 1
         watch(Step(reading, referee.scores, modes, thrust, commands))

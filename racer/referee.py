@@ -17,7 +17,8 @@ _TELEPORT_M_S = 100.0
 SCORE = np.dtype(
     [
         ("next_gate", "i4"),  # equals the number of gates once the drone has finished
-        ("passed", "i4"),  # next_gate, less the gates forfeited
+        ("passed", "i4"),
+        ("missed", "i4"),
         ("collisions", "i4"),
         ("collision_s", "f8"),  # when the last one was
         ("gate_s", "f8"),  # when the last gate's plane was crossed
@@ -59,6 +60,7 @@ class Referee:
 @inlined
 def _award(score: Record, gate_number: int, time_s: float) -> None:
     """Passing a gate forfeits the ones before it that are still open."""
+    score.missed += gate_number - score.next_gate
     score.next_gate, score.gate_s = gate_number + 1, time_s
     score.passed += 1
 

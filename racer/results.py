@@ -54,7 +54,7 @@ class Results:
             "time_s": round(float(self.time_s[race]), 3) if finished else None,
             "penalty_s": PENALTY_S * int(score["collisions"]),
             "gates_passed": int(score["passed"]),
-            "gates_missed": int(score["next_gate"] - score["passed"]),
+            "gates_missed": int(score["missed"]),
             "gates_total": int(self.gates_total[race]),
             "collisions": int(score["collisions"]),
             **self.shares(race),

@@ -8,7 +8,16 @@ import numpy as np
 
 from tracks.courses import pack_gates
 from tracks.jit import Array
-from tracks.track import OPENING_M, OUTER_RATIO, PAD_OVER_FLOOR_M, Gate, Orientation, Point, Start, Track
+from tracks.track import (
+    OPENING_M,
+    OUTER_RATIO,
+    PAD_OVER_FLOOR_M,
+    Gate,
+    Orientation,
+    Point,
+    Start,
+    Track,
+)
 
 CLEARANCE_M = 1.0
 """Between a frame and another frame, the start, the floor or the ceiling."""
@@ -16,7 +25,18 @@ CLEARANCE_M = 1.0
 EVALUATION, TRAINING, VALIDATION = range(3)
 """Separate streams of tracks. No seed makes one stream give another's."""
 
-_ODDITIES = ("long", "short", "climb", "drop", "hairpin", "steep", "tilted", "flat", "small", "large")
+_ODDITIES = (
+    "long",
+    "short",
+    "climb",
+    "drop",
+    "hairpin",
+    "steep",
+    "tilted",
+    "flat",
+    "small",
+    "large",
+)
 _ODDITY_SHARE = 0.2
 """Of the tracks, for each oddity. It then takes one or two of a track's legs."""
 _EDGE = np.linspace(-1, 1, 65)
@@ -94,7 +114,10 @@ def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
     highest, lowest = heights_spanned(placed)
     floor = max(lowest + CLEARANCE_M + rng.exponential(0.5), PAD_OVER_FLOOR_M)
     ceiling = min(highest, -0.5) - CLEARANCE_M - rng.exponential(1.0)
-    floor_z, ceiling_z = (floor if rng.random() < 0.7 else None), (ceiling if rng.random() < 0.25 else None)
+    floor_z, ceiling_z = (
+        (floor if rng.random() < 0.7 else None),
+        (ceiling if rng.random() < 0.25 else None),
+    )
     return Track("random", start, tuple(placed), floor_z, ceiling_z, "hjb-racer's track generator")
 
 
@@ -109,9 +132,16 @@ def _draw_first_leg(rng: np.random.Generator, style: _Style) -> _Leg:
 def _draw_leg(rng: np.random.Generator, style: _Style, oddity: str) -> _Leg:
     length, slope = style.leg_m * rng.lognormal(0, 0.35), math.radians(rng.normal(0, style.slope))
     turn = rng.normal(0, style.bend)
-    leg = _Leg(length * math.cos(slope), length * math.sin(slope), turn + rng.normal(0, 8), turn + rng.normal(0, 8))
+    leg = _Leg(
+        length * math.cos(slope),
+        length * math.sin(slope),
+        turn + rng.normal(0, 8),
+        turn + rng.normal(0, 8),
+    )
     if style.mixed_sizes:
-        leg.width, leg.height = np.clip(rng.lognormal(0.75, 0.35) * rng.lognormal(0, 0.15, 2), 1.2, 5)
+        leg.width, leg.height = np.clip(
+            rng.lognormal(0.75, 0.35) * rng.lognormal(0, 0.15, 2), 1.2, 5
+        )
     side = rng.choice([-1, 1])
     match oddity:
         case "long":
@@ -122,7 +152,10 @@ def _draw_leg(rng: np.random.Generator, style: _Style, oddity: str) -> _Leg:
             leg.across_m = rng.uniform(10, 60)
             leg.climb_m = rng.uniform(25, 42) * (1 if oddity == "climb" else -1)
         case "hairpin":  # side by side, or one over the other
-            apart, tilt = rng.uniform(3, 10), rng.choice([0, rng.uniform(-1, 1) * math.pi / 2, side * 1.55])
+            apart, tilt = (
+                rng.uniform(3, 10),
+                rng.choice([0, rng.uniform(-1, 1) * math.pi / 2, side * 1.55]),
+            )
             leg.across_m, leg.climb_m = apart * math.cos(tilt), apart * math.sin(tilt)
             leg.turn_out = side * rng.uniform(60, 120)
             leg.turn_in = side * rng.uniform(150, 190) - leg.turn_out
@@ -143,7 +176,11 @@ def _draw_leg(rng: np.random.Generator, style: _Style, oddity: str) -> _Leg:
 def _gate_after(position: Point, heading: float, leg: _Leg) -> tuple[Gate, float]:
     course = math.radians(heading + leg.turn_out)
     x, y, z = position
-    centre = (x + leg.across_m * math.cos(course), y + leg.across_m * math.sin(course), z - leg.climb_m)
+    centre = (
+        x + leg.across_m * math.cos(course),
+        y + leg.across_m * math.sin(course),
+        z - leg.climb_m,
+    )
     heading += leg.turn_out + leg.turn_in
     orientation = _orientation(heading, leg.pitch, leg.roll)
     return Gate(centre, orientation, float(leg.width), float(leg.height)), heading
@@ -165,7 +202,9 @@ def heights_spanned(gates: list[Gate] | tuple[Gate, ...]) -> tuple[float, float]
     """The least and the greatest z of the frames."""
     packed = pack_gates(gates)
     extent = (np.abs(_axes(packed)[..., 2]) * _outer_half_size(packed)).sum(axis=-1)
-    return float((packed["centre"][:, 2] - extent).min()), float((packed["centre"][:, 2] + extent).max())
+    return float((packed["centre"][:, 2] - extent).min()), float(
+        (packed["centre"][:, 2] + extent).max()
+    )
 
 
 def is_clear(gate: Gate, others: list[Gate] | tuple[Gate, ...], start: Point) -> bool:
@@ -175,7 +214,9 @@ def is_clear(gate: Gate, others: list[Gate] | tuple[Gate, ...], start: Point) ->
         return math.hypot(one.width, one.height) * OUTER_RATIO / 2 + _OUTLINE_ERROR_M
 
     room = reach(gate) + CLEARANCE_M
-    near = [other for other in others if math.dist(gate.position, other.position) < room + reach(other)]
+    near = [
+        other for other in others if math.dist(gate.position, other.position) < room + reach(other)
+    ]
     if not near and math.dist(gate.position, start) > room:
         return True
     mine, *theirs = pack_gates([gate, *near])

@@ -8,7 +8,7 @@ import math
 
 from tracks.jit import Array, Record, f32, inlined
 from tracks.track import OUTER_RATIO
-from tracks.vectors import Vec, as_vec, clip, dot, norm, vec
+from tracks.vectors import Vec, as_vec, clip, dot, norm, times, vec
 
 
 @inlined
@@ -72,6 +72,21 @@ def off_frame(gate: Record, point: Vec) -> Vec:
 
 
 @inlined
+def off_plate(gate: Record, point: Vec) -> Vec:
+    """As `off_frame`, were the opening solid too."""
+    local, half = (
+        locate(gate, point),
+        times(as_vec(gate.half_size), vec(OUTER_RATIO, 1.0, OUTER_RATIO)),
+    )
+    nearest = Vec(
+        clip(local.x, -half.x, half.x),
+        clip(local.y, -half.y, half.y),
+        clip(local.z, -half.z, half.z),
+    )
+    return from_gate(gate, local - nearest)
+
+
+@inlined
 def off_frames(gates: Array, course: Record, point: Vec, within: float) -> Vec:
     """`off_frame` for the course's nearest frame; `within` metres upward if none is that near."""
     nearest, distance = vec(0.0, 0.0, -within), f32(within)
@@ -96,3 +111,14 @@ def nearest_surface(gates: Array, course: Record, point: Vec, within: float) -> 
     if point.z - course.ceiling < distance:
         distance, normal = point.z - course.ceiling, vec(0.0, 0.0, 1.0)
     return distance, normal
+
+
+@inlined
+def way_to_gate(gate: Record, point: Vec) -> float:
+    """Metres to the gate's centre: straight from in front of it, round its frame from behind."""
+    local = locate(gate, point)
+    if local.y <= 0:
+        return norm(local)
+    off_axis = math.sqrt(local.x**2 + local.z**2)
+    edge = gate.reach + f32(0.5)
+    return math.hypot(local.y, edge - off_axis) + edge

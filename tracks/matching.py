@@ -4,10 +4,14 @@ import math
 import warnings
 from dataclasses import replace
 
+import numpy as np
+
+from tracks.courses import pack_gates
 from tracks.files import BUILTIN, load_track
 from tracks.track import PAD_OVER_FLOOR_M, Track
 
 _SAME_PLACE_M = 0.1
+_SAME_AXIS_COSINE = math.cos(math.radians(5))
 _SAME_PAD_HEIGHT_M = 0.5
 _LEVEL_COURSE_M = 2.0
 
@@ -17,6 +21,16 @@ def same_centres(one: Track, other: Track) -> bool:
         math.dist(a.position, b.position) <= _SAME_PLACE_M
         for a, b in zip(one.gates, other.gates, strict=True)
     )
+
+
+def fits_within(tuned: Track, raced: Track) -> bool:
+    """Whether a line through the gates of `tuned` also goes through those of `raced`."""
+    if not same_centres(tuned, raced):
+        return False
+    ours, theirs = pack_gates(tuned.gates), pack_gates(raced.gates)
+    cosines = [(ours[axis] * theirs[axis]).sum(axis=1) for axis in ("across", "normal", "down")]
+    shrunk = (ours["half_size"] - theirs["half_size"])[:, ::2]
+    return bool(np.min(cosines) >= _SAME_AXIS_COSINE and shrunk.max() < 1e-4)
 
 
 def identify(seen: Track) -> Track | None:
@@ -38,9 +52,7 @@ def with_surroundings(seen: Track, given: Track | None) -> Track:
     if max(heights) - min(heights) > _LEVEL_COURSE_M:
         note, floor_z = "The course is not level, so no floor is assumed", None
     else:
-        floor_z = max(
-            pad_z + PAD_OVER_FLOOR_M, *(g.position[2] + g.height / 2 for g in seen.gates)
-        )
+        floor_z = max(pad_z + PAD_OVER_FLOOR_M, *(g.position[2] + g.height / 2 for g in seen.gates))
         note = f"Assuming ground close under this level course, at z = {floor_z:.2f}"
     warnings.warn(f"{note}. A track file's floor_z sets it.", stacklevel=1)
     return replace(seen, floor_z=floor_z)

@@ -45,9 +45,10 @@ class Task(Protocol):
     @property
     def gates(self) -> Array: ...
     @property
-    def limit_s(self) -> float: ...
+    def limit_s(self) -> float:
+        """An episode is cut short after this long without a gate."""
 
-    memory: Array
+    memory: list[Array]
     """Everything that the task changes as training goes, so that a run can be resumed."""
 
     def starts(self, rng: np.random.Generator, count: int) -> Starts: ...
@@ -93,7 +94,7 @@ class Arena:
         after = view_of(reading, self.referee)
         verdict = self.task.judge(before, after, self.referee.scores)
 
-        self.ages_s += DECISION_S
+        self.ages_s = (self.ages_s + DECISION_S) * (after.next_gate == before.next_gate)
         ended = verdict.succeeded | verdict.failed
         truncated = (self.ages_s >= self.task.limit_s) & ~ended
         last_inputs = self.task.senses.observe(after.take(truncated))
@@ -105,7 +106,7 @@ class Arena:
         link = self.link
         return [
             link.sim.blocks, link.courses.rows, link.steps, self.referee.scores, self.ages_s,
-            self.task.memory,
+            *self.task.memory,
         ]  # fmt: skip
 
     def _restart(self, drones: Array) -> None:

@@ -7,11 +7,15 @@ import numpy as np
 import torch
 from torch.nn.functional import huber_loss
 
+from offline.training.arena import random_attitudes
 from offline.training.descent import Descent
 from offline.training.networks import PAPER_VARIANCE, SPREAD_UNIT, Actor
-from policies.drone import MAX_THRUST_N
-from policies.senses import scale_gate_states, to_actions
+from policies.drone import MAX_THRUST_N, STATE
+from policies.policy import View
+from policies.senses import GATE_SEQUENCE, scale_gate_states, to_actions
+from policies.single_gate import to_world
 from policies.table import TablePolicy
+from tracks.courses import Courses
 from tracks.jit import Array
 
 Examples = Callable[[np.random.Generator, int], tuple[Array, Array]]
@@ -39,6 +43,26 @@ def table_examples(table: TablePolicy) -> Examples:
     def draw(rng: np.random.Generator, count: int) -> tuple[Array, Array]:
         states = states_between_nodes(table, rng, count)
         return scale_gate_states(states), to_actions(table.look_up(states))
+
+    return draw
+
+
+def sequence_examples(table: TablePolicy, courses: Courses) -> Examples:
+    """The same for `lookahead`, in front of any gate of these courses and in any attitude."""
+
+    def draw(rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+        rows = courses.rows[rng.integers(len(courses.rows), size=count)]
+        next_gate = rows["first"] + rng.integers(rows["count"], dtype=np.int32)
+        view = View(np.zeros(count, STATE), courses.gates, rows, next_gate)
+        local = states_between_nodes(table, rng, count)
+        local[:, :3] *= rng.choice([1, 1, 1, 3], (count, 1))  # the table's edge serves beyond it
+        view.states["pos"] = courses.gates["centre"][next_gate] + to_world(
+            view, local[:, :3].copy()
+        )
+        view.states["vel"] = to_world(view, local[:, 3:].copy())
+        view.states["quat"] = random_attitudes(rng, count, np.ones(count))
+        view.states["rates"] = rng.normal(0, 2, (count, 3))
+        return GATE_SEQUENCE.observe(view), to_actions(table.look_up(local))
 
     return draw
 

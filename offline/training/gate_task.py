@@ -58,13 +58,14 @@ class GateTask:
 
     def __init__(self) -> None:
         self.gates = pack_gates([Gate((0, 0, 0))])  # so the world is the gate's frame
-        self.memory = np.array([2 * _GROWTH])
+        self._size = np.array([2 * _GROWTH])
+        self.memory = [self._size]
         self._target = Target()
 
     @property
     def region(self) -> tuple[Array, Array]:
         """Lower and upper bounds on x, y, z, vx, vy, vz."""
-        [size] = self.memory
+        [size] = self._size
         return _FIRST_REGION + size * (LOW - _FIRST_REGION), _FIRST_REGION + size * (
             HIGH - _FIRST_REGION
         )
@@ -99,5 +100,5 @@ class GateTask:
         return Verdict(reward, ended & ~failed, ended & failed)
 
     def review(self, success_rate: float, progress: float) -> None:
-        earned = self.memory[0] + _GROWTH * (success_rate >= _GROW_AT_SUCCESS)
-        self.memory[0] = min(max(earned, progress / _FULL_BY_PROGRESS), 1)
+        earned = self._size[0] + _GROWTH * (success_rate >= _GROW_AT_SUCCESS)
+        self._size[0] = min(max(earned, progress / _FULL_BY_PROGRESS), 1)

@@ -34,11 +34,18 @@ class Settings:
     """Iterations in which only the critic learns, so that its first guesses spoil nothing."""
     noise: tuple[float, float] = (0.1, 0.1)
     """At the first and the last iteration, for an actor that does not learn its own."""
+    noise_memory: float = 0.0
+    """How much of one action's noise carries over to the next. Noise that jumps keeps the mixer
+    saturated, so the policy would train on a weaker drone than the one that it races."""
 
 
 class Batch(NamedTuple):
+    """One row for each drone, holding its decisions in order."""
+
     inputs: Tensor
     actions: Tensor
+    first_noise: Tensor
+    """The noise on the action before the first."""
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
@@ -64,9 +71,9 @@ def advantages_of(rewards: Tensor, values: Tensor, ended: Tensor, settings: Sett
     return advantages
 
 
-def _log_prob(actions: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
+def _log_prob(fresh_noise: Tensor, spread: Tensor) -> Tensor:
     """Less a constant."""
-    return (-0.5 * ((actions - mean) / spread) ** 2 - spread.log()).sum(-1)
+    return (-0.5 * (fresh_noise / spread) ** 2 - spread.log()).sum(-1)
 
 
 class Trainer:
@@ -77,6 +84,7 @@ class Trainer:
     ) -> None:
         self.actor, self.settings, self.iteration = actor, settings, 0
         self.arena, self._rng = Arena(task, settings.drones, rng), rng
+        self._noise = torch.zeros(settings.drones, 3)
         widths = settings.critic_widths
         self._critic = Layers(task.senses.size, *widths, 1) if widths else Layers()
         self._descents = [
@@ -93,7 +101,7 @@ class Trainer:
         batch, report = self._collect()
         for _ in range(settings.epochs):
             order = torch.from_numpy(self._rng.permutation(len(batch.inputs)))
-            for rows in order.split(settings.minibatch):
+            for rows in order.split(settings.minibatch // settings.horizon):
                 self._learn(Batch(*(column.index_select(0, rows) for column in batch)))
         if not all(weights.isfinite().all() for weights in self.actor.parameters()):
             raise RacerError(
@@ -113,29 +121,36 @@ class Trainer:
     @torch.no_grad()
     def _collect(self) -> tuple[Batch, Report]:
         settings = self.settings
-        shape = (settings.horizon, settings.drones)
+        shape = (settings.drones, settings.horizon)
         inputs = torch.empty(*shape, self.actor.senses.size)
-        actions = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
-        log_probs, rewards = torch.empty(shape), torch.empty(shape)
-        values, ended = torch.empty(shape[0] + 1, shape[1]), torch.empty(shape, dtype=torch.bool)
+        draws = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
+        actions, log_probs = torch.empty(*shape, 3), torch.empty(shape)
+        rewards, values = torch.empty(shape), torch.empty(shape[0], shape[1] + 1)
+        ended, first_noise = torch.empty(shape, dtype=torch.bool), self._noise.clone()
         successes, earned = 0, 0.0
         for t in range(settings.horizon):
-            inputs[t] = torch.from_numpy(self.arena.observe())
-            mean, spread = self.actor(inputs[t])
-            actions[t] = mean + spread * actions[t]
-            log_probs[t], values[t] = _log_prob(actions[t], mean, spread), self.value(inputs[t])
-            verdict, truncated, last_inputs = self.arena.step(actions[t].numpy())
-            rewards[t] = torch.from_numpy(verdict.reward)
-            rewards[t, truncated] += settings.discount * self.value(torch.from_numpy(last_inputs))
-            ended[t] = torch.from_numpy(verdict.succeeded | verdict.failed | truncated)
+            inputs[:, t] = seen = torch.from_numpy(self.arena.observe())
+            mean, spread = self.actor(seen)
+            self._noise = settings.noise_memory * self._noise + spread * draws[:, t]
+            actions[:, t] = action = mean + self._noise
+            log_probs[:, t], values[:, t] = (
+                _log_prob(spread * draws[:, t], spread),
+                self.value(seen),
+            )
+            verdict, truncated, last_inputs = self.arena.step(action.numpy())
+            rewards[:, t] = torch.from_numpy(verdict.reward)
+            if len(last_inputs):
+                rewards[truncated, t] += settings.discount * self.value(
+                    torch.from_numpy(last_inputs)
+                )
+            ended[:, t] = torch.from_numpy(verdict.succeeded | verdict.failed | truncated)
             successes, earned = successes + verdict.succeeded.sum(), earned + verdict.reward.mean()
-        values[-1] = self.value(torch.from_numpy(self.arena.observe()))
+        values[:, -1] = self.value(torch.from_numpy(self.arena.observe()))
 
-        advantages = advantages_of(rewards, values, ended, settings)
+        advantages = advantages_of(rewards.T, values.T, ended.T, settings).T
         scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        columns = (inputs, actions, log_probs, scaled, advantages + values[:-1])
-        report = Report(successes / max(int(ended.sum()), 1), earned / settings.horizon)
-        return Batch(*(column.flatten(0, 1) for column in columns)), report
+        batch = Batch(inputs, actions, first_noise, log_probs, scaled, advantages + values[:, :-1])
+        return batch, Report(successes / max(int(ended.sum()), 1), earned / settings.horizon)
 
     def _learn(self, batch: Batch) -> None:
         settings = self.settings
@@ -144,7 +159,11 @@ class Trainer:
             self._descents[1].step(error, settings.critic_learning_rate * (1 - 0.9 * self.progress))
             if self.iteration < settings.warm_up:
                 return
-        ratio = (_log_prob(batch.actions, *self.actor(batch.inputs)) - batch.log_probs).exp()
+        mean, spread = self.actor(batch.inputs)
+        noise = batch.actions - mean
+        noise_before = torch.cat([batch.first_noise[:, None], noise[:, :-1]], dim=1)
+        fresh = noise - settings.noise_memory * noise_before
+        ratio = (_log_prob(fresh, spread) - batch.log_probs).exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
         gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
         self._descents[0].step(-gain, settings.learning_rate * (1 - self.progress))
@@ -160,12 +179,13 @@ class Trainer:
             "actor": self.actor.state_dict(),
             "critic": self._critic.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+            "noise": self._noise,
             "rng": self._rng.bit_generator.state,
             "arena": [torch.from_numpy(array.view(np.uint8)) for array in self.arena.state()],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.iteration = state["iteration"]
+        self.iteration, self._noise = state["iteration"], state["noise"]
         self.actor.load_state_dict(state["actor"])
         self._critic.load_state_dict(state["critic"])
         for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):

@@ -1,42 +1,98 @@
 """Run the trainer for a stage: progress, checkpoints on the way, and going on from them."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
 from offline.run_folder import Run
+from offline.sim.link import LocalLink
 from offline.training.policy_gradient import Trainer
+from policies.policy import Policy
 from racer.console import progress_bar
+from racer.loop import fly
+from tracks.courses import pack
 from tracks.errors import InputError
+from tracks.generator import VALIDATION
+from tracks.track import Track
 
 _SAVE_EVERY_S = 20.0
+_SLOWEST_M_S = 3.0
 
 
-def reinforce(run: Run, trainer: Trainer) -> None:
-    state_file = run.out / f"{run.stage}.resume"
+@dataclass(frozen=True)
+class Validation:
+    """Noise-free races, by which the checkpoint to keep is chosen. They use draws of their own."""
+
+    tracks: Sequence[Track]
+    times: int
+    """How often in a run."""
+    unclean_weight: float
+    """One per cent of unclean races is as bad as this many per cent of lap time."""
+
+    def measure(self, policy: Policy) -> dict[str, float]:
+        lengths = np.array([track.length_m for track in self.tracks])
+        link = LocalLink(pack(self.tracks), np.random.default_rng([0, VALIDATION]))
+        limit_s = 20 + float(np.median(lengths)) / _SLOWEST_M_S
+        results = fly(link, policy, limit_s=limit_s)
+        clean = float(results.clean.mean())
+        time_s = float(results.time_s[results.clean].mean()) if clean else limit_s
+        cost = time_s * (1 + self.unclean_weight * (1 - clean))
+        return {"clean": clean, "time_s": time_s, "cost": cost}
+
+
+def reinforce(run: Run, trainer: Trainer, validation: Validation | None = None) -> None:
+    """The checkpoint is the best policy so far by `validation`, or without one the latest."""
+    state_file, best = run.out / f"{run.stage}.resume", None
     if run.resume and state_file.exists():
         state = torch.load(state_file, weights_only=True)
         if state["command"] != run.command:
             raise InputError(f"{run.out} was begun as `{state['command']}`. Resume it that way.")
         trainer.load_state_dict(state)
+        best = state["best"]
     elif run.checkpoint.exists():
         raise InputError(f"Cannot resume: {state_file} is gone. Give another --out, with --init.")
 
-    total, saved_at = trainer.settings.iterations, time.monotonic()
+    total, saved_at, latest = trainer.settings.iterations, time.monotonic(), ""
+    period = max(total // validation.times, 1) if validation else total
     with progress_bar(run.stage, total, trainer.iteration) as update:
         while trainer.iteration < total and not run.out_of_time:
             report = trainer.iterate()
-            update(trainer.iteration, f"success {report.success_rate:.1%}")
+            if validation and (total - trainer.iteration) % period == 0:
+                candidate = _candidate(trainer, validation)
+                best = _better(best, candidate)
+                latest = "  validation {clean:.1%} clean, {time_s:.2f} s".format(
+                    **candidate["figures"]
+                )
+            update(trainer.iteration, f"success {report.success_rate:.1%}{latest}")
             if time.monotonic() - saved_at > _SAVE_EVERY_S:
-                _save(run, trainer, state_file)
+                _save_state(run, trainer, best, state_file)
+                _save_checkpoint(run, trainer, best or _candidate(trainer, None))
                 saved_at = time.monotonic()
-    _save(run, trainer, state_file)
+    _save_state(run, trainer, best, state_file)
+    _save_checkpoint(run, trainer, _better(best, _candidate(trainer, validation)))
 
 
-def _save(run: Run, trainer: Trainer, state_file: Path) -> None:
-    unfinished = state_file.with_suffix(".resume.part")
-    torch.save({"command": run.command, **trainer.state_dict()}, unfinished)
-    unfinished.replace(state_file)
-    actor = trainer.actor
-    run.save("network", actor.senses.name, actor.arrays(), iterations=trainer.iteration)
+def _candidate(trainer: Trainer, validation: Validation | None) -> dict[str, Any]:
+    figures = validation.measure(trainer.actor.policy()) if validation else {}
+    weights = {name: tensor.clone() for name, tensor in trainer.actor.state_dict().items()}
+    return {"weights": weights, "figures": {"iterations": trainer.iteration, **figures}}
+
+
+def _better(best: dict[str, Any] | None, candidate: dict[str, Any]) -> dict[str, Any]:
+    return best if best and best["figures"]["cost"] <= candidate["figures"]["cost"] else candidate
+
+
+def _save_state(run: Run, trainer: Trainer, best: dict[str, Any] | None, path: Path) -> None:
+    unfinished = path.with_suffix(".resume.part")
+    torch.save({"command": run.command, "best": best, **trainer.state_dict()}, unfinished)
+    unfinished.replace(path)
+
+
+def _save_checkpoint(run: Run, trainer: Trainer, chosen: dict[str, Any]) -> None:
+    arrays = {name: tensor.numpy() for name, tensor in chosen["weights"].items()}
+    run.save("network", trainer.actor.senses.name, arrays, **chosen["figures"])

@@ -8,15 +8,19 @@ import torch
 from offline.run_folder import Run
 from offline.training.cloning import Cloning, clone, table_examples
 from offline.training.gate_task import GateTask
+from offline.training.lookahead import GENERAL, SPECIALIST, new_actor
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
-from offline.training.reinforcement import reinforce
+from offline.training.reinforcement import Validation, reinforce
+from offline.training.track_pools import general_pool, specialist_pool
 from policies.checkpoint import Checkpoint
-from policies.senses import NEXT_GATE, Senses
+from policies.senses import GATE_SEQUENCE, NEXT_GATE, Senses
 from policies.table import TablePolicy
-from racer.console import progress_bar
+from racer.console import progress_bar, say
 from tracks.errors import InputError
+from tracks.generator import VALIDATION, random_tracks
 
+_POOL_TRACKS = 20_000
 HJB_RL = Settings(
     iterations=600,
     minibatch=4096,
@@ -65,4 +69,26 @@ def _train_hjb_rl(run: Run, start: Checkpoint) -> None:
     reinforce(run, Trainer(_actor_in(start, NEXT_GATE), GateTask(), settings, run.rng()))
 
 
-RUNNERS: dict[str, Callable[[Run, Checkpoint], None]] = {"sl": _train_sl, "hjb-rl": _train_hjb_rl}
+def _train_lookahead(run: Run, start: Checkpoint) -> None:
+    torch.manual_seed(run.seed)
+    rng = run.rng()
+    if run.track:
+        recipe, tracks = SPECIALIST, specialist_pool(run.track, run.seed)
+        validation = Validation([run.track] * 384 + tracks, times=20, unclean_weight=10)
+    else:
+        count = min(_POOL_TRACKS, 10 * (run.iterations or _POOL_TRACKS))
+        say(f"Drawing {count} random tracks")
+        recipe, tracks = GENERAL, general_pool(count, run.seed)
+        validation = Validation(random_tracks(count // 20 + 1, run.seed, VALIDATION), 16, 8)
+    if start.header.kind == "table":
+        actor = new_actor(_table_in(start), tracks, rng)
+    else:
+        actor = _actor_in(start, GATE_SEQUENCE)
+    reinforce(run, recipe.trainer(actor, tracks, run.iterations, rng), validation)
+
+
+RUNNERS: dict[str, Callable[[Run, Checkpoint], None]] = {
+    "sl": _train_sl,
+    "hjb-rl": _train_hjb_rl,
+    "lookahead": _train_lookahead,
+}

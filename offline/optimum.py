@@ -1,0 +1,133 @@
+"""The time-optimal lap, by direct collocation with CasADi and IPOPT.
+
+The model is a point mass whose thrust may point anywhere at once, with the drone's drag along the
+thrust axis and, across it, that of its best heading. It must cross each gate's plane forwards,
+with its centre inside the opening less its radius. Frames, the floor and attitude dynamics are
+left out, so no real lap can be as fast. The optimum found is a local one.
+"""
+
+from typing import NamedTuple
+
+import casadi
+import numpy as np
+
+from policies.drone import (
+    ADRL_DRONE,
+    DRAG_AREA_M2,
+    GRAVITY,
+    MAX_THRUST_N,
+    Drone,
+    air_density,
+)
+from tracks.courses import pack
+from tracks.errors import RacerError
+from tracks.jit import Array
+from tracks.track import DRONE_RADIUS_M, Track
+
+_INTERVALS_PER_LEG = 12
+_METRES_PER_INTERVAL = 3.0
+"""A leg too long for `_INTERVALS_PER_LEG` of these gets more."""
+_BEST_HEADING = 0.8
+"""Drag is per axis, so flying 45° off the nose cuts it to about this part of the forward drag."""
+_LEAST_CROSSING_M_S = 0.1
+_GUESSED_SPEEDS_M_S = (8.0, 4.0, 12.0)
+
+
+class Lap(NamedTuple):
+    """One row for each node, in world axes."""
+
+    times: Array
+    positions: Array
+    velocities: Array
+    thrusts: Array
+    next_gate: Array
+
+    @property
+    def time_s(self) -> float:
+        return float(self.times[-1])
+
+
+def _acceleration(drone: Drone) -> casadi.Function:
+    """Of velocity, height, the thrust axis (a unit vector) and throttle."""
+    vel, z, axis, throttle = (casadi.SX.sym("", size) for size in (3, 1, 3, 1))
+    thinning = 1 + z * (air_density(0) - air_density(-100)) / 100 / air_density(0)
+    air = vel - np.array(drone.wind)
+    along = casadi.dot(air, axis)
+    across = air - along * axis
+    drag = DRAG_AREA_M2[2] * casadi.sqrt(along**2 + 1e-2) * along * axis
+    drag += _BEST_HEADING * DRAG_AREA_M2[0] * casadi.sqrt(casadi.sumsqr(across) + 1e-2) * across
+    force = (
+        MAX_THRUST_N * drone.thrust_scale * throttle * axis
+        - air_density(0) * drone.drag_scale * drag
+    )
+    acceleration = thinning * force / drone.mass + np.array([0, 0, GRAVITY])
+    return casadi.Function("acceleration", [vel, z, axis, throttle], [acceleration])
+
+
+def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
+    gates = pack([track]).gates
+    points = np.vstack([track.start.position, gates["centre"]]).astype(float)
+    lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    counts = np.maximum(_INTERVALS_PER_LEG, np.ceil(lengths / _METRES_PER_INTERVAL)).astype(int)
+    leg_of, at_gate = np.repeat(np.arange(len(gates)), counts), np.cumsum(counts)
+    size = len(leg_of)
+
+    problem = casadi.Opti()
+    pos, vel = problem.variable(3, size + 1), problem.variable(3, size + 1)
+    axis, throttle = problem.variable(3, size), problem.variable(1, size)
+    leg_s = problem.variable(1, len(gates))
+    step_s = (leg_s / counts[None, :])[0, leg_of.tolist()]
+    dt = casadi.repmat(step_s, 3, 1)
+
+    # The implicit midpoint rule, which is exact for a constant acceleration.
+    mid_vel, mid_z = (vel[:, 1:] + vel[:, :-1]) / 2, (pos[2, 1:] + pos[2, :-1]) / 2
+    acceleration = _acceleration(drone).map(size)(mid_vel, mid_z, axis, throttle)
+    problem.minimize(casadi.sum2(leg_s))
+    problem.subject_to([pos[:, 0] == points[0], vel[:, 0] == 0])
+    problem.subject_to(pos[:, 1:] == pos[:, :-1] + dt * mid_vel)
+    problem.subject_to(vel[:, 1:] == vel[:, :-1] + dt * acceleration)
+    problem.subject_to(casadi.sum1(axis**2) == 1)
+    problem.subject_to(problem.bounded(0, throttle, 1))
+    problem.subject_to(leg_s >= 0.01)
+
+    def along(direction: str, vectors: casadi.MX) -> casadi.MX:
+        return casadi.sum1(vectors * gates[direction].T.astype(float))
+
+    offset = pos[:, at_gate.tolist()] - points[1:].T
+    free = gates["half_size"].T.astype(float) - DRONE_RADIUS_M
+    problem.subject_to(along("normal", offset) == 0)
+    problem.subject_to(problem.bounded(-free[:1], along("across", offset), free[:1]))
+    problem.subject_to(problem.bounded(-free[2:], along("down", offset), free[2:]))
+    problem.subject_to(along("normal", vel[:, at_gate.tolist()]) >= _LEAST_CROSSING_M_S)
+
+    options = {
+        "print_level": 0,
+        "sb": "yes",
+        "max_iter": 1000,
+        "tol": 1e-5,
+        "mu_strategy": "adaptive",
+    }
+    problem.solver(
+        "ipopt", {"print_time": False, "expand": True, "detect_simple_bounds": True}, options
+    )
+    line = np.array([np.interp(range(size + 1), [0, *at_gate], column) for column in points.T])
+    directions = (np.diff(points, axis=0) / np.maximum(lengths, 1e-6)[:, None])[[0, *leg_of]].T
+    for speed in _GUESSED_SPEEDS_M_S:
+        problem.set_initial(pos, line)
+        problem.set_initial(vel, speed * directions)
+        problem.set_initial(axis, np.tile([[0], [0], [-1]], size))
+        problem.set_initial(throttle, 0.8)
+        problem.set_initial(leg_s, 0.2 + lengths / speed)
+        try:
+            value = problem.solve().value
+        except RuntimeError:
+            continue
+        thrusts = (value(axis) * value(throttle)).T * MAX_THRUST_N * drone.thrust_scale
+        return Lap(
+            times=np.cumsum([0, *value(step_s)]),
+            positions=value(pos).T,
+            velocities=value(vel).T,
+            thrusts=np.vstack([thrusts, thrusts[-1]]),
+            next_gate=np.array([*leg_of, len(gates)]),
+        )
+    raise RacerError(f"IPOPT found no lap of {track.name}. Check that this drone can fly it.")

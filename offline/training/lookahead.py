@@ -1,0 +1,74 @@
+"""The recipes of `lookahead`: the general policy, and a specialist for one track."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from offline.sim.conditions import Conditions
+from offline.training.cloning import Cloning, clone, sequence_examples
+from offline.training.networks import Actor
+from offline.training.policy_gradient import Settings, Trainer
+from offline.training.race_task import RaceTask, Reward
+from policies.senses import GATE_SEQUENCE
+from policies.table import TablePolicy
+from tracks.courses import pack
+from tracks.track import Track
+
+_WIDTHS = (128, 128, 64)
+_CLONING = Cloning(iterations=600)
+_CLONING_TRACKS = 1000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: Settings
+    reward: Reward
+    conditions: Conditions
+    """A little wider than the standard ones, so that those are not at the edge of training."""
+
+    def trainer(
+        self, actor: Actor, tracks: list[Track], iterations: int | None, rng: np.random.Generator
+    ) -> Trainer:
+        settings = replace(self.settings, iterations=iterations or self.settings.iterations)
+        task = RaceTask(tracks, settings.drones, self.reward, self.conditions)
+        return Trainer(actor, task, settings, rng)
+
+
+GENERAL = Recipe(
+    Settings(
+        iterations=3200,
+        drones=2048,
+        minibatch=8192,
+        learning_rate=3e-3,
+        gae_lambda=0.85,
+        critic_widths=(128, 128),
+        critic_learning_rate=4e-3,
+        warm_up=3,
+        noise=(0.08, 0.02),
+        noise_memory=0.55,
+    ),
+    Reward(crash=-9.0, margin_m=0.24, graze=-1.2, first_severity=0.2),
+    Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.03, drag_spread=0.08),
+)
+SPECIALIST = Recipe(
+    replace(
+        GENERAL.settings,
+        iterations=380,
+        minibatch=4096,
+        learning_rate=2e-3,
+        warm_up=10,
+        noise=(0.06, 0.015),
+    ),
+    Reward(crash=-3.0, margin_m=0.12, graze=-1.0, first_severity=0.5),
+    Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
+)
+
+
+def new_actor(table: TablePolicy | None, tracks: list[Track], rng: np.random.Generator) -> Actor:
+    """A network that flies as the HJB table does, or without one a random network."""
+    actor = Actor(GATE_SEQUENCE, _WIDTHS, learns_variance=False)
+    if table:
+        examples = sequence_examples(table, pack(tracks[:_CLONING_TRACKS]))
+        deque(clone(actor, examples, _CLONING, rng), maxlen=0)
+    return actor

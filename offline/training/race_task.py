@@ -1,0 +1,138 @@
+"""The task behind `lookahead`: race whole tracks, fast and without touching anything."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from offline.sim.conditions import Conditions
+from offline.sim.simulator import on_pads
+from offline.training.arena import DECISION_S, Starts, Verdict, random_attitudes
+from policies.drone import STATE
+from policies.policy import View
+from policies.senses import GATE_SEQUENCE
+from tracks.courses import COURSE, pack
+from tracks.geometry import nearest_surface, way_to_gate
+from tracks.jit import Array, kernel
+from tracks.track import DRONE_RADIUS_M, Track
+from tracks.vectors import as_vec, norm
+
+_MOMENT = np.dtype([("course", COURSE), ("state", STATE), ("next_gate", "i4"), ("valid", "?")])
+_SEVERE_BY_PROGRESS = 0.8
+_REPLAY_SIZE = 4096
+_SNAPSHOT_DECISIONS = 24
+"""A failure is replayed from between one and two times this far before it."""
+_PAD_SHARE, _REPLAY_SHARE = 0.45, 0.35
+"""The other episodes start slowly, in some gate's opening."""
+
+
+class Reward(NamedTuple):
+    crash: float
+    """For a contact or a skipped gate, either of which ends the episode."""
+    margin_m: float
+    graze: float
+    """For each metre flown that all but touches something. It fades to nothing at the margin,
+    and tells the policy of danger far more often than a crash does."""
+    first_severity: float
+    """The part of `crash` and `graze` that counts at first. It grows to one: a policy that fears
+    the frames from the start learns speed very slowly."""
+    per_metre: float = 0.1
+    per_second: float = -0.5
+    per_gate: float = 0.3
+    finish: float = 3.0
+    """About what the rest of a race is worth, so that the last gate is flown like the others."""
+
+
+@dataclass
+class RaceTask:
+    tracks: Sequence[Track]
+    drones: int
+    reward: Reward
+    conditions: Conditions
+
+    senses = GATE_SEQUENCE
+    limit_s = 25.0
+
+    def __post_init__(self) -> None:
+        self.gates, self._courses = pack(self.tracks)
+        self._failures = np.zeros(_REPLAY_SIZE, _MOMENT)
+        self._snapshots = np.zeros(2 * self.drones, _MOMENT)
+        self._counts = np.zeros(2, int)  # of decisions, and of failures
+        self._severity = np.array([self.reward.first_severity])
+        self.memory = [self._failures, self._snapshots, self._counts, self._severity]
+
+    def starts(self, rng: np.random.Generator, count: int) -> Starts:
+        courses = self._courses[rng.integers(len(self._courses), size=count)]
+        self.conditions.shift_pads(courses, rng)
+        kind = rng.random(count)
+        next_gate = rng.integers(courses["count"]) * (kind >= _PAD_SHARE)
+        states, flying = on_pads(courses), next_gate > 0
+
+        passed = self.gates[(courses["first"] + next_gate - 1)[flying]]
+        states["pos"][flying] = passed["centre"]
+        states["vel"][flying] = passed["normal"] * rng.uniform(0.5, 3, (len(passed), 1))
+        states["quat"][flying] = random_attitudes(rng, len(passed), np.full(len(passed), 0.3))
+
+        moments = self._failures[
+            rng.integers(np.clip(self._counts[1], 1, _REPLAY_SIZE), size=count)
+        ]
+        again = (kind > 1 - _REPLAY_SHARE) & moments["valid"]
+        for column, field in ((courses, "course"), (states, "state"), (next_gate, "next_gate")):
+            column[again] = moments[field][again]
+        return Starts(courses, states, next_gate, ~flying & ~again)
+
+    def judge(self, before: View, after: View, scores: Array) -> Verdict:
+        failed = (scores["collisions"] > 0) | (scores["missed"] > 0)
+        finished = (scores["next_gate"] >= after.courses["count"]) & ~failed
+        reward = _shaping(self.reward, self._severity[0], before, after)
+        reward += np.where(
+            failed, self._severity * self.reward.crash, self.reward.finish * finished
+        )
+        self._remember(before, failed, failed | finished)
+        return Verdict(reward, finished, failed)
+
+    def _remember(self, view: View, failed: Array, ended: Array) -> None:
+        older, newer = self._snapshots.reshape(2, -1)
+        worth_replaying = older[failed & older["valid"]]
+        self._failures[(self._counts[1] + np.arange(len(worth_replaying))) % _REPLAY_SIZE] = (
+            worth_replaying
+        )
+        self._counts += (1, len(worth_replaying))
+        if self._counts[0] % _SNAPSHOT_DECISIONS == 0:
+            older[:] = newer
+            newer["course"], newer["state"], newer["valid"] = view.courses, view.states, True
+            newer["next_gate"] = view.next_gate - view.courses["first"]
+        older["valid"][ended] = newer["valid"][ended] = False
+
+    def review(self, success_rate: float, progress: float) -> None:
+        self._severity[0] = self.reward.first_severity ** max(1 - progress / _SEVERE_BY_PROGRESS, 0)
+
+
+@kernel
+def _shaping(reward: Reward, severity: float, before: View, after: View) -> Array:
+    rewards = np.empty(len(after.states), np.float32)
+    for i, course in enumerate(after.courses):
+        start, end = as_vec(before.states[i].pos), as_vec(after.states[i].pos)
+        gate, flown = after.gates[after.next_gate[i]], norm(end - start)
+        # Going round a frame makes the way jump, and a jump is no progress.
+        progress = min(
+            max(way_to_gate(gate, start) - way_to_gate(gate, end), -2 * flown), 2 * flown
+        )
+
+        danger, reach = 0.0, DRONE_RADIUS_M + reward.margin_m
+        if nearest_surface(after.gates, course, end, reach + flown + 0.1)[0] < reach + flown:
+            samples = math.ceil(flown / 0.15) + 1
+            for sample in range(samples):
+                point = start + (end - start) * ((sample + 0.5) / samples)
+                distance = nearest_surface(after.gates, course, point, reach)[0]
+                danger += (max(reach - distance, 0.0) / reward.margin_m) ** 2 / samples
+
+        rewards[i] = (
+            reward.per_metre * progress
+            + reward.per_second * DECISION_S
+            + reward.per_gate * (after.next_gate[i] > before.next_gate[i])
+            + severity * reward.graze * danger * max(flown, 0.15)
+        )
+    return rewards

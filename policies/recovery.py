@@ -1,0 +1,85 @@
+"""Recovery: after a bounce, an overshoot or a shove, go back and take the gate from the front.
+
+It is slow and careful, works in the gate's own frame so that any tilt will do, and flies until
+the gate is passed.
+"""
+
+import math
+
+from tracks.geometry import from_gate, locate, off_frame, off_plate
+from tracks.jit import Array, Record, inlined
+from tracks.track import DRONE_RADIUS_M
+from tracks.vectors import Vec, as_vec, clip, cross, dot, limit, norm, unit, vec
+
+_STAND_OFF_M = 1.2
+"""It lines up this far in front of the gate."""
+_BERTH_M = 0.8
+"""It goes round a frame this far outside it."""
+_SPEED_PER_M, _MAX_SPEED_M_S = 1.5, 6.0
+_THROUGH_M_S = 2.5
+_KEEP_OFF_M = 0.25
+"""The gap that it keeps to anything solid but the gate that it is taking."""
+_SENSING_M = 6.0
+
+
+@inlined
+def _way_round(gate: Record, course: Record, local: Vec) -> Vec:
+    """The gate-frame direction in which to clear the frame: the shortest that is not walled off."""
+    side = unit(vec(local.x + 1e-3, 0.0, local.z))
+    z = gate.centre[2] + from_gate(gate, side).z * (gate.reach + _BERTH_M)
+    if course.ceiling + _BERTH_M < z < course.floor - _BERTH_M:
+        return side
+    horizontal = unit(vec(gate.down[2], 0.0, -gate.across[2]) + side * 1e-3)
+    return horizontal * math.copysign(1.0, dot(horizontal, side))
+
+
+@inlined
+def _wanted_velocity(gate: Record, course: Record, local: Vec) -> Vec:
+    """In the gate frame, with no thought for anything but this gate."""
+    off_axis = math.hypot(local.x, local.z)
+    free = min(gate.half_size[0], gate.half_size[2]) - DRONE_RADIUS_M
+    if local.y < 0 and (local.y < -0.6 * _STAND_OFF_M or off_axis < free):
+        # In front: close in on the axis, and go on through as fast as the aim allows.
+        aim = clip(1.5 - 2.5 * off_axis / (free - 0.25 * local.y), 0.0, 1.0)
+        ahead = max(_SPEED_PER_M * (-_STAND_OFF_M - local.y), 0.0) * (1 - aim) + aim * max(
+            _THROUGH_M_S, -local.y
+        )
+        return vec(-2 * local.x, ahead, -2 * local.z)
+    if local.y < 0:
+        return vec(0.0, -_THROUGH_M_S, 0.0)
+    beside = _way_round(gate, course, local) * (gate.reach + _BERTH_M)
+    is_clear = off_axis > gate.reach + _BERTH_M / 2
+    goal_y = -2 * _STAND_OFF_M if is_clear else _STAND_OFF_M
+    return (vec(beside.x, goal_y, beside.z) - local) * _SPEED_PER_M
+
+
+@inlined
+def _kept_off(wanted: Vec, distance: float, normal: Vec, keep_m: float) -> Vec:
+    """Approach a surface no faster than the gap allows, and slide along it instead."""
+    gap = distance - DRONE_RADIUS_M - keep_m
+    excess = -dot(wanted, normal) - (_SPEED_PER_M * gap if gap > 0 else 4 * gap)
+    if excess <= 0:
+        return wanted
+    along = wanted - normal * dot(wanted, normal)
+    if norm(along) < 0.3 * excess:  # head on, so any way round will do
+        wanted = wanted + unit(cross(normal, vec(0.1, 0.2, 1.0))) * (0.5 * excess)
+    return wanted + normal * excess
+
+
+@inlined
+def recovery_velocity(state: Record, gates: Array, course: Record, index: int) -> Vec:
+    """The world velocity to fly at, on the way through `gates[index]`."""
+    gate, pos = gates[index], as_vec(state.pos)
+    wanted = limit(
+        from_gate(gate, _wanted_velocity(gate, course, locate(gate, pos))), _MAX_SPEED_M_S
+    )
+    for other in range(course.first, course.first + course.count):
+        near = gates[other]
+        if norm(pos - as_vec(near.centre)) < near.reach + _SENSING_M:
+            # Crossing a later gate would forfeit this one, so its opening counts as solid.
+            offset = off_plate(near, pos) if other > index else off_frame(near, pos)
+            wanted = _kept_off(
+                wanted, norm(offset), unit(offset), _KEEP_OFF_M if other != index else 0.1
+            )
+    wanted = _kept_off(wanted, course.floor - pos.z, vec(0.0, 0.0, -1.0), _KEEP_OFF_M)
+    return _kept_off(wanted, pos.z - course.ceiling, vec(0.0, 0.0, 1.0), _KEEP_OFF_M)
