@@ -24,5 +24,5 @@ $(VENV)/.racing: pyproject.toml requirements.txt
 	@touch $@
 
 $(VENV)/.developing: $(VENV)/.racing
-	$(INSTALL) --editable ".[train,dev]"
+	$(INSTALL) --editable ".[train,optimum,dev]"
 	@touch $@

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from offline.extras import require
 from tracks.errors import InputError, RacerError
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -20,6 +21,8 @@ _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADR
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Repeats a run exactly."
 )
+_track = click.option("--track", default="Soccer_Field_Easy", help=_TRACK_HELP, show_default=False)
+_records = click.option("--out", type=_FOLDER, default="runs", help="Where the flight record goes.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
@@ -42,7 +45,7 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 @_drone
 @click.option("--vehicle", default="drone_1", help="Its name in ADRL's settings.json.")
 @click.option("--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier.")
-@click.option("--out", type=_FOLDER, default="runs", help="Where the flight record goes.")
+@_records
 @_json
 def race(
     track: str | None, sim: str | None, drone: Path | None, as_json: bool, **entry: Any
@@ -58,7 +61,7 @@ def race(
 
 
 @cli.command()
-@click.option("--track", default="Soccer_Field_Easy", help=_TRACK_HELP, show_default=False)
+@_track
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=41451, help="0 takes a free one.")
 @_drone
@@ -78,22 +81,48 @@ def sim(track: str, host: str, port: int, drone: Path | None) -> None:
     "--policy", "policies", multiple=True, default=["best"], help=f"{_POLICY_HELP} Repeatable."
 )
 @click.option("--track", "tracks", multiple=True, help=f"{_TRACK_HELP} Repeatable.")
-@click.option("--races", type=click.IntRange(1, 1_000_000), default=200, help="On each track.")
+@click.option(
+    "--random-tracks",
+    type=click.IntRange(0, 100_000),
+    default=0,
+    help="Also race this many random tracks.",
+)
+@click.option(
+    "--races", type=click.IntRange(1), help="On each track.  [default: 200; on random tracks, 1]"
+)
+@click.option("--gap", is_flag=True, help="Show the median gap to the time-optimal lap.")
 @_drone
 @_seed
 @_json
 def evaluate(
-    policies: list[str], tracks: list[str], races: int, drone: Path | None, seed: int, as_json: bool
+    policies: list[str], tracks: list[str], drone: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Fly many seeded races in this process, under the standard conditions."""
-    from offline import evaluation
+    from offline.evaluation import Evaluation, evaluate
     from policies.drone import load_drone
     from racer.console import print_statistics
-    from tracks.files import DEFAULT_TRACK, load_track
+    from tracks.files import load_track
 
-    loaded = [load_track(track) for track in tracks or [DEFAULT_TRACK]]
-    rows = evaluation.evaluate(policies, loaded, races, seed, load_drone(drone))
+    loaded = list(map(load_track, tracks)) if tracks or options["random_tracks"] else [load_track()]
+    rows = evaluate(policies, loaded, Evaluation(drone=load_drone(drone), **options))
     _report(rows, as_json, print_statistics)
+
+
+@cli.command()
+@_track
+@_drone
+@_records
+@_json
+def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
+    """Solve for the time-optimal lap of a point mass with the drone's thrust and drag."""
+    require("casadi", "optimum")
+    from offline.optimum.record import record_optimum
+    from policies.drone import load_drone
+    from tracks.files import load_track
+
+    result = record_optimum(load_track(track), load_drone(drone), out)
+    line = "The optimal lap of {track} takes {time_s:.3f} s. Record: {record}"
+    _report(result, as_json, lambda _: print(line.format(**result)))
 
 
 @cli.command()
@@ -109,7 +138,7 @@ def evaluate(
 @_seed
 @_json
 def train(track: str | None, as_json: bool, **run: Any) -> None:
-    """Train a stage, and the earlier ones that it needs: hjb > sl > hjb-rl, or hjb > lookahead."""
+    """Train a stage, after the earlier ones that it needs."""
     from offline import stages
     from offline.run_folder import Run
     from tracks.files import load_track
@@ -122,7 +151,7 @@ def train(track: str | None, as_json: bool, **run: Any) -> None:
 
 @cli.group()
 def track() -> None:
-    """Look at tracks."""
+    """List and make tracks."""
 
 
 @track.command("list")
@@ -133,6 +162,22 @@ def list_tracks(as_json: bool) -> None:
     from tracks.files import BUILTIN, load_track
 
     _report([load_track(name).summary() for name in BUILTIN], as_json, print_tracks)
+
+
+@track.command()
+@click.option("--out", type=_FILE, required=True, help="The track file to write.")
+@click.option("--gates", type=click.IntRange(1, 10_000), help="[default: 6 to 14]")
+@_seed
+@_json
+def generate(out: Path, gates: int | None, seed: int, as_json: bool) -> None:
+    """Write a random track."""
+    from racer.console import print_tracks
+    from tracks.files import save_track
+    from tracks.generator import random_tracks
+
+    [made] = random_tracks(1, seed, gates=gates)
+    save_track(made, out)
+    _report(made.summary() | {"file": str(out)}, as_json, lambda row: print_tracks([row]))
 
 
 def main() -> None:

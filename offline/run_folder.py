@@ -92,7 +92,7 @@ class Run:
             command=self.command,
             seed=self.seed,
             commit=self.commit,
-            track=self.track and msgspec.convert(to_document(self.track), TrackDocument),
+            track=msgspec.convert(to_document(self.track), TrackDocument) if self.track else None,
             figures=figures,
         )
         Checkpoint(header, arrays).save(self.checkpoint)

@@ -1,9 +1,9 @@
 """`train`: run a stage, after the stages that it starts from."""
 
 import math
-from importlib.util import find_spec
 from pathlib import Path
 
+from offline.extras import require
 from offline.hjb.problem import AVOID_COST, Problem
 from offline.hjb.solver import TOLERANCE_S, solve
 from offline.run_folder import Run
@@ -11,7 +11,7 @@ from policies.catalog import GENERAL, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import NEXT_GATE
 from racer.console import progress_bar, say
-from tracks.errors import InputError, RacerError
+from tracks.errors import InputError
 
 _STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl", "lookahead": "hjb"}
 
@@ -30,8 +30,7 @@ def train(run: Run) -> Path:
             _solve_table(run)
         return run.checkpoint
 
-    if not find_spec("torch"):
-        raise RacerError(f'Training {run.stage} needs torch. In a checkout: pip install ".[train]"')
+    require("torch", "train")
     from offline.training import stages
 
     init = run.init or (run.track and GENERAL)

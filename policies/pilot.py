@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from policies.attitude import STEP_S
+from policies.avoidance import kept_clear
 from policies.policy import Policy, View
 from policies.recovery import recovery_velocity
 from policies.single_gate import is_upright
@@ -113,7 +114,7 @@ def _assist(
             or not (covered[i] or _transit_can_serve(gate, pos))
         ):
             memory.mode = Mode.RECOVERY.value
-            goal_vel = recovery_velocity(state, view.gates, course, index)
+            goal_vel = recovery_velocity(pos, gate, course)
         elif covered[i]:
             memory.mode = Mode.POLICY.value
             continue
@@ -121,4 +122,4 @@ def _assist(
             if memory.mode != Mode.TRANSIT.value:
                 memory.mode, memory.speed = Mode.TRANSIT.value, speed_to_hold(state)
             goal_vel = transit_velocity(state, gate, memory.speed)
-        put(thrust[i], thrust_for(state, goal_vel))
+        put(thrust[i], thrust_for(state, kept_clear(goal_vel, state, view.gates, course, index)))

@@ -6,10 +6,10 @@ the gate is passed.
 
 import math
 
-from tracks.geometry import from_gate, locate, off_frame, off_plate
-from tracks.jit import Array, Record, inlined
+from tracks.geometry import from_gate, locate
+from tracks.jit import Record, inlined
 from tracks.track import DRONE_RADIUS_M
-from tracks.vectors import Vec, as_vec, clip, cross, dot, limit, norm, unit, vec
+from tracks.vectors import Vec, clip, dot, limit, unit, vec
 
 _STAND_OFF_M = 1.2
 """It lines up this far in front of the gate."""
@@ -17,9 +17,6 @@ _BERTH_M = 0.8
 """It goes round a frame this far outside it."""
 _SPEED_PER_M, _MAX_SPEED_M_S = 1.5, 6.0
 _THROUGH_M_S = 2.5
-_KEEP_OFF_M = 0.25
-"""The gap that it keeps to anything solid but the gate that it is taking."""
-_SENSING_M = 6.0
 
 
 @inlined
@@ -54,32 +51,6 @@ def _wanted_velocity(gate: Record, course: Record, local: Vec) -> Vec:
 
 
 @inlined
-def _kept_off(wanted: Vec, distance: float, normal: Vec, keep_m: float) -> Vec:
-    """Approach a surface no faster than the gap allows, and slide along it instead."""
-    gap = distance - DRONE_RADIUS_M - keep_m
-    excess = -dot(wanted, normal) - (_SPEED_PER_M * gap if gap > 0 else 4 * gap)
-    if excess <= 0:
-        return wanted
-    along = wanted - normal * dot(wanted, normal)
-    if norm(along) < 0.3 * excess:  # head on, so any way round will do
-        wanted = wanted + unit(cross(normal, vec(0.1, 0.2, 1.0))) * (0.5 * excess)
-    return wanted + normal * excess
-
-
-@inlined
-def recovery_velocity(state: Record, gates: Array, course: Record, index: int) -> Vec:
-    """The world velocity to fly at, on the way through `gates[index]`."""
-    gate, pos = gates[index], as_vec(state.pos)
-    wanted = limit(
-        from_gate(gate, _wanted_velocity(gate, course, locate(gate, pos))), _MAX_SPEED_M_S
-    )
-    for other in range(course.first, course.first + course.count):
-        near = gates[other]
-        if norm(pos - as_vec(near.centre)) < near.reach + _SENSING_M:
-            # Crossing a later gate would forfeit this one, so its opening counts as solid.
-            offset = off_plate(near, pos) if other > index else off_frame(near, pos)
-            wanted = _kept_off(
-                wanted, norm(offset), unit(offset), _KEEP_OFF_M if other != index else 0.1
-            )
-    wanted = _kept_off(wanted, course.floor - pos.z, vec(0.0, 0.0, -1.0), _KEEP_OFF_M)
-    return _kept_off(wanted, pos.z - course.ceiling, vec(0.0, 0.0, 1.0), _KEEP_OFF_M)
+def recovery_velocity(pos: Vec, gate: Record, course: Record) -> Vec:
+    """The world velocity to fly at."""
+    return limit(from_gate(gate, _wanted_velocity(gate, course, locate(gate, pos))), _MAX_SPEED_M_S)

@@ -1,5 +1,6 @@
 """Hold-speed transit, which flies a drone into a policy's domain, and the stop after the race."""
 
+from policies.attitude import AT_REST_M_S
 from policies.drone import DRAG_AREA_M2, MASS_KG, MAX_THRUST_N, WEIGHT_N, air_density
 from tracks.jit import Record, inlined
 from tracks.vectors import Vec, as_quat, as_vec, clip, limit, norm, rotate, unit, unrotate, vec
@@ -22,7 +23,9 @@ def thrust_for(state: Record, goal_vel: Vec) -> Vec:
     drag = drag + vec(0.0, 0.0, air.z * abs(air.z) * _BROADSIDE_DRAG)
     wanted = (goal_vel - vel) * (_VELOCITY_GAIN * MASS_KG) + rotate(quat, drag)
     lift = clip(WEIGHT_N - wanted.z, 0.3 * WEIGHT_N, 0.95 * MAX_THRUST_N)
-    spare = min((MAX_THRUST_N**2 - lift**2) ** 0.5, 1.2 * lift)
+    if norm(vel) < AT_REST_M_S:  # it may have landed, and would stick there on less
+        lift = 0.8 * MAX_THRUST_N
+    spare = min((MAX_THRUST_N**2 - lift**2) ** 0.5, 1.4 * lift)
     return limit(vec(wanted.x, wanted.y, 0.0), spare) + vec(0.0, 0.0, -lift)
 
 

@@ -29,14 +29,14 @@ class Entry:
 def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str, Any]:
     """`wanted` is a level to load, or a track whose floor and ceiling go with the gates already
     there, or None for those gates as they are. Returns what `race --json` prints."""
-    name = resolve(entry.policy)
-    policy = load_policy(name)
     with closing(AdrlLink(address, entry.vehicle, entry.tier)) as link:
         say(f"Connected to {address}; reading the level")
         link.survey(wanted)
         track = link.prepare()
-        gates = len(track.gates)
-        say(f"{name} races {track.name}: {gates} gates, {track.length_m:.0f} m")
+        name, gates = resolve(entry.policy, track), len(track.gates)
+        policy = load_policy(name)
+        chosen = name if name == entry.policy else f"{entry.policy} chose {name}, which"
+        say(f"{chosen} races {track.name}: {gates} gates, {track.length_m:.0f} m")
         with (
             closing(RecordWriter(entry.out, track, name, entry.vehicle)) as record,
             progress_bar("race", gates, timed=False) as update,

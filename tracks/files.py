@@ -1,5 +1,6 @@
 """The track file, and the real ADRL levels that are built in."""
 
+import json
 import math
 from dataclasses import asdict
 from pathlib import Path
@@ -98,6 +99,20 @@ def _on_bisector(points: list[Point]) -> Orientation:
 def to_document(track: Track) -> dict[str, Any]:
     """What `TrackDocument` reads, ready for `json.dumps`."""
     return {"version": FORMAT_VERSION, **asdict(track)}
+
+
+def save_track(track: Track, path: Path) -> None:
+    """One gate to a line. It never replaces a file."""
+    document = to_document(track)
+    gates = ",\n".join(f"    {json.dumps(gate)}" for gate in document.pop("gates"))
+    members = "".join(
+        f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items()
+    )
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(f'{{\n{members}  "gates": [\n{gates}\n  ]\n}}\n')
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give another --out.") from error
 
 
 def builtin_name(name: str) -> str | None:

@@ -73,10 +73,14 @@ class _Style(NamedTuple):
     mixed_sizes: bool
 
 
-def random_tracks(count: int, seed: int = 0, stream: int = EVALUATION) -> list[Track]:
+def random_tracks(
+    count: int, seed: int = 0, stream: int = EVALUATION, gates: int | None = None
+) -> list[Track]:
     """A longer list starts with the shorter one."""
     return [
-        replace(random_track(np.random.default_rng([stream, seed, n])), name=f"random-{seed}-{n}")
+        replace(
+            random_track(np.random.default_rng([stream, seed, n]), gates), name=f"random-{seed}-{n}"
+        )
         for n in range(count)
     ]
 
@@ -208,7 +212,7 @@ def heights_spanned(gates: list[Gate] | tuple[Gate, ...]) -> tuple[float, float]
 
 
 def is_clear(gate: Gate, others: list[Gate] | tuple[Gate, ...], start: Point) -> bool:
-    """Whether the gate, taken as a solid plate, keeps its distance from the others and the start."""
+    """Whether the gate, as a solid plate, keeps its distance from the others and the start."""
 
     def reach(one: Gate) -> float:
         return math.hypot(one.width, one.height) * OUTER_RATIO / 2 + _OUTLINE_ERROR_M

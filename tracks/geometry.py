@@ -120,5 +120,5 @@ def way_to_gate(gate: Record, point: Vec) -> float:
     if local.y <= 0:
         return norm(local)
     off_axis = math.sqrt(local.x**2 + local.z**2)
-    edge = gate.reach + f32(0.5)
+    edge: float = gate.reach + f32(0.5)
     return math.hypot(local.y, edge - off_axis) + edge

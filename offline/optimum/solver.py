@@ -6,7 +6,7 @@ with its centre inside the opening less its radius. Frames, the floor and attitu
 left out, so no real lap can be as fast. The optimum found is a local one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import casadi
 import numpy as np
@@ -100,7 +100,7 @@ def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
     problem.subject_to(problem.bounded(-free[2:], along("down", offset), free[2:]))
     problem.subject_to(along("normal", vel[:, at_gate.tolist()]) >= _LEAST_CROSSING_M_S)
 
-    options = {
+    options: dict[str, Any] = {
         "print_level": 0,
         "sb": "yes",
         "max_iter": 1000,
@@ -119,7 +119,7 @@ def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
         problem.set_initial(throttle, 0.8)
         problem.set_initial(leg_s, 0.2 + lengths / speed)
         try:
-            value = problem.solve().value
+            value: Any = problem.solve().value
         except RuntimeError:
             continue
         thrusts = (value(axis) * value(throttle)).T * MAX_THRUST_N * drone.thrust_scale

@@ -1,0 +1,56 @@
+"""What the HJB start buys: `lookahead` learns Soccer Field from the cloned table and from nothing.
+
+Run from the checkout: OMP_NUM_THREADS=1 python -m benchmarks.hjb_start
+"""
+
+import time
+
+import numpy as np
+import torch
+
+from offline.sim.link import LocalLink
+from offline.training.lookahead import GENERAL, new_actor
+from policies.catalog import load_policy
+from racer.loop import fly
+from tracks.courses import pack
+from tracks.files import load_track
+
+ITERATIONS, CHECK_EVERY, RACES, SEEDS = 80, 4, 200, (1, 2, 3)
+TRACK = load_track()
+
+
+def measure(actor) -> tuple[float, float]:
+    """The share of races that are clean with no aid's help, and their mean time."""
+    link = LocalLink(pack([TRACK] * RACES), np.random.default_rng(12345))
+    results = fly(link, actor.policy(), limit_s=30)
+    clean = results.clean & (results.steps[:, 1:3].sum(axis=1) == 0)
+    return clean.mean(), results.time_s[clean].mean() if clean.any() else np.nan
+
+
+def learn(table, seed: int) -> str:
+    torch.manual_seed(seed)
+    rng, began = np.random.default_rng(seed), time.perf_counter()
+    trainer = GENERAL.trainer(new_actor(table, [TRACK], rng), [TRACK], ITERATIONS, rng)
+    spent, first_clean = time.perf_counter() - began, np.nan
+    while trainer.iteration < ITERATIONS:
+        if (
+            np.isnan(first_clean)
+            and trainer.iteration % CHECK_EVERY == 0
+            and measure(trainer.actor)[0] >= 0.99
+        ):
+            first_clean = spent
+        began = time.perf_counter()
+        trainer.iterate()
+        spent += time.perf_counter() - began
+    clean, lap_s = measure(trainer.actor)
+    return f"clean after {first_clean:3.0f} s; after {spent:.0f} s, {clean:.1%} in {lap_s:.2f} s"
+
+
+if __name__ == "__main__":
+    hjb = load_policy("hjb")
+    GENERAL.trainer(
+        new_actor(hjb, [TRACK], np.random.default_rng()), [TRACK], 1, np.random.default_rng()
+    ).iterate()
+    for name, table in (("HJB start", hjb), ("random start", None)):
+        for seed in SEEDS:
+            print(f"{name:12} seed {seed}: {learn(table, seed)}", flush=True)

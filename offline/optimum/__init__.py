@@ -1,0 +1,1 @@
+"""The fastest lap that physics allows, as a yardstick for policies."""

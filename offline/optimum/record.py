@@ -1,0 +1,52 @@
+"""The optimal lap as a flight record, so that it can stand beside real races."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from offline.optimum.solver import Lap, optimal_lap
+from policies.drone import MAX_THRUST_N, STATE, Drone
+from policies.pilot import Mode
+from racer.link import Reading
+from racer.loop import Step
+from racer.record import RecordWriter
+from racer.referee import SCORE
+from racer.results import Results
+from tracks.jit import Array
+from tracks.track import Track
+
+NAME = "optimum"
+
+
+def record_optimum(track: Track, drone: Drone, folder: Path) -> dict[str, Any]:
+    """Returns what `optimum --json` prints. A point mass has no rates, so those are zero."""
+    lap = optimal_lap(track, drone)
+    states, scores = _states(lap), np.zeros(len(lap.times), SCORE)
+    scores["next_gate"] = scores["passed"] = lap.next_gate
+    scores["gate_s"] = lap.time_s
+    commands = np.outer(
+        np.linalg.norm(lap.thrusts, axis=1), [0, 0, 0, 1 / MAX_THRUST_N / drone.thrust_scale]
+    )
+    with closing(RecordWriter(folder, track, NAME, "point mass")) as record:
+        for node, time_s in enumerate(lap.times):
+            now = slice(node, node + 1)
+            reading = Reading(time_s, states[now], np.array([False]))
+            record.add(
+                Step(reading, scores[now], np.array([Mode.POLICY]), lap.thrusts[now], commands[now])
+            )
+        steps = np.eye(1, len(Mode), Mode.POLICY, dtype=int)
+        result = Results(scores[-1:], np.array([len(track.gates)]), steps).summary(0)
+        record.finish(result)
+    return {"time_s": result["time_s"], "track": track.name, "record": str(record.path)}
+
+
+def _states(lap: Lap) -> Array:
+    """The attitude is the least tilt that gives the thrust."""
+    states = np.zeros(len(lap.times), STATE)
+    states["pos"], states["vel"] = lap.positions, lap.velocities
+    x, y, z = lap.thrusts.T
+    quats = np.column_stack([np.linalg.norm(lap.thrusts, axis=1) - z + 1e-9, y, -x, 0 * z])
+    states["quat"] = quats / np.linalg.norm(quats, axis=1, keepdims=True)
+    return states

@@ -1,0 +1,47 @@
+"""Bend an aid's velocity round whatever is in its way. Policies get no such help."""
+
+import math
+
+from tracks.geometry import off_frame, off_plate
+from tracks.jit import Array, Record, inlined
+from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
+from tracks.vectors import Vec, as_vec, cross, dot, norm, unit, vec
+
+_KEEP_OFF_M = 0.25
+_KEEP_OFF_NEXT_GATE_M = 0.1
+_APPROACH_PER_M, _RETREAT_PER_M = 1.5, 4.0
+"""Speed toward a surface for each metre of gap, and away from it for each metre too near."""
+_SENSING_M = 6.0
+_REACTION_S = 0.3
+
+
+@inlined
+def _kept_off(wanted: Vec, vel: Vec, distance: float, normal: Vec, keep_m: float) -> Vec:
+    """Approach a surface no faster than the gap allows, and slide along it instead."""
+    gap = distance - DRONE_RADIUS_M - keep_m + min(dot(vel, normal), 0.0) * _REACTION_S
+    excess = -dot(wanted, normal) - gap * (_APPROACH_PER_M if gap > 0 else _RETREAT_PER_M)
+    if excess <= 0:
+        return wanted
+    along = wanted - normal * dot(wanted, normal)
+    if norm(along) < 0.3 * excess:  # head on, so any way round will do
+        wanted = wanted + unit(cross(normal, vec(0.1, 0.2, 1.0))) * (0.5 * excess)
+    return wanted + normal * excess
+
+
+@inlined
+def kept_clear(wanted: Vec, state: Record, gates: Array, course: Record, next_gate: int) -> Vec:
+    pos, vel = as_vec(state.pos), as_vec(state.vel)
+    for index in range(course.first, course.first + course.count):
+        gate = gates[index]
+        if norm(pos - as_vec(gate.centre)) < gate.reach + _SENSING_M:
+            # Crossing a later gate would forfeit the next, so its opening counts as solid.
+            offset = off_plate(gate, pos) if index > next_gate else off_frame(gate, pos)
+            keep_m = _KEEP_OFF_NEXT_GATE_M if index == next_gate else _KEEP_OFF_M
+            wanted = _kept_off(wanted, vel, norm(offset), unit(offset), keep_m)
+    wanted = _kept_off(wanted, vel, course.floor - pos.z, vec(0.0, 0.0, -1.0), _KEEP_OFF_M)
+    wanted = _kept_off(wanted, vel, pos.z - course.ceiling, vec(0.0, 0.0, 1.0), _KEEP_OFF_M)
+
+    over_pad = as_vec(course.pad) - pos
+    if over_pad.z > -0.01 and math.hypot(over_pad.x, over_pad.y) < PAD_RADIUS_M + DRONE_RADIUS_M:
+        return _kept_off(wanted, vel, over_pad.z, vec(0.0, 0.0, -1.0), 0.0)
+    return wanted

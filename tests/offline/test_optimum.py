@@ -1,0 +1,47 @@
+import math
+
+import pandas as pd
+import pytest
+
+from offline.optimum.record import record_optimum
+from offline.optimum.solver import optimal_lap
+from policies.drone import GRAVITY, MAX_THRUST_N, Drone
+from tracks.files import load_track
+from tracks.track import Gate, Start, Track, upright
+
+NO_DRAG = Drone(drag_scale=0)
+
+
+def dash(gate):
+    return Track("dash", Start((0, 0, 0)), (gate,))
+
+
+def test_without_drag_a_level_dash_takes_what_constant_acceleration_does():
+    acceleration = math.sqrt(MAX_THRUST_N**2 - GRAVITY**2)
+    lap = optimal_lap(dash(Gate((0, 30, 0), width=0.6001, height=0.6001)), NO_DRAG)
+    assert lap.time_s == pytest.approx(math.sqrt(2 * 30 / acceleration), rel=1e-3)
+
+
+def test_a_gate_that_faces_away_is_crossed_forwards():
+    lap = optimal_lap(dash(Gate((0, 30, 0), upright(0, -1), 0.6001, 0.6001)), NO_DRAG)
+    assert lap.velocities[-1, 1] < 0
+    # It has to stop there: no slower than level bang-bang, no faster than that without gravity.
+    level = math.sqrt(MAX_THRUST_N**2 - GRAVITY**2)
+    assert 2 * math.sqrt(30 / MAX_THRUST_N) < lap.time_s < 2 * math.sqrt(30 / level)
+
+
+@pytest.mark.parametrize(
+    ("name", "time_s"), [("Soccer_Field_Easy", 8.04), ("Qualifier_Tier_1", 20.25)]
+)
+def test_real_tracks_agree_with_an_independent_solution(name, time_s):
+    assert optimal_lap(load_track(name)).time_s == pytest.approx(time_s, rel=0.02)
+
+
+def test_a_tail_wind_helps_and_the_lap_is_recorded(tmp_path):
+    track = dash(Gate((0, 60, 0)))
+    result = record_optimum(track, Drone(wind=(0, 5, 0)), tmp_path)
+    assert result["time_s"] < optimal_lap(track).time_s
+    last = pd.read_csv(result["record"], comment="#").iloc[-1]
+    assert (last["t"], last["y"], last["gates_passed"]) == pytest.approx(
+        (result["time_s"], 60, 1), abs=1e-3
+    )

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from offline.evaluation import run_races
+from offline.sim.link import LocalLink
+from policies.catalog import SHIPPED, load_policy
+from policies.pilot import Mode
+from racer.loop import fly
+from tracks.courses import pack
+from tracks.files import load_track
+from tracks.generator import VALIDATION, random_tracks
+
+THRUST_POLICIES = [name for name in SHIPPED if name not in ("rl", "spline")]
+
+
+@pytest.mark.parametrize("name", THRUST_POLICIES)
+def test_after_any_shove_every_gate_is_still_taken(soccer, name):
+    rng = np.random.default_rng(0)
+    link, when = LocalLink(pack([soccer] * 100), rng), rng.integers(40, 350, 100)
+
+    def shove(step):
+        drones = np.flatnonzero(when == round(step.reading.time_s / 0.021))
+        link.sim.set(
+            "vel", link.sim.get("vel", drones) + rng.normal(0, [5, 5, 2], (len(drones), 3)), drones
+        )
+
+    results = fly(link, load_policy(name), limit_s=90, watch=shove)
+    assert results.scores["passed"].tolist() == [12] * 100
+    assert results.shares()["recovery_share"] > 0
+
+
+class Circling:
+    """A policy that would orbit for ever."""
+
+    period = 1
+
+    def thrust(self, view):
+        return (np.cross(view.states["vel"], (0, 0, 2)) + np.array([0.3, 0, -10.5])).astype("f4")
+
+    def covers(self, view):
+        return np.ones(len(view.states), bool)
+
+
+def test_a_policy_that_gets_nowhere_is_relieved_and_the_results_say_so(sprint):
+    results = run_races(Circling(), [sprint], 1)
+    assert results.scores["passed"] == 2
+    assert results.steps[0, Mode.RECOVERY] > 50
+
+
+def test_recovery_flies_the_papers_policies_through_tilted_gates_and_hairpins():
+    tracks = [load_track("Final_Tier_1"), *random_tracks(60, 1, VALIDATION)]
+    results = run_races(load_policy("hjb-rl"), tracks, 1)
+    assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]
