@@ -6,7 +6,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from tracks.jit import inlined
 from tracks.jsonfile import read_json
+from tracks.vectors import Quat, Vec, rotate, times, unrotate, vec
 
 TICK_S = 0.003
 GRAVITY = 9.80665
@@ -33,6 +35,17 @@ def air_density(z: float) -> float:
 
 MAX_THRUST_N = 4 * ROTOR_THRUST_N * air_density(0) / SEA_LEVEL_DENSITY
 WEIGHT_N = MASS_KG * GRAVITY
+
+_DRAG_KG_PER_M = tuple(air_density(0) * area for area in DRAG_AREA_M2)
+
+
+@inlined
+def drag_force(quat: Quat, vel: Vec) -> Vec:
+    """What a controller may expect in still air, in world axes."""
+    air = unrotate(quat, vel)
+    squares = Vec(air.x * abs(air.x), air.y * abs(air.y), air.z * abs(air.z))
+    return rotate(quat, times(vec(*_DRAG_KG_PER_M), squares)) * -1.0
+
 
 STATE = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("quat", "f4", 4), ("rates", "f4", 3)])
 """World position and velocity, attitude, and body rates (forward, right, down) in rad/s."""

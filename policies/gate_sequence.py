@@ -1,20 +1,23 @@
-"""What `lookahead` sees: three gates, the nearest frame, floor, ceiling and its own attitude.
+"""What `lookahead` sees: three gates, nearby frames, floor, ceiling and its own attitude.
 
 Directions are in the next gate's heading frame, as its action is. Every input is of order one
-however long the leg, so that a policy meets no distance that it has not trained on.
+however long the leg, so that a policy meets no distance that it has not trained on. Some inputs
+are products and ratios of others, which a small network is slow to find for itself.
 """
 
 import numpy as np
 
+from policies.drone import drag_force
 from policies.policy import View
 from tracks.geometry import from_gate, locate, off_frames, to_gate, to_heading
 from tracks.jit import Array, Record, f32, inlined, kernel
 from tracks.track import DRONE_RADIUS_M
-from tracks.vectors import Vec, as_quat, as_vec, clip, cross, norm, put, rotate, vec
+from tracks.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, put, rotate, unit, vec
 
-SIZE = 66
+SIZE = 88
 _FRAME_RANGE_M = 2.0
-_FRAME_FORESIGHT_S = 0.25
+_FRAME_FORESIGHT_S = 0.2
+_PATH_FORESIGHT_S = 1.2
 
 
 @inlined
@@ -29,55 +32,112 @@ def _closeness(distance: float, scale: float) -> float:
 
 
 @inlined
-def _see_self(inputs: Array, state: Record, gate: Record, course: Record) -> None:
-    quat, up = as_quat(state.quat), vec(0.0, 0.0, -1.0)
-    put(inputs, to_heading(gate, as_vec(state.vel)) * 0.15, 0)
-    put(inputs, (to_heading(gate, rotate(quat, up)) - up) * 1.5, 3)
-    put(inputs, to_heading(gate, rotate(quat, cross(as_vec(state.rates), up))) * 0.25, 6)
-    inputs[9] = _closeness(course.floor - state.pos[2] - DRONE_RADIUS_M, 1.0)
-    inputs[10] = _closeness(state.pos[2] - course.ceiling - DRONE_RADIUS_M, 1.0)
-    inputs[11] = _closeness(norm(as_vec(state.vel)), 1.0)
+def _tightness(half_size: float) -> float:
+    return 0.5 / max(half_size - DRONE_RADIUS_M, 0.25)
 
 
 @inlined
-def _see_next_gate(inputs: Array, state: Record, gate: Record) -> None:
-    to_centre = to_heading(gate, as_vec(gate.centre) - as_vec(state.pos))
+def _see_self(inputs: Array, state: Record, gate: Record, course: Record) -> None:
+    """17 inputs."""
+    quat, vel, up = as_quat(state.quat), as_vec(state.vel), vec(0.0, 0.0, -1.0)
+    put(inputs, to_heading(gate, vel) * 0.15, 0)
+    put(inputs, (to_heading(gate, rotate(quat, up)) - up) * 1.5, 3)
+    put(inputs, to_heading(gate, rotate(quat, cross(as_vec(state.rates), up))) * 0.25, 6)
+    put(inputs, _squashed(to_heading(gate, drag_force(quat, vel)), 6.0), 9)
+    inputs[12] = _closeness(norm(vel), 4.0)
+    # The floor and the ceiling: now, and were the drone to coast for half a second.
+    below, above = course.floor - state.pos[2], state.pos[2] - course.ceiling
+    inputs[13] = _closeness(below - DRONE_RADIUS_M, 1.0)
+    inputs[14] = _closeness(above - DRONE_RADIUS_M, 1.0)
+    inputs[15] = _closeness(below - 0.5 * vel.z + 1, 1.0)
+    inputs[16] = _closeness(above + 0.5 * vel.z + 1, 1.0)
+
+
+@inlined
+def _see_next_gate(inputs: Array, pos: Vec, vel: Vec, gate: Record) -> None:
+    """22 inputs."""
+    to_centre = to_heading(gate, as_vec(gate.centre) - pos)
     put(inputs, _squashed(to_centre, 2.0), 0)
     put(inputs, _squashed(to_centre, 15.0), 3)
     put(inputs, to_heading(gate, as_vec(gate.normal)), 6)
 
-    # The offset from the gate's axis: now, and at its plane if the drone were to coast.
-    pos, vel = locate(gate, as_vec(state.pos)), to_gate(gate, as_vec(state.vel))
-    eta = clip(-pos.y / max(vel.y, f32(1)), 0.0, 1.5)
-    offset = vec(pos.x, 0.0, pos.z)
-    miss = offset + vec(vel.x, 0.0, vel.z) * eta
+    # The offset from the gate's axis: now, and at its plane were the drone to coast.
+    local, local_vel = locate(gate, pos), to_gate(gate, vel)
+    eta = clip(-local.y / max(local_vel.y, f32(1)), 0.0, 1.5)
+    offset = vec(local.x, 0.0, local.z)
+    miss = offset + vec(local_vel.x, 0.0, local_vel.z) * eta
+    tight_x, tight_z = _tightness(gate.half_size[0]), _tightness(gate.half_size[2])
+    miss = vec(miss.x * tight_x, 0.0, miss.z * tight_z)
     put(inputs, _squashed(to_heading(gate, from_gate(gate, offset)), 1.0), 9)
     put(inputs, _squashed(to_heading(gate, from_gate(gate, miss)), 1.0), 12)
-
-    free_x, free_z = gate.half_size[0] - DRONE_RADIUS_M, gate.half_size[2] - DRONE_RADIUS_M
-    beyond = Vec(miss.x / f32(free_x), f32(0), miss.z / f32(free_z))
-    put(inputs, _squashed(to_heading(gate, from_gate(gate, beyond)), 2.0), 15)
-    put(inputs, vec(2 * pos.y / (abs(pos.y) + 2), 0.15 * vel.y, 1.5 * eta), 18)
-    put(inputs, vec(0.5 / max(free_x, 0.25), 0.5 / max(free_z, 0.25), abs(gate.across[2])), 21)
+    put(inputs, vec(2 * local.y / (abs(local.y) + 2), 0.15 * local_vel.y, 1.5 * eta), 15)
+    put(inputs, vec(tight_x, tight_z, abs(gate.across[2])), 18)
+    inputs[21] = 1.5 * dot(unit(local), vec(0.0, 1.0, 0.0)) + 1
 
 
 @inlined
 def _see_later_gate(inputs: Array, gate: Record, before: Record, later: Record) -> None:
-    leg = to_heading(gate, as_vec(later.centre) - as_vec(before.centre))
-    put(inputs, _squashed(leg, 4.0), 0)
+    """10 inputs."""
+    leg = as_vec(later.centre) - as_vec(before.centre)
+    put(inputs, _squashed(to_heading(gate, leg), 4.0), 0)
     put(inputs, to_heading(gate, as_vec(later.normal)), 3)
     inputs[6] = _closeness(norm(leg), 8.0)
-    inputs[7] = 0.5 / max(min(later.half_size[0], later.half_size[2]) - DRONE_RADIUS_M, 0.25)
+    inputs[7] = _tightness(min(later.half_size[0], later.half_size[2]))
+    inputs[8] = 2 - 2 * dot(unit(leg), as_vec(before.normal))
+    inputs[9] = 2 - 2 * dot(unit(leg), as_vec(later.normal))
+
+
+@inlined
+def _swerve(pos: Vec, vel: Vec, gate: Record, time_s: float) -> Vec:
+    """The constant acceleration that would put the drone at the gate's centre at that time."""
+    return (as_vec(gate.centre) - pos - vel * time_s) * (2 / time_s**2)
+
+
+@inlined
+def _see_bends(
+    inputs: Array, pos: Vec, vel: Vec, gate: Record, second: Record, third: Record
+) -> None:
+    """16 inputs: how hard the path through the coming gates bends, at the present speed."""
+    pace = 1 / max(norm(vel), f32(4))
+    first_s = norm(as_vec(gate.centre) - pos) * pace
+    second_s = norm(as_vec(second.centre) - as_vec(gate.centre)) * pace
+    third_s = norm(as_vec(third.centre) - as_vec(second.centre)) * pace
+    to_first = _swerve(pos, vel, gate, max(first_s, 0.1))
+    to_second = _swerve(pos, vel, second, max(first_s + second_s, 0.1))
+    to_third = _swerve(pos, vel, third, max(first_s + second_s + third_s, 0.1))
+    # A cubic through the first two gates would begin with this acceleration.
+    to_both = to_first + (to_first - to_second) * (first_s / max(second_s, 0.1))
+    for slot, swerve in enumerate((to_first, to_second, to_third, to_both)):
+        put(inputs, _squashed(to_heading(gate, swerve), 10.0), 4 * slot)
+        inputs[4 * slot + 3] = 2 - _closeness(norm(swerve), 10.0)
 
 
 @inlined
 def _see_frame(inputs: Array, gates: Array, course: Record, gate: Record, point: Vec) -> None:
-    """The way off the nearest frame of any gate, growing from nothing as it comes near."""
+    """4 inputs: the way off the nearest frame, growing from nothing as it comes near."""
     offset = off_frames(gates, course, point, _FRAME_RANGE_M)
     distance = norm(offset)
     nearness = (f32(_FRAME_RANGE_M) - distance) ** 2 * f32(0.6)
     put(inputs, to_heading(gate, offset) * (nearness / (distance + f32(0.05))), 0)
     inputs[3] = nearness
+
+
+@inlined
+def _see_obstacle(
+    inputs: Array, pos: Vec, vel: Vec, gates: Array, course: Record, index: int
+) -> None:
+    """5 inputs: the way round any other gate that stands between the drone and its next."""
+    ahead = unit(vel)
+    reach = min(norm(vel) * _PATH_FORESIGHT_S, norm(as_vec(gates[index].centre) - pos))
+    for other in range(course.first, course.first + course.count):
+        to_centre = as_vec(gates[other].centre) - pos
+        along = dot(to_centre, ahead)
+        if other != index and 0 < along < reach:
+            aside = ahead * along - to_centre
+            overlap = min(gates[other].reach + 1.5 - norm(aside), 2.0)
+            if overlap > inputs[3]:
+                put(inputs, to_heading(gates[index], unit(aside)) * overlap, 0)
+                inputs[3], inputs[4] = overlap, overlap * (1 - along / reach)
 
 
 @kernel
@@ -86,17 +146,17 @@ def observe(view: View) -> Array:
     inputs = np.zeros((len(view.states), SIZE), np.float32)
     for i, state in enumerate(view.states):
         gates, course, index, mine = view.gates, view.courses[i], view.next_gate[i], inputs[i]
-        gate, pos, vel = gates[index], as_vec(state.pos), as_vec(state.vel)
-        _see_self(mine[0:12], state, gate, course)
-        _see_next_gate(mine[12:36], state, gate)
-        for ahead in range(1, min(3, course.first + course.count - index)):
-            _see_later_gate(
-                mine[28 + 8 * ahead :], gate, gates[index + ahead - 1], gates[index + ahead]
-            )
-        for ahead in range(3):
-            point = pos + vel * (ahead * _FRAME_FORESIGHT_S / 2)
-            _see_frame(mine[52 + 4 * ahead :], gates, course, gate, point)
-        # The floor and the ceiling, were the drone to coast for half a second.
-        mine[64] = _closeness(course.floor - (pos.z + 0.5 * vel.z) + 1, 1.0)
-        mine[65] = _closeness(pos.z + 0.5 * vel.z - course.ceiling + 1, 1.0)
+        last = course.first + course.count - 1
+        gate, second, third = gates[index], gates[min(index + 1, last)], gates[min(index + 2, last)]
+        pos, vel = as_vec(state.pos), as_vec(state.vel)
+        _see_self(mine[0:], state, gate, course)
+        _see_next_gate(mine[17:], pos, vel, gate)
+        if index + 1 <= last:
+            _see_later_gate(mine[39:], gate, gate, second)
+        if index + 2 <= last:
+            _see_later_gate(mine[49:], gate, second, third)
+        _see_bends(mine[59:], pos, vel, gate, second, third)
+        _see_frame(mine[75:], gates, course, gate, pos)
+        _see_frame(mine[79:], gates, course, gate, pos + vel * _FRAME_FORESIGHT_S)
+        _see_obstacle(mine[83:], pos, vel, gates, course, index)
     return inputs

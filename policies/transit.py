@@ -1,27 +1,22 @@
 """Hold-speed transit, which flies a drone into a policy's domain, and the stop after the race."""
 
 from policies.attitude import AT_REST_M_S
-from policies.drone import DRAG_AREA_M2, MASS_KG, MAX_THRUST_N, WEIGHT_N, air_density
+from policies.drone import MASS_KG, MAX_THRUST_N, WEIGHT_N, drag_force
 from tracks.jit import Record, inlined
-from tracks.vectors import Vec, as_quat, as_vec, clip, limit, norm, rotate, unit, unrotate, vec
+from tracks.vectors import Vec, as_quat, as_vec, clip, limit, norm, unit, vec
 
 MIN_SPEED_M_S = 5.0
 ENTRY_M = 5.0
 """Transit aims this far in front of the gate."""
 
 _VELOCITY_GAIN = 3.0
-_BROADSIDE_DRAG = air_density(0) * DRAG_AREA_M2[2]
-_EDGEWISE_DRAG = air_density(0) * DRAG_AREA_M2[0]
 
 
 @inlined
 def thrust_for(state: Record, goal_vel: Vec) -> Vec:
     """The thrust that brings a drone to a velocity. If it is not enough, height comes first."""
     vel, quat = as_vec(state.vel), as_quat(state.quat)
-    air = unrotate(quat, vel)
-    drag = vec(air.x * abs(air.x), air.y * abs(air.y), 0.0) * _EDGEWISE_DRAG
-    drag = drag + vec(0.0, 0.0, air.z * abs(air.z) * _BROADSIDE_DRAG)
-    wanted = (goal_vel - vel) * (_VELOCITY_GAIN * MASS_KG) + rotate(quat, drag)
+    wanted = (goal_vel - vel) * (_VELOCITY_GAIN * MASS_KG) - drag_force(quat, vel)
     lift = clip(WEIGHT_N - wanted.z, 0.3 * WEIGHT_N, 0.95 * MAX_THRUST_N)
     if norm(vel) < AT_REST_M_S:  # it may have landed, and would stick there on less
         lift = 0.8 * MAX_THRUST_N

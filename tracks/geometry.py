@@ -115,10 +115,11 @@ def nearest_surface(gates: Array, course: Record, point: Vec, within: float) -> 
 
 @inlined
 def way_to_gate(gate: Record, point: Vec) -> float:
-    """Metres to the gate's centre: straight from in front of it, round its frame from behind."""
+    """Roughly how far it is to fly: straight from in front of the gate, with a swing to line up
+    from beside it, and round its frame from behind."""
     local = locate(gate, point)
+    off_axis, half = math.sqrt(local.x**2 + local.z**2), min(gate.half_size[0], gate.half_size[2])
     if local.y <= 0:
-        return norm(local)
-    off_axis = math.sqrt(local.x**2 + local.z**2)
-    edge: float = gate.reach + f32(0.5)
-    return math.hypot(local.y, edge - off_axis) + edge
+        return norm(local) + clip(off_axis - half + local.y, 0.0, 2.0)
+    edge: float = max(gate.reach + f32(0.8), off_axis)
+    return math.hypot(local.y, edge - off_axis) + edge + clip(edge - half, 0.0, 2.0)

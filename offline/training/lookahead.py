@@ -37,7 +37,7 @@ class Recipe:
 
 GENERAL = Recipe(
     Settings(
-        iterations=3200,
+        iterations=2600,
         drones=2048,
         minibatch=8192,
         learning_rate=3e-3,
@@ -45,22 +45,36 @@ GENERAL = Recipe(
         critic_widths=(128, 128),
         critic_learning_rate=4e-3,
         warm_up=3,
-        noise=(0.08, 0.02),
+        noise=(0.09, 0.025),
         noise_memory=0.55,
     ),
-    Reward(crash=-9.0, margin_m=0.24, graze=-1.2, first_severity=0.2),
+    Reward(crash=-7.0, margin_m=0.2, graze=-0.8, first_severity=0.25),
     Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.03, drag_spread=0.08),
 )
 SPECIALIST = Recipe(
     replace(
         GENERAL.settings,
-        iterations=380,
+        iterations=360,
         minibatch=4096,
-        learning_rate=2e-3,
-        warm_up=10,
-        noise=(0.06, 0.015),
+        learning_rate=3e-3,
+        discount=0.995,
+        gae_lambda=0.92,
+        critic_learning_rate=3e-3,
+        warm_up=8,
+        noise=(0.045, 0.012),
+        noise_memory=0.75,
     ),
-    Reward(crash=-3.0, margin_m=0.12, graze=-1.0, first_severity=0.5),
+    # At racing speed, progress and time cancel. Values then stay near zero, where the critic
+    # can resolve the hundredths of a second that are left to gain.
+    Reward(
+        crash=-1.5,
+        margin_m=0.08,
+        graze=-0.4,
+        first_severity=0.7,
+        per_second=-1.3,
+        per_gate=0.0,
+        finish=0.5,
+    ),
     Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
 )
 
