@@ -184,7 +184,7 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
     try:
         cli()
-    except RacerError as error:
+    except (RacerError, OSError, UnicodeError) as error:
         click.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
 

@@ -15,7 +15,7 @@ from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track
 
-ITERATIONS, CHECK_EVERY, RACES, SEEDS = 80, 4, 200, (1, 2, 3)
+ITERATIONS, CHECK_EVERY, RACES, SEEDS = 60, 4, 200, (1, 2, 3)
 TRACK = load_track()
 
 

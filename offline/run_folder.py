@@ -1,7 +1,9 @@
 """A training run: what the user asked for, and the folder that its checkpoints go to."""
 
 import shlex
+import shutil
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,8 +22,8 @@ _SOURCE = Path(__file__).parents[1]
 
 
 def _commit() -> str:
-    if not (_SOURCE / ".git").exists():
-        return "installed package"
+    if not ((_SOURCE / ".git").exists() and shutil.which("git")):
+        return "unknown"
     describe = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
     return subprocess.run(describe, cwd=_SOURCE, capture_output=True, text=True).stdout.strip()
 
@@ -68,14 +70,19 @@ class Run:
     def leading_to_this(self, stage: str) -> "Run":
         return Run(stage, self.out, self.seed, resume=True, commit=self.commit)
 
+    def check_same_as(self, command: str) -> None:
+        if command != self.command:
+            raise InputError(f"{self.out} was begun as `{command}`. Resume it that way.")
+
     def claim_folder(self) -> None:
         if self.checkpoint.exists() and not self.resume:
             raise InputError(f"{self.checkpoint} exists. Give another --out, or --resume to go on.")
         try:
             self.out.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.out).close()
         except OSError as error:
             raise InputError(
-                f"Cannot make {self.out}: {error.strerror}. Give another --out."
+                f"Cannot write to {self.out}: {error.strerror}. Give another --out."
             ) from error
 
     def save(

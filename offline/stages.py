@@ -1,6 +1,8 @@
 """`train`: run a stage, after the stages that it starts from."""
 
 import math
+import time
+from dataclasses import replace
 from pathlib import Path
 
 from offline.extras import require
@@ -36,7 +38,11 @@ def train(run: Run) -> Path:
     init = run.init or (run.track and GENERAL)
     given = find_checkpoint(init) if init else None
     run.claim_folder()
-    stages.RUNNERS[run.stage](run, given or _earlier_stage(run))
+    start = given or _earlier_stage(run)
+    run = replace(run, began=time.monotonic())
+    stages.RUNNERS[run.stage](run, start)
+    if run.out_of_time:
+        say(f"Stopped at --minutes {run.minutes:g}. --resume goes on.")
     return run.checkpoint
 
 

@@ -12,7 +12,7 @@ from policies.single_gate import is_upright
 from policies.transit import speed_to_hold, thrust_for, transit_velocity
 from tracks.geometry import crossing, locate, way_to_gate
 from tracks.jit import Array, Record, inlined, kernel
-from tracks.vectors import Vec, as_vec, norm, put, vec
+from tracks.vectors import Vec, as_vec, dot, norm, put, vec
 
 
 class Mode(IntEnum):
@@ -37,7 +37,7 @@ _STALL_S = 3.0
 _HEADWAY_M = 0.5
 _OVERSHOOT_M = 2.0
 """Crossing the gate's plane forwards, this near to its frame, was an attempt at the gate."""
-_FORESIGHT_S = 0.8
+_REACTION_S, _BRAKING_M_S2 = 0.35, 10.0
 _NEAR_M = 15.0
 """Farther than this from a gate, transit can head for it from any side."""
 
@@ -64,13 +64,21 @@ class Pilot:
 
 @inlined
 def _will_skip(gates: Array, course: Record, index: int, pos: Vec, vel: Vec) -> bool:
-    """Whether the drone is coasting into a later gate, with its next one not on the way."""
-    end = pos + vel * _FORESIGHT_S
-    if locate(gates[index], pos).y < 0 < locate(gates[index], end).y:
-        return False
-    for later in range(index + 1, min(index + 4, course.first + course.count)):
-        if crossing(gates[later], pos, end) >= 0:
-            return True
+    """Whether the drone is about to be unable to stop short of a later gate, with one of those
+    before it not on the way there."""
+    braking = vel * (_REACTION_S + norm(vel) / (2 * _BRAKING_M_S2))
+    for later in range(index + 1, course.first + course.count):
+        away = as_vec(gates[later].centre) - pos
+        if dot(away, away) > (norm(braking) + gates[later].reach) ** 2:
+            continue
+        share = crossing(gates[later], pos, pos + braking)
+        for earlier in range(index, later if share >= 0 else index):
+            if (
+                not locate(gates[earlier], pos).y
+                < 0
+                < locate(gates[earlier], pos + braking * share).y
+            ):
+                return True
     return False
 
 

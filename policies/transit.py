@@ -19,8 +19,8 @@ def thrust_for(state: Record, goal_vel: Vec) -> Vec:
     wanted = (goal_vel - vel) * (_VELOCITY_GAIN * MASS_KG) - drag_force(quat, vel)
     lift = clip(WEIGHT_N - wanted.z, 0.3 * WEIGHT_N, 0.95 * MAX_THRUST_N)
     if norm(vel) < AT_REST_M_S:  # it may have landed, and would stick there on less
-        lift = 0.8 * MAX_THRUST_N
-    spare = min((MAX_THRUST_N**2 - lift**2) ** 0.5, 1.4 * lift)
+        lift = MAX_THRUST_N
+    spare = min(max(MAX_THRUST_N**2 - lift**2, 0.0) ** 0.5, 1.4 * lift)
     return limit(vec(wanted.x, wanted.y, 0.0), spare) + vec(0.0, 0.0, -lift)
 
 

@@ -73,6 +73,7 @@ def _statistics_cells(row: dict[str, Any]) -> dict[str, str]:
     cells["time (s)"] = (
         f"{row['time_s_mean']:.2f} ± {row['time_s_std']:.2f}" if row["finished"] else "-"
     )
+    cells["missed gates"] = f"{row['gates_missed_mean']:.3g}"
     if "gap" in row:
         cells["optimum (s)"] = f"{row['optimum_s']:.2f}"
         cells["gap"] = "-" if row["gap"] is None else f"{row['gap']:+.1%}"

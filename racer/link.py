@@ -1,5 +1,6 @@
 """What the race loop needs from a simulator."""
 
+import math
 from typing import NamedTuple, Protocol
 
 from tracks.courses import Courses
@@ -17,6 +18,8 @@ class Reading(NamedTuple):
     """Whether each drone hit anything but its pad since the last reading."""
     last_gate: Array | None = None
     """The simulator's own word on the last gate that each passed (-1: none), if it has one."""
+    touched_s: float = math.inf
+    """When the hit was, if the link knows: word of it can come after the finish."""
 
 
 class Link(Protocol):

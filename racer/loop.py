@@ -75,5 +75,6 @@ def fly(
     give_up_s = reading.time_s + _STOPPING_LIMIT_S
     while stop and reading.time_s < give_up_s:
         reading = command(np.ones(len(drones), bool))
+        referee.judge(reading)
         stop = np.linalg.norm(reading.states["vel"], axis=1).max() > _STOPPED_M_S
     return Results(referee.scores, link.courses.rows["count"], steps)

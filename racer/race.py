@@ -13,6 +13,7 @@ from racer.adrl.wire import Address
 from racer.console import progress_bar, say
 from racer.loop import Step, fly
 from racer.record import RecordWriter
+from tracks.errors import InputError
 from tracks.track import Track
 
 
@@ -24,6 +25,10 @@ class Entry:
     vehicle: str = "drone_1"
     tier: int = 1
     out: Path = Path("runs")
+
+    def __post_init__(self) -> None:
+        if (self.tier, self.vehicle) == (2, "drone_2"):
+            raise InputError("Tier 2 disqualifies drone_2 at the start. Race drone_1.")
 
 
 def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str, Any]:

@@ -49,7 +49,16 @@ class Referee:
     def judge(self, reading: Reading) -> None:
         last_gate = self._no_word if reading.last_gate is None else reading.last_gate
         gates, rows = self.courses
-        _judge(self.scores, gates, rows, reading.time_s, reading.states, reading.touched, last_gate)
+        _judge(
+            self.scores,
+            gates,
+            rows,
+            reading.time_s,
+            reading.states,
+            reading.touched,
+            reading.touched_s,
+            last_gate,
+        )
 
     @property
     def finished(self) -> Array:
@@ -73,15 +82,21 @@ def _judge(
     time_s: float,
     states: Array,
     touched: Array,
+    touched_s: float,
     last_gate: Array,
 ) -> None:
     for i, score in enumerate(scores):
         course, elapsed = courses[i], time_s - score.seen_s
-        if score.next_gate >= course.count:
-            continue
-        if touched[i] and time_s - score.collision_s >= PENALTY_PAUSE_S:
+        racing = score.next_gate < course.count
+        if (
+            touched[i]
+            and (racing or touched_s <= score.gate_s)
+            and time_s - score.collision_s >= PENALTY_PAUSE_S
+        ):
             score.collisions += 1
             score.collision_s = time_s
+        if not racing:
+            continue
 
         start, end = as_vec(score.pos), as_vec(states[i].pos)
         flown = norm(end - start)

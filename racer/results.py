@@ -71,5 +71,6 @@ class Results:
             "time_s_std": round(float(times.std()), 3) if len(times) else None,
             "collisions_mean": float(self.scores["collisions"].mean()),
             "gates_passed_mean": float(self.scores["passed"].mean()),
+            "gates_missed_mean": float(self.scores["missed"].mean()),
             **self.shares(),
         }

@@ -66,6 +66,8 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
     version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
+        if len({gate.position for gate in self.gates}) < len(self.gates):
+            raise ValueError("two gates stand in one place; a track is one lap")
         heights = [self.start.position[2], *(gate.position[2] for gate in self.gates)]
         if self.floor_z is not None and max(heights) > self.floor_z:
             raise ValueError("the start or a gate is under `floor_z` (z points down)")

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tracks.courses import pack_gates
+from tracks.errors import InputError
 from tracks.files import BUILTIN, load_track
 from tracks.track import PAD_OVER_FLOOR_M, Track
 
@@ -41,18 +42,29 @@ def identify(seen: Track) -> Track | None:
 def with_surroundings(seen: Track, given: Track | None) -> Track:
     """`seen`, with the name, floor and ceiling of the user's track or a matching built-in."""
     pad_z = seen.start.position[2]
+    heights = [pad_z, *(gate.position[2] for gate in seen.gates)]
+    if given and not same_centres(seen, given):
+        floor_z = math.inf if given.floor_z is None else given.floor_z
+        ceiling_z = -math.inf if given.ceiling_z is None else given.ceiling_z
+        mismatch = f"The simulator's gates are not those of {given.name}"
+        if not ceiling_z < min(heights) <= max(heights) < floor_z:
+            raise InputError(f"{mismatch}, and lie beyond its floor or ceiling. Check --track.")
+        warnings.warn(f"{mismatch}. Racing them, with its floor and ceiling.", stacklevel=1)
+        return replace(seen, floor_z=given.floor_z, ceiling_z=given.ceiling_z)
+
     if known := given or identify(seen):
         # The pad stands on the floor, so one that is a little off says the same of the other.
         lower = pad_z - known.start.position[2]
         lower *= abs(lower) <= _SAME_PAD_HEIGHT_M
-        floor_z = None if known.floor_z is None else known.floor_z + lower
-        return replace(seen, name=known.name, floor_z=floor_z, ceiling_z=known.ceiling_z)
+        shifted = None if known.floor_z is None else known.floor_z + lower
+        return replace(seen, name=known.name, floor_z=shifted, ceiling_z=known.ceiling_z)
 
-    heights = [pad_z, *(gate.position[2] for gate in seen.gates)]
     if max(heights) - min(heights) > _LEVEL_COURSE_M:
-        note, floor_z = "The course is not level, so no floor is assumed", None
+        note, ground_z = "The course is not level, so no floor is assumed", None
     else:
-        floor_z = max(pad_z + PAD_OVER_FLOOR_M, *(g.position[2] + g.height / 2 for g in seen.gates))
-        note = f"Assuming ground close under this level course, at z = {floor_z:.2f}"
+        ground_z = max(
+            pad_z + PAD_OVER_FLOOR_M, *(g.position[2] + g.height / 2 for g in seen.gates)
+        )
+        note = f"Assuming ground close under this level course, at z = {ground_z:.2f}"
     warnings.warn(f"{note}. A track file's floor_z sets it.", stacklevel=1)
-    return replace(seen, floor_z=floor_z)
+    return replace(seen, floor_z=ground_z)

@@ -4,7 +4,6 @@ import asyncio
 import math
 import re
 import time
-from dataclasses import replace
 
 from offline.mock.dispatch import rpc
 from offline.mock.world import VEHICLES, World
@@ -36,12 +35,12 @@ async def version(world: World) -> int:
 
 @rpc("simLoadLevel")
 async def load_level(world: World, name: str) -> bool:
-    """As in ADRL, a bad name also gives true, and leaves no gates."""
+    """As in ADRL, a bad name also gives true, and the level stays."""
     await asyncio.sleep(_LEVEL_LOAD_S / world.clock_speed)
     if name == world.served.name:
         world.load(world.served)
-    else:
-        world.load(load_track(name) if name in BUILTIN else replace(world.track, gates=()))
+    elif name in BUILTIN:
+        world.load(load_track(name))
     return True
 
 

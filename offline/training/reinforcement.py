@@ -50,12 +50,13 @@ def reinforce(run: Run, trainer: Trainer, validation: Validation | None = None) 
     state_file, best = run.out / f"{run.stage}.resume", None
     if run.resume and state_file.exists():
         state = torch.load(state_file, weights_only=True)
-        if state["command"] != run.command:
-            raise InputError(f"{run.out} was begun as `{state['command']}`. Resume it that way.")
+        run.check_same_as(state["command"])
         trainer.load_state_dict(state)
         best = state["best"]
     elif run.checkpoint.exists():
         raise InputError(f"Cannot resume: {state_file} is gone. Give another --out, with --init.")
+    elif validation and run.track:  # tuning never leaves a policy worse than it found it
+        best = _candidate(trainer, validation)
 
     total, saved_at, latest = trainer.settings.iterations, time.monotonic(), ""
     period = max(total // validation.times, 1) if validation else total

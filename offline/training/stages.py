@@ -13,7 +13,7 @@ from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
 from offline.training.reinforcement import Validation, reinforce
 from offline.training.track_pools import general_pool, specialist_pool
-from policies.checkpoint import Checkpoint
+from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import GATE_SEQUENCE, NEXT_GATE, Senses
 from policies.table import TablePolicy
 from racer.console import progress_bar, say
@@ -49,11 +49,15 @@ def _actor_in(start: Checkpoint, senses: Senses) -> Actor:
 
 
 def _train_sl(run: Run, start: Checkpoint) -> None:
-    if run.checkpoint.exists():
-        return  # it is written once, at the end
     torch.manual_seed(run.seed)
     actor = Actor(NEXT_GATE, PAPER_WIDTHS, learns_variance=True)
     settings = Cloning(run.iterations or Cloning.iterations)
+    # It takes seconds, so a run that was cut short is simply done again.
+    if run.checkpoint.exists():
+        earlier = load_checkpoint(run.checkpoint).header
+        run.check_same_as(earlier.command)
+        if earlier.figures["iterations"] == settings.iterations:
+            return
     with progress_bar(run.stage, settings.iterations) as update:
         losses = clone(actor, table_examples(_table_in(start)), settings, run.rng())
         for done, loss in enumerate(losses, 1):

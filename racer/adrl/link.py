@@ -14,8 +14,8 @@ from racer.adrl.structs import Collision, Pose, State
 from racer.adrl.wire import DEADLINE_S, Address, Connection, as_type
 from racer.link import Reading
 from tracks.courses import pack
-from tracks.errors import InputError, RacerError
-from tracks.files import DEFAULT_TRACK
+from tracks.errors import RacerError
+from tracks.files import BUILTIN, DEFAULT_TRACK, builtin_name
 from tracks.jit import Array
 from tracks.matching import identify, with_surroundings
 from tracks.track import PAD_RADIUS_M, Start, Track
@@ -42,7 +42,7 @@ class AdrlLink:
 
     def survey(self, wanted: Track | str | None) -> None:
         """Load the level if one is named or there are no gates, and read the gates."""
-        self._level = wanted if isinstance(wanted, str) else None
+        self._level = (builtin_name(wanted) or wanted) if isinstance(wanted, str) else None
         self._given = wanted if isinstance(wanted, Track) else None
         self._main.call("ping")
         if self._level or not self._scene.gate_names():
@@ -61,11 +61,8 @@ class AdrlLink:
         seen = Track(
             self._level or "unnamed", start, self._gates, source="Read from the simulator."
         )
-        known = identify(seen)
-        if self._level and known and known.name.lower() != self._level.lower():
-            raise InputError(
-                f"The simulator stayed in {known.name}: it has no level {self._level!r}."
-            )
+        if self._level in BUILTIN and (known := identify(seen)) and known.name != self._level:
+            raise RacerError(f"The simulator stayed in {known.name}. Is {self._level} installed?")
         track = with_surroundings(seen, self._given)
         self.courses = pack([track])
         self._start_ns = self._state().timestamp
@@ -95,7 +92,8 @@ class AdrlLink:
         self._commands.receive()
         self._contacts.send("simGetCollisionInfo", self.vehicle)
         self._passes.send("simGetLastGatePassed", self.vehicle)
-        return self._reading(self._next_state(), self._touched(), self._confirmed_gate())
+        reading = self._reading(self._next_state(), self._touched(), self._confirmed_gate())
+        return reading._replace(touched_s=(self._collision_ns - self._start_ns) / 1e9)
 
     def _state(self) -> State:
         return self._main.get(State, "getMultirotorState", self.vehicle)

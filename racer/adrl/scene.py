@@ -37,17 +37,25 @@ class Scene:
     def load_level(self, name: str) -> None:
         """Returns once the level's gates are all there."""
         name = next((level for level in LEVELS if level.lower() == name.lower()), name)
+        before = self._landmarks()
         loaded = self._connection.call("simLoadLevel", name, deadline_s=_LOAD_DEADLINE_S)
         give_up, earlier = time.monotonic() + _GATES_DEADLINE_S, None
         while loaded and time.monotonic() < give_up:
             if (names := self.gate_names()) and names == earlier:
-                return
+                # A bad name may be answered with true, and leave the level as it was.
+                if name in LEVELS or self._landmarks() != before:
+                    return
+                break
             earlier = names
             time.sleep(_POLL_S)
         raise (RacerError if name in LEVELS else InputError)(
             f"The simulator has no level {name!r} with gates. Check that its level files are "
             f"installed, or give a track file or one of {', '.join(LEVELS)}."
         )
+
+    def _landmarks(self) -> list[Pose]:
+        names = list(self.gate_names().values())
+        return [self.pose(name) for name in names[:1] + names[-1:]]
 
     def gate_names(self) -> dict[int, str]:
         """By the number in the name, rising. The simulator lists them in no order."""

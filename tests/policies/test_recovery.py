@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
+from tracks.track import Start
 
 THRUST_POLICIES = [name for name in SHIPPED if name not in ("rl", "spline")]
 
@@ -27,6 +30,17 @@ def test_after_any_shove_every_gate_is_still_taken(soccer, name):
     results = fly(link, load_policy(name), limit_s=90, watch=shove)
     assert results.scores["passed"].tolist() == [12] * 100
     assert results.shares()["recovery_share"] > 0
+
+
+@pytest.mark.parametrize("name", THRUST_POLICIES)
+def test_no_gate_is_skipped_in_a_cluster_or_by_starting_behind_the_finish(soccer, name):
+    finish_in_the_way = replace(
+        soccer,
+        start=Start((0, -12, 2.7), 90),
+        gates=(*soccer.gates[:-1], replace(soccer.gates[0], position=(0, -5, 2.02))),
+    )
+    results = run_races(load_policy(name), [load_track("Final_Tier_1"), finish_in_the_way], 20)
+    assert results.scores["passed"].tolist() == [21] * 20 + [12] * 20
 
 
 class Circling:
@@ -48,6 +62,6 @@ def test_a_policy_that_gets_nowhere_is_relieved_and_the_results_say_so(sprint):
 
 
 def test_recovery_flies_the_papers_policies_through_tilted_gates_and_hairpins():
-    tracks = [load_track("Final_Tier_1"), *random_tracks(60, 1, VALIDATION)]
+    tracks = random_tracks(60, 1, VALIDATION)
     results = run_races(load_policy("hjb-rl"), tracks, 1)
     assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]

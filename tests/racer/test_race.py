@@ -66,12 +66,16 @@ def test_on_an_unknown_level_course_the_client_assumes_ground_and_says_so(serve,
         assert surveyed(serve(sprint)[0], None).floor_z == pytest.approx(0.48)
 
 
+def test_a_track_file_whose_floor_is_over_the_simulators_gates_is_refused(serve, sprint, soccer):
+    with pytest.raises(InputError, match="not those of sprint"):
+        surveyed(serve(soccer, clock_speed=8)[0], sprint)
+
+
 def test_a_named_level_is_loaded(serve, sprint):
     assert len(surveyed(serve(sprint, clock_speed=8)[0], "qualifier_tier_1").gates) == 20
 
 
-def test_an_unknown_level_or_vehicle_is_named(serve, sprint, monkeypatch):
-    monkeypatch.setattr("racer.adrl.scene._GATES_DEADLINE_S", 0.3)
+def test_an_unknown_level_or_vehicle_is_named(serve, sprint):
     address, _ = serve(sprint, clock_speed=8)
     with pytest.raises(RacerError, match=r"no vehicle 'quad'.*settings\.json"):
         surveyed(address, sprint, vehicle="quad")

@@ -41,6 +41,15 @@ def test_contacts_cost_three_seconds_at_most_once_a_second():
     assert (result["collisions"], result["time_s"], result["clean"]) == (2, pytest.approx(8), False)
 
 
+def test_a_contact_before_the_finish_counts_though_word_of_it_comes_after():
+    referee = Referee(COURSES, reading(0, 0, 0))
+    referee.judge(reading(1, 0, 31))
+    referee.judge(reading(2, 0, 32, True)._replace(touched_s=0.99))
+    assert referee.scores["collisions"] == 0
+    referee.judge(reading(2.1, 0, 32, True)._replace(touched_s=0.95))
+    assert referee.scores["collisions"] == 1
+
+
 def test_a_teleport_passes_no_gate():
     assert judged((0.02, 0, 35))["gates_passed"] == 0
 

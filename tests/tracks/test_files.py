@@ -51,6 +51,7 @@ def test_a_track_survives_a_round_trip(tmp_path, soccer, encoding):
         ({"gates": [{"position": [0, float("nan"), 0]}]}, r"position\[1\]"),
         ({"gates": [{"position": [0, 5, 0], "orientation_wxyz": [0] * 4}]}, "zero quaternion"),
         ({"gates": [{"position": [0, 5, 0], "width": 0.5}]}, "too small"),
+        ({"gates": [{"position": [0, 5, 0]}] * 2}, "one lap"),
         ({"gates": []}, "gates"),
         ({"floor_z": -1}, "under `floor_z`"),
         ({"version": 2, "laps": 3}, "newer"),
