@@ -68,3 +68,16 @@ def test_racing_does_not_import_torch_and_help_does_not_import_numba():
         subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[1]).returncode
         == 0
     )
+
+
+def test_a_generated_track_can_be_tuned_to_and_compared_with_its_optimum(hjb_racer):
+    assert hjb_racer("track", "generate", "--gates", 3, "--out", "t.json").returncode == 0
+    assert hjb_racer("track", "generate", "--out", "t.json").returncode == 2
+    tuned = hjb_racer(
+        "train", "lookahead", "--track", "t.json", "--iterations", 1, "--out", "run", "--json"
+    )
+    policy = json.loads(tuned.stdout)["checkpoint"]
+    [row] = json.loads(
+        hjb_racer("evaluate", "--policy", policy, "--track", "t.json", "--gap", "--json").stdout
+    )
+    assert 0 < row["gap"] < 1

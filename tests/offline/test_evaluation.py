@@ -5,8 +5,11 @@ import pytest
 
 from offline.evaluation import run_races
 from offline.sim.link import LocalLink
-from policies.catalog import load_policy
+from offline.training.track_pools import varied
+from policies.catalog import load_policy, resolve
 from tracks.courses import pack
+from tracks.files import BUILTIN, load_track
+from tracks.generator import random_tracks
 
 
 @pytest.mark.parametrize(
@@ -37,3 +40,25 @@ def test_the_standard_conditions_span_what_the_rules_say(soccer):
     ]:
         values = link.sim.get(field)
         assert (values.min(), values.max()) == pytest.approx((low, high), abs=0.001)
+
+
+def test_the_specialist_beats_the_record(soccer):
+    figures = run_races(load_policy(resolve("best", soccer)), [soccer], 1000).statistics()
+    assert figures["time_s_mean"] <= 8.45
+    assert figures["clean"] >= 995
+    assert figures["policy_share"] > 0.999
+
+
+@pytest.mark.parametrize(("scale", "lower_m"), [(1, -0.3), (1, 0.3), (2, -0.3), (2, 0), (2, 0.3)])
+def test_the_specialist_holds_up_with_larger_gates_and_another_ground_level(soccer, scale, lower_m):
+    track = varied(soccer, scale, lower_m)
+    figures = run_races(load_policy(resolve("best", track)), [track], 200).statistics()
+    assert figures["time_s_mean"] <= 8.6
+    assert figures["clean"] >= 198
+
+
+def test_the_general_policy_takes_every_gate_of_unseen_tracks():
+    tracks = [*map(load_track, BUILTIN), *random_tracks(200)]
+    results = run_races(load_policy("lookahead"), tracks, 1)
+    assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]
+    assert results.clean.mean() > 0.94
