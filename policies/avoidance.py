@@ -2,7 +2,7 @@
 
 import math
 
-from tracks.geometry import off_frame, off_plate
+from tracks.geometry import locate, off_frame, off_plate
 from tracks.jit import Array, Record, inlined
 from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
 from tracks.vectors import Vec, as_vec, cross, dot, norm, unit, vec
@@ -12,7 +12,8 @@ _KEEP_OFF_NEXT_GATE_M = 0.1
 _APPROACH_PER_M, _RETREAT_PER_M = 1.5, 4.0
 """Speed toward a surface for each metre of gap, and away from it for each metre too near."""
 _SENSING_M = 6.0
-_REACTION_S = 0.3
+_REACTION_S, _BRAKING_M_S2 = 0.35, 10.0
+_SWERVE_ABOVE_M_S, _SWERVE_PER_SPEED = 5.0, 1.2
 
 
 @inlined
@@ -29,10 +30,30 @@ def _kept_off(wanted: Vec, vel: Vec, distance: float, normal: Vec, keep_m: float
 
 
 @inlined
+def braking_path(vel: Vec) -> Vec:
+    """How far a drone goes before an aid can stop it."""
+    return vel * (_REACTION_S + norm(vel) / (2 * _BRAKING_M_S2))
+
+
+@inlined
+def _swerve(gate: Record, pos: Vec, vel: Vec) -> Vec:
+    """Sideways, if braking alone would not keep the drone out of this gate."""
+    before, after = locate(gate, pos), locate(gate, pos + braking_path(vel))
+    if before.y < 0 < after.y:
+        at = before + (after - before) * (before.y / (before.y - after.y))
+        if norm(at) < gate.reach + DRONE_RADIUS_M:
+            return as_vec(gate.across) * math.copysign(_SWERVE_PER_SPEED * norm(vel), at.x)
+    return vec(0.0, 0.0, 0.0)
+
+
+@inlined
 def kept_clear(wanted: Vec, state: Record, gates: Array, course: Record, next_gate: int) -> Vec:
     pos, vel = as_vec(state.pos), as_vec(state.vel)
+    swerving = norm(vel) > _SWERVE_ABOVE_M_S and locate(gates[next_gate], pos).y > 0
     for index in range(course.first, course.first + course.count):
         gate = gates[index]
+        if index > next_gate and swerving:
+            wanted = wanted + _swerve(gate, pos, vel)
         if norm(pos - as_vec(gate.centre)) < gate.reach + _SENSING_M:
             # Crossing a later gate would forfeit the next, so its opening counts as solid.
             offset = off_plate(gate, pos) if index > next_gate else off_frame(gate, pos)

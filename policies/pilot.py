@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from policies.attitude import STEP_S
-from policies.avoidance import kept_clear
+from policies.avoidance import braking_path, kept_clear
 from policies.policy import Policy, View
 from policies.recovery import recovery_velocity
 from policies.single_gate import is_upright
@@ -37,7 +37,6 @@ _STALL_S = 3.0
 _HEADWAY_M = 0.5
 _OVERSHOOT_M = 2.0
 """Crossing the gate's plane forwards, this near to its frame, was an attempt at the gate."""
-_REACTION_S, _BRAKING_M_S2 = 0.35, 10.0
 _NEAR_M = 15.0
 """Farther than this from a gate, transit can head for it from any side."""
 
@@ -66,7 +65,7 @@ class Pilot:
 def _will_skip(gates: Array, course: Record, index: int, pos: Vec, vel: Vec) -> bool:
     """Whether the drone is about to be unable to stop short of a later gate, with one of those
     before it not on the way there."""
-    braking = vel * (_REACTION_S + norm(vel) / (2 * _BRAKING_M_S2))
+    braking = braking_path(vel)
     for later in range(index + 1, course.first + course.count):
         away = as_vec(gates[later].centre) - pos
         if dot(away, away) > (norm(braking) + gates[later].reach) ** 2:

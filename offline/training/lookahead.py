@@ -79,6 +79,18 @@ SPECIALIST = Recipe(
 )
 
 
+_TWISTY_M_S = 10.0
+_TWISTY_SPECIALIST = replace(
+    SPECIALIST, reward=SPECIALIST.reward._replace(crash=-4.0, per_second=-0.7, finish=1.5)
+)
+
+
+def specialist_recipe(pace_m_s: float) -> Recipe:
+    """`pace_m_s` is the starting policy's over the track. Where it is low, progress would not
+    pay for the time that it takes, and the policy would learn that an early crash does."""
+    return _TWISTY_SPECIALIST if pace_m_s < _TWISTY_M_S else SPECIALIST
+
+
 def new_actor(table: TablePolicy | None, tracks: list[Track], rng: np.random.Generator) -> Actor:
     """A network that flies as the HJB table does, or without one a random network."""
     actor = Actor(GATE_SEQUENCE, _WIDTHS, learns_variance=False)

@@ -8,7 +8,7 @@ import torch
 from offline.run_folder import Run
 from offline.training.cloning import Cloning, clone, table_examples
 from offline.training.gate_task import GateTask
-from offline.training.lookahead import GENERAL, SPECIALIST, new_actor
+from offline.training.lookahead import GENERAL, new_actor, specialist_recipe
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
 from offline.training.reinforcement import Validation, reinforce
@@ -77,17 +77,20 @@ def _train_lookahead(run: Run, start: Checkpoint) -> None:
     torch.manual_seed(run.seed)
     rng = run.rng()
     if run.track:
-        recipe, tracks = SPECIALIST, specialist_pool(run.track, run.seed)
+        tracks = specialist_pool(run.track, run.seed)
         validation = Validation([run.track] * 384 + tracks, times=20, unclean_weight=10)
     else:
         count = min(_POOL_TRACKS, 10 * (run.iterations or _POOL_TRACKS))
         say(f"Drawing {count} random tracks")
-        recipe, tracks = GENERAL, general_pool(count, run.seed)
+        tracks = general_pool(count, run.seed)
         validation = Validation(random_tracks(count // 20 + 1, run.seed, VALIDATION), 16, 8)
     if start.header.kind == "table":
         actor = new_actor(_table_in(start), tracks, rng)
     else:
         actor = _actor_in(start, GATE_SEQUENCE)
+    recipe = GENERAL
+    if run.track:
+        recipe = specialist_recipe(run.track.length_m / validation.measure(actor.policy())["time_s"])
     reinforce(run, recipe.trainer(actor, tracks, run.iterations, rng), validation)
 
 

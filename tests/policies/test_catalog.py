@@ -38,6 +38,7 @@ def test_best_is_general_with_a_gate_fewer_and_other_names_stand(soccer):
 def test_lookahead_sees_the_same_wherever_and_whichever_way_the_track_stands(soccer):
     def seen(turn, shift):
         gates, courses = pack([soccer])
+        courses["yaw"] += turn
         states = on_pads(courses)
         states["vel"] = (1, 5, -1)
         matrix = np.array(

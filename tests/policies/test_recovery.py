@@ -32,7 +32,7 @@ def test_after_any_shove_every_gate_is_still_taken(soccer, name):
     assert results.shares()["recovery_share"] > 0
 
 
-@pytest.mark.parametrize("name", THRUST_POLICIES)
+@pytest.mark.parametrize("name", ["hjb", "sl", "hjb-rl", "lookahead"])
 def test_no_gate_is_skipped_in_a_cluster_or_by_starting_behind_the_finish(soccer, name):
     finish_in_the_way = replace(
         soccer,
