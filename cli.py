@@ -15,7 +15,7 @@ from tracks.errors import InputError, RacerError
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
-_POLICY_HELP = "best, lookahead, hjb-rl, sl, hjb, or a checkpoint file."
+_POLICY_HELP = "best, lookahead, hjb-rl, sl, hjb, rl, spline, spline-all, or a checkpoint file."
 
 _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADRL's own drone.")
 _seed = click.option(
@@ -45,6 +45,7 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 @_drone
 @click.option("--vehicle", default="drone_1", help="Its name in ADRL's settings.json.")
 @click.option("--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier.")
+@click.option("--join", is_flag=True, help="Enter a race that another client loads and starts.")
 @_records
 @_json
 def race(
@@ -65,15 +66,26 @@ def race(
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=41451, help="0 takes a free one.")
 @_drone
-def sim(track: str, host: str, port: int, drone: Path | None) -> None:
+@click.option(
+    "--clock-speed", type=click.FloatRange(0.01, 50), default=1.0, help="As ADRL's ClockSpeed."
+)
+@click.option("--logs", type=_FOLDER, default="runs/race-logs", help="Where ADRL's race logs go.")
+@click.option(
+    "--padded-names",
+    is_flag=True,
+    help="Name gates Gate00, Gate01, ..., as the official opponent needs.",
+)
+def sim(track: str, host: str, port: int, drone: Path | None, **options: Any) -> None:
     """Serve the mock ADRL until Ctrl-C."""
+    from offline.mock.options import Options
     from offline.mock.server import serve_until_interrupted
     from offline.mock.world import World
     from policies.drone import load_drone
     from racer.adrl.wire import Address
     from tracks.files import load_track
 
-    serve_until_interrupted(World(load_track(track), load_drone(drone)), Address(host, port))
+    world = World(load_track(track), load_drone(drone), Options(**options))
+    serve_until_interrupted(world, Address(host, port))
 
 
 @cli.command()
@@ -126,13 +138,16 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 
 
 @cli.command()
-@click.argument("stage", type=click.Choice(["hjb", "sl", "hjb-rl", "lookahead"]))
+@click.argument("stage", type=click.Choice(["hjb", "sl", "hjb-rl", "rl", "lookahead"]))
 @click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
 @click.option("--track", help="For lookahead: tune the general policy to this track.")
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
 @click.option("--iterations", type=click.IntRange(1), help="In place of the stage's own number.")
 @click.option(
     "--minutes", type=click.FloatRange(0, min_open=True), help="Stop early after this long."
+)
+@click.option(
+    "--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="In place of its own."
 )
 @click.option("--resume", is_flag=True, help="Go on with the run in --out.")
 @_seed

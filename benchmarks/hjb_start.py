@@ -30,7 +30,7 @@ def measure(actor) -> tuple[float, float]:
 def learn(table, seed: int) -> str:
     torch.manual_seed(seed)
     rng, began = np.random.default_rng(seed), time.perf_counter()
-    trainer = GENERAL.trainer(new_actor(table, [TRACK], rng), [TRACK], ITERATIONS, rng)
+    trainer = GENERAL.trainer(new_actor(table, [TRACK], rng), [TRACK], rng, ITERATIONS)
     spent, first_clean = time.perf_counter() - began, np.nan
     while trainer.iteration < ITERATIONS:
         if (
@@ -49,7 +49,7 @@ def learn(table, seed: int) -> str:
 if __name__ == "__main__":
     hjb = load_policy("hjb")
     GENERAL.trainer(
-        new_actor(hjb, [TRACK], np.random.default_rng()), [TRACK], 1, np.random.default_rng()
+        new_actor(hjb, [TRACK], np.random.default_rng()), [TRACK], np.random.default_rng(), 1
     ).iterate()
     for name, table in (("HJB start", hjb), ("random start", None)):
         for seed in SEEDS:

@@ -9,9 +9,10 @@ import numpy as np
 from offline.extras import require
 from offline.sim.conditions import STANDARD, Conditions
 from offline.sim.link import LocalLink
-from policies.catalog import find_checkpoint, load_policy, resolve
+from policies.catalog import load_policy, resolve
 from policies.drone import ADRL_DRONE, Drone
 from policies.policy import Policy
+from policies.spline import SplinePolicy
 from racer.console import progress_bar
 from racer.loop import fly
 from racer.results import Results
@@ -29,7 +30,7 @@ _EVALUATION_STREAM = 1
 
 
 def run_races(
-    policy: Policy,
+    policy: Policy | SplinePolicy,
     tracks: Sequence[Track],
     races: int,
     seed: int = 0,
@@ -60,7 +61,7 @@ def evaluate(
 ) -> list[dict[str, Any]]:
     """A row for each policy on each track, and on all the random tracks together."""
     for name in policies:
-        find_checkpoint(name)  # a typo should not wait for the races before it
+        load_policy(name)  # a typo should not wait for the races before it
     if options.gap:
         require("casadi", "optimum")
     groups = [(track.name, [track], options.races or 200) for track in tracks]

@@ -30,7 +30,7 @@ def _commit() -> str:
 
 @dataclass(frozen=True)
 class Run:
-    """`init`, `iterations` and `minutes` are for `stage` itself, not the stages that lead to it."""
+    """The options after `seed` are for `stage` itself, not for the stages that lead to it."""
 
     stage: str
     out: Path
@@ -38,6 +38,7 @@ class Run:
     track: Track | None = None
     init: str | None = None
     iterations: int | None = None
+    learning_rate: float | None = None
     minutes: float | None = None
     resume: bool = False
     commit: str = field(default_factory=_commit)
@@ -57,6 +58,8 @@ class Run:
             words += ["--init", Path(self.init).name]
         if self.iterations:
             words += ["--iterations", str(self.iterations)]
+        if self.learning_rate:
+            words += ["--learning-rate", f"{self.learning_rate:g}"]
         return shlex.join(words)
 
     @property

@@ -23,22 +23,22 @@ def train(run: Run) -> Path:
     if run.track and run.stage != "lookahead":
         raise InputError(f"{run.stage} trains on a single gate. Leave out --track.")
     if run.stage == "hjb":
-        if run.init or run.iterations or run.minutes:
-            raise InputError(
-                "hjb solves to a tolerance. Leave out --init, --iterations and --minutes."
-            )
+        if run.init or run.iterations or run.minutes or run.learning_rate:
+            raise InputError("hjb solves to a tolerance. It takes --out and --seed only.")
         run.claim_folder()
         if not run.checkpoint.exists():
             _solve_table(run)
         return run.checkpoint
 
+    if run.stage == "rl" and run.init:
+        raise InputError("rl starts from a random network. With --init, train hjb-rl.")
     require("torch", "train")
     from offline.training import stages
 
     init = run.init or (run.track and GENERAL)
     given = find_checkpoint(init) if init else None
     run.claim_folder()
-    start = given or _earlier_stage(run)
+    start = given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
     run = replace(run, began=time.monotonic())
     stages.RUNNERS[run.stage](run, start)
     if run.out_of_time:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.policy import Policy
+from policies.spline import SPLINES, SplinePolicy
 from tracks.errors import InputError
 from tracks.matching import fits_within
 from tracks.track import Track
@@ -27,14 +28,16 @@ def resolve(name: str, track: Track) -> str:
 
 def find_checkpoint(name_or_path: str) -> Checkpoint:
     """Without a track, `best` is the general policy."""
+    if name_or_path in SPLINES:
+        raise InputError(f"{name_or_path} is the simulator's own planner, and has no checkpoint.")
     path = SHIPPED.get(GENERAL if name_or_path == BEST else name_or_path, Path(name_or_path))
     if not path.exists():
         raise InputError(
             f"Unknown policy {name_or_path!r}. Give a checkpoint file or one of "
-            f"{', '.join([BEST, *SHIPPED])}."
+            f"{', '.join([BEST, *SHIPPED, *SPLINES])}."
         )
     return load_checkpoint(path)
 
 
-def load_policy(name_or_path: str) -> Policy:
-    return find_checkpoint(name_or_path).policy()
+def load_policy(name_or_path: str) -> Policy | SplinePolicy:
+    return SPLINES.get(name_or_path) or find_checkpoint(name_or_path).policy()

@@ -42,22 +42,24 @@ _NEAR_M = 15.0
 
 
 class Pilot:
-    """Flies N drones through one race each."""
+    """Flies N drones through one race each. Without a policy it can only stop them."""
 
-    def __init__(self, policy: Policy, count: int) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy | None, count: int, aids: bool = True) -> None:
+        self._policy, self._aids = policy, aids
+        self._decision, self._covered = np.zeros((count, 3), np.float32), np.zeros(count, bool)
         self._memory = np.zeros(count, _MEMORY)
         self._memory["gate"] = -1
         self._steps = 0
 
     def steer(self, view: View, touched: Array, finished: Array) -> tuple[Array, Array]:
         """World thrust vectors, and the `Mode` that chose each."""
-        if self._steps % self._policy.period == 0:
+        if self._policy and self._steps % self._policy.period == 0:
             self._decision = self._policy.thrust(view)
             self._covered = self._policy.covers(view)
         self._steps += 1
         thrust = self._decision.copy()
-        _assist(self._memory, view, self._covered, touched, finished, thrust)
+        if self._aids:
+            _assist(self._memory, view, self._covered, touched, finished, thrust)
         return thrust, self._memory["mode"]
 
 

@@ -49,7 +49,7 @@ def scale_gate_states(gate_states: Array) -> Array:
 NEXT_GATE = Senses(
     "next_gate",
     6,
-    lambda view: scale_gate_states(single_gate.gate_states(view)),
+    lambda view: scale_gate_states(single_gate.rescaled_states(view)),
     single_gate.in_box,
 )
 GATE_SEQUENCE = Senses(

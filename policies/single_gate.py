@@ -5,6 +5,7 @@ import numpy as np
 from policies.policy import View
 from tracks.geometry import from_heading, to_heading
 from tracks.jit import Array, Record, inlined, kernel
+from tracks.track import OPENING_M
 from tracks.vectors import as_vec, put
 
 LOW = np.array([-6.0, -12.5, -3.0, -7.5, -5.0, -5.0], np.float32)
@@ -21,6 +22,22 @@ def gate_states(view: View) -> Array:
         gate = view.gates[view.next_gate[i]]
         put(states[i], to_heading(gate, as_vec(state.pos) - as_vec(gate.centre)))
         put(states[i], to_heading(gate, as_vec(state.vel)), 3)
+    return states
+
+
+@kernel
+def rescaled_states(view: View) -> Array:
+    """`gate_states`, with x, z, vx and vz rescaled as if the opening had the nominal size.
+
+    Only a smaller opening is rescaled. The nominal line fits through a larger one as it is, and
+    would stray toward the floor if it were stretched.
+    """
+    states = gate_states(view)
+    for i, index in enumerate(view.next_gate):
+        for axis in (0, 2):
+            scale = max(OPENING_M / 2 / view.gates[index].half_size[axis], 1.0)
+            states[i, axis] *= scale
+            states[i, axis + 3] *= scale
     return states
 
 

@@ -46,7 +46,7 @@ class TablePolicy:
         return _interpolate(self.axes, self.thrusts, self.choices.ravel(), gate_states)
 
     def thrust(self, view: View) -> Array:
-        return single_gate.to_world(view, self.look_up(single_gate.gate_states(view)))
+        return single_gate.to_world(view, self.look_up(single_gate.rescaled_states(view)))
 
     def covers(self, view: View) -> Array:
         return single_gate.in_box(view)

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple, Protocol
 
+from policies.spline import Route
 from tracks.courses import Courses
 from tracks.jit import Array
 
@@ -34,5 +35,13 @@ class Link(Protocol):
     def start(self) -> Reading:
         """Start the race clock."""
 
-    def step(self, commands: Array) -> Reading:
-        """Send (N, 4) body rates and throttle, and read the drones one control period later."""
+    def step(self, commands: Array | None) -> Reading:
+        """Send (N, 4) body rates and throttle, or with None leave the drones to their routes.
+        Read them one control period later."""
+
+    def follow(self, drone: int, route: Route) -> None:
+        """Have the simulator's own Move-On-Spline fly a drone, in place of what flew it."""
+
+    @property
+    def following(self) -> Array:
+        """Whether each drone's last route is still running."""

@@ -8,9 +8,11 @@ import numpy as np
 from policies.attitude import attitude_commands
 from policies.pilot import Mode, Pilot
 from policies.policy import Policy, View
+from policies.spline import Navigator, SplinePolicy
 from racer.link import Link, Reading
 from racer.referee import Referee
 from racer.results import Results
+from tracks.courses import Courses
 from tracks.jit import Array
 
 TIME_LIMIT_S = 300.0
@@ -36,37 +38,49 @@ def view_of(reading: Reading, referee: Referee) -> View:
     return View(reading.states, gates, courses, courses["first"] + number)
 
 
-def _rehearse(link: Link, policy: Policy) -> None:
+def _if_thrust(policy: Policy | SplinePolicy) -> Policy | None:
+    return None if isinstance(policy, SplinePolicy) else policy
+
+
+def rehearse(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) -> None:
     """Run every kernel once, so that none is compiled or loaded on the race clock."""
-    reading = link.read()
-    referee = Referee(link.courses, reading)
+    referee, pilot = Referee(courses, reading), Pilot(_if_thrust(policy), len(reading.states))
     referee.judge(reading)
-    pilot = Pilot(policy, len(reading.states))
     thrust, _ = pilot.steer(view_of(reading, referee), reading.touched, referee.finished)
     attitude_commands(reading.states, thrust)
 
 
 def fly(
     link: Link,
-    policy: Policy,
+    policy: Policy | SplinePolicy,
     *,
+    aids: bool = True,
     limit_s: float = TIME_LIMIT_S,
     stop: bool = False,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
     """Race each drone to its last gate or the time limit; with `stop`, on to a halt."""
-    _rehearse(link, policy)
+    drones = np.arange(len(link.courses.rows))
+    navigator = Navigator(policy, len(drones)) if isinstance(policy, SplinePolicy) else None
+    rehearse(link.courses, link.read(), policy)
     reading = link.start()
-    drones = np.arange(len(reading.states))
-    referee, pilot = Referee(link.courses, reading), Pilot(policy, len(drones))
+    referee, pilot = Referee(link.courses, reading), Pilot(_if_thrust(policy), len(drones), aids)
     steps = np.zeros((len(drones), len(Mode)), np.int64)
 
     def command(done: Array) -> Reading:
-        thrust, modes = pilot.steer(view_of(reading, referee), reading.touched, done)
-        commands = attitude_commands(reading.states, thrust)
+        view = view_of(reading, referee)
+        if on_routes := navigator and not done.all():
+            assert navigator
+            for drone, route in navigator.new_routes(view, link.following, done):
+                link.follow(drone, route)
+            thrust, commands = np.full((len(drones), 3), np.nan), np.full((len(drones), 4), np.nan)
+            modes = np.where(done, Mode.STOP, Mode.POLICY)
+        else:
+            thrust, modes = pilot.steer(view, reading.touched, done)
+            commands = attitude_commands(reading.states, thrust)
         steps[drones, modes] += 1
         watch(Step(reading, referee.scores, modes, thrust, commands))
-        return link.step(commands)
+        return link.step(None if on_routes else commands)
 
     while reading.time_s < limit_s and not (finished := referee.finished).all():
         reading = command(finished)

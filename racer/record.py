@@ -11,7 +11,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
-from policies.attitude import RATE_KP
 from policies.pilot import Mode
 from racer.loop import Step
 from tracks.errors import InputError
@@ -29,7 +28,14 @@ COLUMNS = (
 class RecordWriter:
     """Each line reaches the file as it is written, so a crash keeps the flight so far."""
 
-    def __init__(self, folder: Path, track: Track, policy: str, vehicle: str) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        track: Track,
+        policy: str,
+        vehicle: str,
+        rate_kp: tuple[float, ...] | None = None,
+    ) -> None:
         began = datetime.now().astimezone()
         self.path, self._file = _create(folder, f"race-{began:%Y%m%d-%H%M%S}")
         self._comment(
@@ -38,7 +44,7 @@ class RecordWriter:
             began=began.isoformat(timespec="seconds"),
             policy=policy,
             vehicle=vehicle,
-            rate_kp=RATE_KP,
+            rate_kp=rate_kp,
             track=to_document(track),
         )
         print(*COLUMNS, sep=",", file=self._file)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from offline.mock.options import Options
 from offline.mock.server import serving
 from offline.mock.world import World
 from policies.drone import ADRL_DRONE
@@ -33,7 +34,7 @@ def serve():
     with ExitStack() as stack:
 
         def start(track, **options):
-            world = World(track, ADRL_DRONE, **options)
+            world = World(track, ADRL_DRONE, Options(**options))
             return stack.enter_context(serving(world)), world
 
         yield start

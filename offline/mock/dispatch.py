@@ -16,7 +16,8 @@ class _Call(NamedTuple):
     types: tuple[Any, ...]
 
 
-CALLS: dict[str, _Call] = {}
+CALLS: dict[str, dict[int, _Call]] = {}
+"""By wire name, then by the number of arguments."""
 
 
 def rpc(*wire_names: str) -> Callable[[Handler], Handler]:
@@ -26,7 +27,8 @@ def rpc(*wire_names: str) -> Callable[[Handler], Handler]:
         hints = get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters
         for name in wire_names:
-            CALLS[name] = _Call(handler, tuple(hints[parameter] for parameter in parameters))
+            types = tuple(hints[parameter] for parameter in parameters)
+            CALLS.setdefault(name, {})[len(types)] = _Call(handler, types)
         return handler
 
     return register
@@ -39,12 +41,12 @@ async def dispatch(world: World, method: str, args: list[object]) -> tuple[str |
             f"rpclib: server could not find function '{method}' with argument count {len(args)}.",
             None,
         )
-    handler, types = CALLS[method]
-    if len(args) != len(types):
+    if len(args) not in CALLS[method]:
         return (
             f"rpclib: Function '{method}' was called with an invalid number of arguments. "
-            f"Expected: {len(types)}, got: {len(args)}"
+            f"Expected: {min(CALLS[method])}, got: {len(args)}"
         ), None
+    handler, types = CALLS[method][len(args)]
     try:
         values = [
             msgspec.convert(as_text(arg), kind) for arg, kind in zip(args, types, strict=True)

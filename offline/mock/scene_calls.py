@@ -4,12 +4,17 @@ import asyncio
 import math
 import re
 import time
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike
 
 from offline.mock.dispatch import rpc
-from offline.mock.world import VEHICLES, World
+from offline.mock.vehicle import VEHICLES, Vehicle
+from offline.mock.world import World
 from racer.adrl.structs import Pose, Quaternion, Vector
 from tracks.files import BUILTIN, load_track
-from tracks.track import DEPTH_M, OPENING_M
+from tracks.track import DEPTH_M, OPENING_M, Orientation
 
 _FRAME_S = 0.016
 _LEVEL_LOAD_S = 2.0
@@ -18,7 +23,7 @@ _NO_POSE = Pose(Vector.of([math.nan] * 3), Quaternion.of([math.nan] * 4))
 
 async def next_frame(world: World) -> None:
     """Calls that touch the scene wait for the game thread."""
-    frame_s = _FRAME_S / world.clock_speed
+    frame_s = _FRAME_S / world.options.clock_speed
     await asyncio.sleep(frame_s - time.monotonic() % frame_s)
     world.catch_up()
 
@@ -36,7 +41,7 @@ async def version(world: World) -> int:
 @rpc("simLoadLevel")
 async def load_level(world: World, name: str) -> bool:
     """As in ADRL, a bad name also gives true, and the level stays."""
-    await asyncio.sleep(_LEVEL_LOAD_S / world.clock_speed)
+    await asyncio.sleep(_LEVEL_LOAD_S / world.options.clock_speed)
     if name == world.served.name:
         world.load(world.served)
     elif name in BUILTIN:
@@ -54,7 +59,7 @@ async def reset(world: World) -> None:
 @rpc("simResetRace")
 async def reset_race(world: World) -> None:
     await next_frame(world)
-    world.end_race()
+    world.end_race(swap_pads=False)
 
 
 @rpc("simStartRace")
@@ -63,14 +68,27 @@ async def start_race(world: World, tier: int) -> None:
     world.start_race(tier)
 
 
+@rpc("simDisableRaceLog")
+async def disable_race_log(world: World) -> None:
+    world.logging = False
+
+
 @rpc("simGetLastGatePassed")
 async def last_gate_passed(world: World, name: str) -> int:
-    return world.last_gates[VEHICLES.index(name)] if name in VEHICLES else -1
+    return world.race.last_gates[VEHICLES.index(name)] if world.race and name in VEHICLES else -1
 
 
 @rpc("simGetDisqualified")
 async def is_disqualified(world: World, name: str) -> bool:
-    return name in VEHICLES and world.disqualified[VEHICLES.index(name)]
+    return bool(world.race and name in VEHICLES and world.race.disqualified[VEHICLES.index(name)])
+
+
+@rpc("simContinueForTime")
+async def continue_for_time(world: World, wall_s: float) -> None:
+    world.paused = False
+    await asyncio.sleep(wall_s)
+    world.catch_up()
+    world.paused = True
 
 
 @rpc("simPause")
@@ -86,23 +104,63 @@ async def is_paused(world: World) -> bool:
 @rpc("simListSceneObjects")
 async def list_objects(world: World, pattern: str) -> list[str]:
     await next_frame(world)
-    return [name for name in (*world.gates, *VEHICLES) if re.fullmatch(pattern, name)]
+    return [name for name in (*world.gate_numbers, *VEHICLES) if re.fullmatch(pattern, name)]
 
 
 @rpc("simGetObjectPose")
 async def object_pose(world: World, name: str, add_noise: bool) -> Pose:
     await next_frame(world)
-    if name in VEHICLES:
-        kinematics = world.vehicle(name).kinematics()
-        return Pose(kinematics.position, kinematics.orientation)
-    if gate := world.gates.get(name):
-        return Pose(Vector.of(gate.position), Quaternion.of(gate.orientation_wxyz))
-    return _NO_POSE
+    if vehicle := world.vehicles.get(name):
+        return Pose(Vector.of(vehicle.get("pos")), Quaternion.of(vehicle.get("quat")))
+    if name not in world.gate_numbers:
+        return _NO_POSE
+    gate = (world.noisy_gates if add_noise else world.track.gates)[world.gate_numbers[name]]
+    return Pose(Vector.of(gate.position), Quaternion.of(gate.orientation_wxyz))
 
 
 @rpc("simGetObjectScale", "simGetObjectScaleInternal")
 async def object_scale(world: World, name: str) -> Vector:
     await next_frame(world)
-    if gate := world.gates.get(name):
-        return Vector(gate.width / OPENING_M, gate.depth / DEPTH_M, gate.height / OPENING_M)
-    return Vector(1.0, 1.0, 1.0) if name in VEHICLES else Vector()
+    if name not in world.gate_numbers:
+        return Vector(1.0, 1.0, 1.0) if name in VEHICLES else Vector()
+    gate = world.track.gates[world.gate_numbers[name]]
+    return Vector(gate.width / OPENING_M, gate.depth / DEPTH_M, gate.height / OPENING_M)
+
+
+def _checked_orientation(pose: Pose) -> Orientation:
+    length = math.hypot(*pose.orientation.wxyz)
+    if not (length > 0 and math.isfinite(length + sum(pose.position.xyz))):
+        raise ValueError("the pose is not finite, or its quaternion is zero")
+    return Quaternion.of(part / length for part in pose.orientation.wxyz).wxyz
+
+
+def place(vehicle: Vehicle, position: ArrayLike, pose: Pose) -> None:
+    vehicle.teleport(position, _checked_orientation(pose))
+    vehicle.set("landed", 0)
+
+
+def _change_gate(world: World, name: str, **changes: Any) -> bool:
+    if (number := world.gate_numbers.get(name)) is not None:
+        world.change_gate(number, replace(world.track.gates[number], **changes))
+    return number is not None
+
+
+@rpc("simSetObjectPose")
+async def set_object_pose(world: World, name: str, pose: Pose, teleport: bool) -> bool:
+    await next_frame(world)
+    if vehicle := world.vehicles.get(name):
+        place(vehicle, pose.position.xyz, pose)
+        return True
+    return _change_gate(
+        world, name, position=pose.position.xyz, orientation_wxyz=_checked_orientation(pose)
+    )
+
+
+@rpc("simSetObjectScale")
+async def set_object_scale(world: World, name: str, scale: Vector) -> bool:
+    await next_frame(world)
+    x, y, z = scale.xyz
+    is_usable = min(x, y, z) > 0 and math.isfinite(x + y + z)
+    return is_usable and _change_gate(
+        world, name, width=OPENING_M * x, depth=DEPTH_M * y, height=OPENING_M * z
+    )

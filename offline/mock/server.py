@@ -10,9 +10,10 @@ from contextlib import contextmanager, suppress
 import msgpack
 import msgspec
 
-from offline.mock import scene_calls, vehicle_calls  # noqa: F401  (they register their calls)
+from offline.mock import camera_calls, motion_calls, scene_calls, vehicle_calls  # noqa: F401
 from offline.mock.dispatch import as_text, dispatch
-from offline.mock.world import VEHICLES, World
+from offline.mock.vehicle import VEHICLES
+from offline.mock.world import World
 from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
 from tracks.errors import RacerError
 
@@ -38,6 +39,7 @@ class _Server:
             self._world.catch_up()
             await asyncio.sleep(_CLOCK_PERIOD_S)
         server.close()
+        self._world.end_race(swap_pads=False)  # closes its log
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Anything that is not a request ends this connection, and no other."""

@@ -1,45 +1,48 @@
 """One drone of the mock: who controls it, the command that is running, and its last contact."""
 
 import asyncio
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from offline.sim.simulator import Simulator, on_pads
+from offline.sim.simulator import Simulator
+from offline.sim.spline_tracker import SplineTracker
 from policies.attitude import STEP_TICKS
 from policies.drone import STATE
 from racer.adrl.structs import Collision, Kinematics, Quaternion, Vector
 from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M
 
+VEHICLES = ("drone_1", "drone_2")
+
 Motion: TypeAlias = Generator[None, None, bool]
 """A motion command. It sets a goal, yields for one command period, and so on; then it replies."""
 
 
 class Vehicle:
-    def __init__(self, name: str, sim: Simulator, index: int) -> None:
-        self.name, self.sim, self.index, self._me = name, sim, index, np.array([index])
-        self.collision = Collision()
+    """`get` and `set` work in the global frame, and the wire in the local one from `origin`."""
+
+    def __init__(self, name: str, sim: Simulator, index: int, origin: Array) -> None:
+        self.name, self._sim, self._me, self._origin = name, sim, np.array([index]), origin
+        self.get: Callable[[str], Array] = cache(partial(sim.field_of, index))
+        self.collision, self.tracker = Collision(), SplineTracker(self.get)
         self._running: tuple[Motion, asyncio.Future[bool]] | None = None
         self.ticks_to_renewal = 0
         self.reset()
 
-    def get(self, field: str) -> Array:
-        value: Array = self.sim.get(field, self._me)[0]
-        return value
-
     def set(self, field: str, value: ArrayLike) -> None:
-        self.sim.set(field, value, self._me)
+        self.get(field)[...] = value
 
     def reset(self) -> None:
         """Back to the spawn point, which is not the pad. Controller gains survive."""
         self.cancel()
         self.api_control, self.armed = False, True
-        spawn = np.array([((0, 0, 0), (0, 0, 0), (1, 0, 0, 0), (0, 0, 0))], STATE)
-        self.sim.place(self._me, spawn, landed=True)
+        spawn = np.array([(self._origin, (0, 0, 0), (1, 0, 0, 0), (0, 0, 0))], STATE)
+        self._sim.place(self._me, spawn, landed=True)
 
     def teleport(self, position: ArrayLike, orientation: ArrayLike) -> None:
         """Velocity and the controller's goal are kept, so the drone may fly back."""
@@ -48,18 +51,18 @@ class Vehicle:
         for field in ("room", "mixed", "lagged", "acting"):
             self.set(field, 0)
 
-    def go_to_pad(self) -> None:
-        [pad] = on_pads(self.sim.courses.rows[self._me])
-        self.teleport(pad["pos"], pad["quat"])
-
     def stop_rotors(self) -> None:
-        for field in ("sent", "command", "holding", "took_off"):
+        for field in ("sent", "command", "mode", "holding", "took_off"):
             self.set(field, 0)
 
     def send_rates(self, command: ArrayLike) -> None:
         """Without API control a command runs its time, but moves nothing."""
         if self.api_control and self.armed:
-            self.sim.send(np.array([command], np.float32), self._me)
+            self._sim.send(np.array([command], np.float32), self._me)
+
+    def send_goal(self, mode: int, goal: ArrayLike) -> None:
+        if self.api_control and self.armed:
+            self._sim.send_goal(int(self._me[0]), mode, goal)
 
     def run(self, motion: Motion) -> asyncio.Future[bool]:
         """Replace the running command. The future is the new one's reply."""
@@ -85,6 +88,8 @@ class Vehicle:
                 next(self._running[0])
         except StopIteration as end:
             self._end(end.value)
+        except (ArithmeticError, ValueError):  # absurd arguments end their command, not the clock
+            self._end(False)
 
     def _end(self, result: bool) -> None:
         assert self._running
@@ -98,7 +103,7 @@ class Vehicle:
         information also reports the ground under a drone that rests on it."""
         hit = bool(self.get("contacts"))
         if hit or self.get("landed"):
-            position = self.get("pos")
+            position = self.get("pos") - self._origin
             normal = self.get("contact_normal") if hit else np.array([0, 0, -1])
             self.collision = Collision(
                 has_collided=True,
@@ -116,4 +121,6 @@ class Vehicle:
 
     def kinematics(self) -> Kinematics:
         motion = (Vector.of(self.get(field)) for field in ("vel", "rates", "acc", "spin_up"))
-        return Kinematics(Vector.of(self.get("pos")), Quaternion.of(self.get("quat")), *motion)
+        return Kinematics(
+            Vector.of(self.get("pos") - self._origin), Quaternion.of(self.get("quat")), *motion
+        )

@@ -1,15 +1,11 @@
-"""ADRL's calls that read or command one vehicle."""
+"""ADRL's calls that arm, place or read one vehicle."""
 
-import math
 from typing import Any
 
 from offline.mock.dispatch import rpc
-from offline.mock.vehicle import Motion, Vehicle
+from offline.mock.scene_calls import next_frame, place
 from offline.mock.world import World
-from policies.attitude import STEP_S
 from racer.adrl.structs import Collision, Kinematics, Pose
-
-Gains = tuple[float, float, float]
 
 _HOME = {"latitude": 47.641468, "longitude": -122.140165, "altitude": 122.0}
 _NO_REMOTE_CONTROL = {
@@ -41,34 +37,6 @@ async def arm_disarm(world: World, arm: bool, name: str) -> bool:
     return vehicle.api_control
 
 
-@rpc("setAngleRateControllerGains")
-async def set_rate_gains(world: World, kp: Gains, ki: Gains, kd: Gains, name: str) -> None:
-    for field, value in (("kp", kp), ("ki", ki), ("kd", kd), ("fresh", 1)):
-        world.vehicle(name).set(field, value)
-
-
-def _hold_rates(vehicle: Vehicle, command: tuple[float, ...], duration_s: float) -> Motion:
-    if duration_s > 0:
-        for _ in range(math.ceil(duration_s / STEP_S - 1e-6)):
-            vehicle.send_rates(command)
-            yield
-        vehicle.send_rates(command)
-    return True
-
-
-@rpc("moveByAngleRatesThrottle")
-async def move_by_rates(
-    world: World, p: float, q: float, r: float, throttle: float, duration_s: float, name: str
-) -> bool:
-    vehicle = world.vehicle(name)
-    return await vehicle.run(_hold_rates(vehicle, (p, q, r, throttle), duration_s))
-
-
-@rpc("cancelLastTask")
-async def cancel_last_task(world: World, name: str) -> None:
-    world.vehicle(name).cancel()
-
-
 @rpc("getMultirotorState")
 async def multirotor_state(world: World, name: str) -> dict[str, Any]:
     vehicle = world.vehicle(name)
@@ -91,6 +59,12 @@ async def ground_truth(world: World, name: str) -> Kinematics:
 async def vehicle_pose(world: World, name: str) -> Pose:
     kinematics = world.vehicle(name).kinematics()
     return Pose(kinematics.position, kinematics.orientation)
+
+
+@rpc("simSetVehiclePose")
+async def set_vehicle_pose(world: World, pose: Pose, ignore_collision: bool, name: str) -> None:
+    await next_frame(world)
+    place(world.vehicle(name), world.origin + pose.position.xyz, pose)
 
 
 @rpc("simGetCollisionInfo")

@@ -1,46 +1,50 @@
-"""The mock's level, vehicles, clock and race."""
+"""The mock's level, vehicles and clock."""
 
 import random
 import time
+from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from offline.mock.vehicle import Vehicle
-from offline.sim.simulator import Simulator
+from offline.mock.options import Options
+from offline.mock.race import Race
+from offline.mock.race_log import RaceLog
+from offline.mock.vehicle import VEHICLES, Vehicle
+from offline.sim.simulator import Simulator, on_pads
 from policies.drone import TICK_S, Drone
-from racer.adrl.structs import NO_GATE_YET
+from racer.adrl.structs import Quaternion, Vector
 from racer.link import Reading
-from racer.loop import TIME_LIMIT_S
-from racer.referee import Referee
 from tracks.courses import Courses, pack
 from tracks.track import Gate, Track
 
-VEHICLES = ("drone_1", "drone_2")
 FRAME_TICKS = 5
 """The game finds contacts and passes once a frame, which is about this long."""
 _PADS_APART_M = 1.5
+_NOISE_M = 3.0
 _LONGEST_CATCH_UP_S = 0.02
 """A longer stall is lost, not made up: ADRL's clock also lags under load."""
 _TICK_NS = round(TICK_S * 1e9)
 
 
 class World:
-    def __init__(self, track: Track, drone: Drone, clock_speed: float = 1.0) -> None:
-        self.served, self.clock_speed, self.paused = track, clock_speed, False
+    def __init__(self, track: Track, drone: Drone, options: Options) -> None:
+        self.served, self.options, self.paused, self.logging = track, options, False, False
+        self.origin = np.zeros(3)
+        """Of the vehicles' local frame, in the gates' global one."""
         self.sim = Simulator(_two_pads(track), drone)
-        self.vehicles = {name: Vehicle(name, self.sim, i) for i, name in enumerate(VEHICLES)}
+        self.vehicles = {n: Vehicle(n, self.sim, i, self.origin) for i, n in enumerate(VEHICLES)}
+        self._ticks, self._launch_ns, self._rng = 0, time.time_ns(), np.random.default_rng(0)
+        self.race: Race | None = None
         self.load(track)
-        self._ticks, self._launch_ns = 0, time.time_ns()
-        self._referee: Referee | None = None
-        self.last_gates = [-1] * len(VEHICLES)
 
         # Compile now, so that no client waits for it.
         self.sim.send(np.zeros((len(VEHICLES), 4), np.float32))
+        self.sim.send_goal(0, 0, (0, 0, 0, 0))
         self.start_race(1)
         self._advance(FRAME_TICKS)
         self.load(track)
-        self.last_gates = [-1] * len(VEHICLES)
-        self._owed_s, self._caught_up_at = 0.0, time.monotonic()
+        self.logging, self._owed_s, self._caught_up_at = True, 0.0, time.monotonic()
 
     @property
     def time_ns(self) -> int:
@@ -50,30 +54,60 @@ class World:
         return self.vehicles[name or VEHICLES[0]]
 
     def load(self, track: Track) -> None:
-        self.track, self.sim.courses, self._referee = track, _two_pads(track), None
-        self.gates = _named(track.gates)
+        if self.race:
+            self.race.end()
+        self.track, self.sim.courses, self.race, self._heat = track, _two_pads(track), None, 0
+        self.gate_numbers = _named(len(track.gates), self.options.padded_names)
+        self.noisy_gates = track.gates
         for vehicle in self.vehicles.values():
             vehicle.reset()
 
-    def start_race(self, tier: int) -> None:
-        if self._referee:
-            return
-        self.end_race()
-        self.last_gates = [-1] * len(VEHICLES)
-        self.disqualified = [False, tier == 2]
-        self._race_ticks = self._ticks
-        self._referee = Referee(self.sim.courses, self._reading([False] * len(VEHICLES)))
+    def change_gate(self, number: int, gate: Gate) -> None:
+        gates = (*self.track.gates[:number], gate, *self.track.gates[number + 1 :])
+        self.track = replace(self.track, gates=gates)
+        self.sim.courses.gates[:] = pack([self.track]).gates
+        self.sim.set("room", 0)
 
-    def end_race(self) -> None:
-        self._referee = None
-        for vehicle in self.vehicles.values():
-            vehicle.go_to_pad()
+    def start_race(self, tier: int) -> None:
+        if self.race and self.race.running:
+            return
+        self._put_on_pads()
+        self._race_ticks, self.noisy_gates = self._ticks, tuple(map(self._noisy, self.track.gates))
+        folder = self.options.logs if self.logging else None
+        log = RaceLog(folder, self.track.name, tier, self._heat + 1) if folder else None
+        self.race = Race(self.sim.courses, self._reading([False] * len(VEHICLES)), tier, log)
+
+    def end_race(self, swap_pads: bool) -> None:
+        """ADRL swaps the pads after a race that runs to its end, and a reset undoes that."""
+        if self.race:
+            self.race.end()
+        self._heat = 1 - self._heat if swap_pads else 0
+        self._put_on_pads()
+
+    def _put_on_pads(self) -> None:
+        pads = _two_pads(self.track).rows
+        self.sim.courses.rows[:] = pads[::-1] if self._heat else pads
+        for vehicle, pad in zip(
+            self.vehicles.values(), on_pads(self.sim.courses.rows), strict=True
+        ):
+            vehicle.teleport(pad["pos"], pad["quat"])
+
+    def _noisy(self, gate: Gate) -> Gate:
+        """Exactly 3 m off, and turned so far that the orientation is useless, as in ADRL."""
+        shift, turn = self._rng.uniform(-1, 1, 3), Rotation.from_quat(self._rng.random(4))
+        turned = Rotation.from_quat(gate.orientation_wxyz, scalar_first=True) * turn
+        return replace(
+            gate,
+            position=Vector.of(gate.position + _NOISE_M * shift / np.linalg.norm(shift)).xyz,
+            orientation_wxyz=Quaternion.of(turned.as_quat(scalar_first=True)).wxyz,
+        )
 
     def catch_up(self) -> None:
         """Run the physics up to the wall clock."""
         now = time.monotonic()
         if not self.paused:
-            self._owed_s += min(now - self._caught_up_at, _LONGEST_CATCH_UP_S) * self.clock_speed
+            elapsed = min(now - self._caught_up_at, _LONGEST_CATCH_UP_S)
+            self._owed_s += elapsed * self.options.clock_speed
         self._caught_up_at = now
         ticks, self._owed_s = divmod(self._owed_s, TICK_S)
         self._advance(int(ticks))
@@ -91,18 +125,12 @@ class World:
 
     def _frame(self) -> None:
         touched = [vehicle.notice_contact(self.time_ns) for vehicle in self.vehicles.values()]
-        if self._referee:
-            reading = self._reading(touched)
-            self._referee.judge(reading)
-            next_gates = self._referee.scores["next_gate"].tolist()
-            self.last_gates = [gate - 1 if gate else NO_GATE_YET for gate in next_gates]
-            if (self._referee.finished | self.disqualified).all() or reading.time_s >= TIME_LIMIT_S:
-                self.end_race()
+        if self.race and self.race.running and self.race.frame(self._reading(touched)):
+            self.end_race(swap_pads=True)
 
     def _reading(self, touched: list[bool]) -> Reading:
-        return Reading(
-            (self._ticks - self._race_ticks) * TICK_S, self.sim.states(), np.array(touched)
-        )
+        time_s = (self._ticks - self._race_ticks) * TICK_S
+        return Reading(time_s, self.sim.states(), np.array(touched))
 
 
 def _two_pads(track: Track) -> Courses:
@@ -113,8 +141,10 @@ def _two_pads(track: Track) -> Courses:
     return courses
 
 
-def _named(gates: tuple[Gate, ...]) -> dict[str, Gate]:
-    """As Unreal names and lists them: unpadded, some with a meaningless suffix, in no order."""
-    rng = random.Random(len(gates))
-    names = [f"Gate{n}_{rng.randrange(30)}" if n % 3 else f"Gate{n}" for n in range(len(gates))]
-    return dict(rng.sample(list(zip(names, gates, strict=True)), len(gates)))
+def _named(count: int, padded: bool) -> dict[str, int]:
+    """As Unreal names and lists gates: some with a meaningless suffix, and in no order."""
+    rng, digits = random.Random(count), max(len(str(count - 1)), 2) if padded else 1
+    names = [
+        f"Gate{n:0{digits}}" + (f"_{rng.randrange(30)}" if n % 3 else "") for n in range(count)
+    ]
+    return {names[number]: number for number in rng.sample(range(count), count)}

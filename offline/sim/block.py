@@ -20,8 +20,9 @@ _FIELDS = {
     "command": 4, "kp": 3, "ki": 3, "kd": 3, "integral": 3, "error": 3, "fresh": 1,
     # The latest command sent, its age and its delay in ticks.
     "sent": 4, "age": 1, "delay": 1,
-    # The firmware's position hold.
-    "took_off": 1, "holding": 1, "hold_at": 3, "climb_integral": 1,
+    # The firmware's outer loops. `holding` is 1 from a time-out until the next command.
+    "mode": 1, "goal": 4, "took_off": 1, "holding": 1, "velocity_integral": 3,
+    "level_kp": 3, "velocity_kp": 3, "velocity_ki": 3, "position_kp": 3,
     # What differs from drone to drone.
     "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
     # Contact. Nothing solid lies within `room` metres of `anchor`; `near` is 1 beyond.

@@ -1,4 +1,4 @@
-"""Which command the rate loop follows: the client's, or the firmware's own when that stops.
+"""Which command the rate loop follows: the client's, or one from the firmware's outer loops.
 
 The cascade from position to rates, and its gains, are those of AirSim's simple_flight.
 """
@@ -7,40 +7,48 @@ import math
 
 from offline.sim.block import read, read_four, read_quat, write
 from offline.sim.physics import saturate
-from policies.drone import TICK_S
+from policies.drone import FIRMWARE_RATE_KP, TICK_S
 from tracks.jit import Record, f32, inlined
-from tracks.vectors import Vec, clip, unrotate, vec
+from tracks.vectors import Vec, clip, times, unrotate, vec
 
 TIMEOUT_TICKS = 21
 """The first tick that is over 60 ms after the last command arrived."""
+RATES, VELOCITY, POSITION = 0, 1, 2
+"""A drone's `mode`. In the last two, its `goal` is that vector and a yaw rate."""
 
-_POSITION_KP, _MAX_SPEED = 0.25, 6.0
-_VELOCITY_KP, _MAX_TILT = 0.2, math.pi / 5.5
-_CLIMB_KP, _CLIMB_KI, _LEAST_THROTTLE = 2.0, 2.0, 0.3
-_ANGLE_KP, _MAX_RATE = 2.5, 2.5
+STOCK_GAINS = {
+    "kp": FIRMWARE_RATE_KP,
+    "level_kp": 2.5,
+    "velocity_kp": (0.2, 0.2, 2.0),
+    "velocity_ki": (0.0, 0.0, 2.0),
+    "position_kp": 0.25,
+}
+MAX_RATE = 2.5
+_MAX_SPEED, _MAX_TILT, _LEAST_THROTTLE = 6.0, math.pi / 5.5, 0.3
 
 
 @inlined
 def _follow_velocity(block: Record, i: int, goal: Vec) -> None:
     q = read_quat(block.quat, i)
     error = unrotate(q, goal - read(block.vel, i))
-    tilt = saturate(Vec(error.y, -error.x, f32(0)) * _VELOCITY_KP) * _MAX_TILT
+    integral = read(block.velocity_integral, i) + times(read(block.velocity_ki, i), error) * TICK_S
+    write(block.velocity_integral, i, saturate(integral))
+    effort = saturate(times(read(block.velocity_kp, i), error) + saturate(integral))
+
     down = unrotate(q, vec(0.0, 0.0, 1.0))
     roll, pitch = math.atan2(down.y, down.z), -math.asin(clip(down.x, -1.0, 1.0))
-    write(block.command, i, saturate((tilt - vec(roll, pitch, 0.0)) * _ANGLE_KP) * _MAX_RATE)
-
-    block.climb_integral[i] = clip(
-        block.climb_integral[i] + _CLIMB_KI * error.z * TICK_S, -1.0, 1.0
-    )
-    sink = clip(_CLIMB_KP * error.z + block.climb_integral[i], -1.0, 1.0)
-    block.command[3, i] = max((1 - sink) / 2, _LEAST_THROTTLE)
+    tilt_error = vec(effort.y * _MAX_TILT - roll, -effort.x * _MAX_TILT - pitch, 0.0)
+    write(block.command, i, saturate(times(read(block.level_kp, i), tilt_error)) * MAX_RATE)
+    block.command[2, i] = block.goal[3, i]
+    block.command[3, i] = max((1 - effort.z) / 2, _LEAST_THROTTLE)
 
 
 @inlined
-def _switch_mode(block: Record, i: int, holding: bool) -> None:
+def switch_mode(block: Record, i: int, mode: int) -> None:
     """A change of flight mode clears the controllers' memory."""
-    block.holding[i], block.fresh[i], block.climb_integral[i] = holding, 1, 0
-    write(block.hold_at, i, read(block.pos, i))
+    if block.mode[i] != mode:
+        block.mode[i], block.fresh[i] = mode, 1
+        write(block.velocity_integral, i, vec(0.0, 0.0, 0.0))
 
 
 @inlined
@@ -55,26 +63,31 @@ def deliver(block: Record, i: int) -> None:
 
 
 @inlined
-def may_hold(block: Record, lanes: int, ticks: int) -> bool:
-    """Whether `hold_if_silent` can have anything to do in the next `ticks` ticks."""
+def needs_outer_loops(block: Record, lanes: int, ticks: int) -> bool:
+    """Whether `run_outer_loops` can have anything to do in the next `ticks` ticks."""
     reasons = f32(0)
     for i in range(lanes):
         overdue = f32(block.age[i] > f32(TIMEOUT_TICKS - ticks))
-        reasons += block.holding[i] + (f32(1) - block.took_off[i]) + overdue
+        reasons += block.mode[i] + (f32(1) - block.took_off[i]) + overdue
     return reasons > 0
 
 
 @inlined
-def hold_if_silent(block: Record, i: int) -> None:
+def run_outer_loops(block: Record, i: int) -> None:
     """Once a drone has taken off, the firmware holds its position whenever commands stop."""
     u0, u1, u2, u3 = read_four(block.mixed, i)
     if (u0 + u1 + u2 + u3) / 4 > 0.1 and abs(block.vel[2, i]) > 0.01:
         block.took_off[i] = 1
     silence = block.age[i] - block.delay[i]
-    if silence >= 0:  # until then, the command that will end a hold is still on its way
-        holding = silence >= TIMEOUT_TICKS and block.took_off[i] > 0
-        if holding != (block.holding[i] > 0):
-            _switch_mode(block, i, holding)
-    if block.holding[i]:
-        away = read(block.hold_at, i) - read(block.pos, i)
-        _follow_velocity(block, i, saturate(away * _POSITION_KP) * _MAX_SPEED)
+    if silence == 0:
+        switch_mode(block, i, RATES)
+    elif silence >= TIMEOUT_TICKS and block.took_off[i] and not block.holding[i]:
+        switch_mode(block, i, POSITION)
+        write(block.goal, i, read(block.pos, i))
+        block.holding[i], block.goal[3, i] = 1, 0
+
+    goal = read(block.goal, i)
+    if block.mode[i] == POSITION:
+        goal = saturate(times(read(block.position_kp, i), goal - read(block.pos, i))) * _MAX_SPEED
+    if block.mode[i] != RATES:
+        _follow_velocity(block, i, goal)

@@ -1,11 +1,16 @@
 """The simulator as a link: any number of drones, in this process, in lock step."""
 
+from collections.abc import Iterator
+from functools import cache, partial
+
 import numpy as np
 
 from offline.sim.conditions import STANDARD, Conditions
+from offline.sim.firmware import VELOCITY
 from offline.sim.simulator import Simulator
 from policies.attitude import STEP_S, STEP_TICKS
-from policies.drone import ADRL_DRONE, Drone
+from policies.drone import ADRL_DRONE, FIRMWARE_RATE_KP, Drone
+from policies.spline import TRACKER_GAINS, Route
 from racer.link import Reading
 from tracks.courses import Courses
 from tracks.jit import Array
@@ -25,6 +30,8 @@ class LocalLink:
         conditions.shift_pads(self.courses.rows, rng)
         self.sim = Simulator(self.courses, drone)
         conditions.equip(self.sim, self.sim.everyone, drone, rng)
+        self.following = np.zeros(len(courses.rows), bool)
+        self._goals: dict[int, Iterator[tuple[float, ...]]] = {}
         self.steps = np.zeros(1, int)  # an array, so that a trainer can restore it in place
 
     @property
@@ -34,8 +41,21 @@ class LocalLink:
     def start(self) -> Reading:
         return self.read()
 
-    def step(self, commands: Array) -> Reading:
-        self.sim.send(commands)
+    def follow(self, drone: int, route: Route) -> None:
+        from offline.sim.spline_tracker import SplineTracker  # scipy is slow to import
+
+        self.sim.field_of(drone, "kp")[:] = FIRMWARE_RATE_KP
+        tracker = SplineTracker(cache(partial(self.sim.field_of, drone)), TRACKER_GAINS)
+        self._goals[drone], self.following[drone] = tracker.follow(route), True
+
+    def step(self, commands: Array | None) -> Reading:
+        if commands is None:
+            for drone in np.flatnonzero(self.following).tolist():
+                if goal := next(self._goals[drone], None):
+                    self.sim.send_goal(drone, VELOCITY, goal)
+                self.following[drone] = goal is not None
+        else:
+            self.sim.send(commands)
         self.sim.advance(STEP_TICKS)
         self.steps += 1
         return self.read()

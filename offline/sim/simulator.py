@@ -5,14 +5,20 @@ from numpy.typing import ArrayLike
 
 from offline.sim.block import BLOCK, LANES, empty_blocks, read, read_four, write_four
 from offline.sim.contacts import may_touch, resolve_contact
-from offline.sim.firmware import deliver, hold_if_silent, may_hold
+from offline.sim.firmware import (
+    STOCK_GAINS,
+    deliver,
+    needs_outer_loops,
+    run_outer_loops,
+    switch_mode,
+)
 from offline.sim.physics import move, run_rate_loop
-from policies.drone import ADRL_DRONE, FIRMWARE_RATE_KP, STATE, Drone
+from policies.drone import ADRL_DRONE, STATE, Drone
 from tracks.courses import Courses
 from tracks.jit import Array, f32, kernel
 from tracks.vectors import put
 
-_SETTINGS = ("kp", "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
+_SETTINGS = (*STOCK_GAINS, "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
 """The fields that a drone keeps when it is placed anew."""
 
 
@@ -26,7 +32,8 @@ class Simulator:
         self.courses = courses
         self.everyone = np.arange(len(courses.rows))
         self.blocks = empty_blocks(len(self.everyone))
-        self.set("kp", FIRMWARE_RATE_KP)
+        for gain, value in STOCK_GAINS.items():
+            self.set(gain, value)
         for setting in drone.__struct_fields__:
             self.set(setting, getattr(drone, setting))
         self.place(self.everyone, on_pads(courses.rows), landed=True)
@@ -52,6 +59,16 @@ class Simulator:
         """Body rates and throttle, (n, 4). Each acts after its drone's `delay`, or at the next
         `send` if that comes first. After 60 ms without one, a drone holds its position."""
         _send(self.blocks, self.everyone if drones is None else drones, commands)
+
+    def send_goal(self, drone: int, mode: int, goal: ArrayLike) -> None:
+        """A world velocity or position, and a yaw rate. It comes from inside the simulator, so it
+        has no delay, but it times out like any command."""
+        _send_goal(self.blocks, drone, mode, np.asarray(goal, np.float32))
+
+    def field_of(self, drone: int, field: str) -> Array:
+        """One drone's field, as a view."""
+        view: Array = self.blocks[field][drone // LANES, ..., drone % LANES]
+        return view
 
     def advance(self, ticks: int) -> None:
         _advance(self.blocks, self.courses.gates, self.courses.rows, ticks)
@@ -97,7 +114,16 @@ def _send(blocks: Array, drones: Array, commands: Array) -> None:
         write_four(block.command, i, read_four(block.sent, i))
         for axis in range(4):
             block.sent[axis, i] = commands[row, axis]
-        block.age[i] = 0
+        block.age[i] = block.holding[i] = 0
+
+
+@kernel
+def _send_goal(blocks: Array, drone: int, mode: int, goal: Array) -> None:
+    block, i = blocks[drone // LANES], drone % LANES
+    switch_mode(block, i, mode)
+    for axis in range(4):
+        block.goal[axis, i] = goal[axis]
+    block.age[i], block.holding[i] = block.delay[i] + 1, 0
 
 
 @kernel
@@ -105,10 +131,10 @@ def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
     for index, block in enumerate(blocks):
         first = index * LANES
         lanes = min(LANES, len(courses) - first)
-        watch_silence = may_hold(block, lanes, ticks)
+        outer = needs_outer_loops(block, lanes, ticks)
         for _ in range(ticks):
-            for i in range(lanes if watch_silence else 0):
-                hold_if_silent(block, i)
+            for i in range(lanes if outer else 0):
+                run_outer_loops(block, i)
             near = f32(0)
             for i in range(lanes):
                 move(block, i)

@@ -28,9 +28,14 @@ class Recipe:
     """A little wider than the standard ones, so that those are not at the edge of training."""
 
     def trainer(
-        self, actor: Actor, tracks: list[Track], iterations: int | None, rng: np.random.Generator
+        self,
+        actor: Actor,
+        tracks: list[Track],
+        rng: np.random.Generator,
+        iterations: int | None = None,
+        learning_rate: float | None = None,
     ) -> Trainer:
-        settings = replace(self.settings, iterations=iterations or self.settings.iterations)
+        settings = self.settings.for_run(iterations, learning_rate)
         task = RaceTask(tracks, settings.drones, self.reward, self.conditions)
         return Trainer(actor, task, settings, rng)
 

@@ -1,6 +1,6 @@
 """The one policy-gradient trainer. With a critic and clipping it is PPO; without, REINFORCE."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,14 @@ class Settings:
     noise_memory: float = 0.0
     """How much of one action's noise carries over to the next. Noise that jumps keeps the mixer
     saturated, so the policy would train on a weaker drone than the one that it races."""
+
+    def for_run(self, iterations: int | None, learning_rate: float | None) -> "Settings":
+        """With the user's choices, where there are any."""
+        return replace(
+            self,
+            iterations=iterations or self.iterations,
+            learning_rate=learning_rate or self.learning_rate,
+        )
 
 
 class Batch(NamedTuple):

@@ -1,7 +1,7 @@
 """The recipe of each stage that trains a network."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -51,7 +51,10 @@ def _actor_in(start: Checkpoint, senses: Senses) -> Actor:
 def _train_sl(run: Run, start: Checkpoint) -> None:
     torch.manual_seed(run.seed)
     actor = Actor(NEXT_GATE, PAPER_WIDTHS, learns_variance=True)
-    settings = Cloning(run.iterations or Cloning.iterations)
+    settings = Cloning(
+        run.iterations or Cloning.iterations,
+        learning_rate=run.learning_rate or Cloning.learning_rate,
+    )
     # It takes seconds, so a run that was cut short is simply done again.
     if run.checkpoint.exists():
         earlier = load_checkpoint(run.checkpoint).header
@@ -67,10 +70,18 @@ def _train_sl(run: Run, start: Checkpoint) -> None:
     run.save("network", NEXT_GATE.name, actor.arrays(), iterations=done, loss=loss)
 
 
-def _train_hjb_rl(run: Run, start: Checkpoint) -> None:
+def _train_single_gate(run: Run, start: Checkpoint | None) -> None:
+    """`hjb-rl` and `rl`, which differ only in the network that they start from."""
     torch.manual_seed(run.seed)
-    settings = replace(HJB_RL, iterations=run.iterations or HJB_RL.iterations)
-    reinforce(run, Trainer(_actor_in(start, NEXT_GATE), GateTask(), settings, run.rng()))
+    actor = (
+        _actor_in(start, NEXT_GATE)
+        if start
+        else Actor(NEXT_GATE, PAPER_WIDTHS, learns_variance=True)
+    )
+    reinforce(
+        run,
+        Trainer(actor, GateTask(), HJB_RL.for_run(run.iterations, run.learning_rate), run.rng()),
+    )
 
 
 def _train_lookahead(run: Run, start: Checkpoint) -> None:
@@ -90,12 +101,17 @@ def _train_lookahead(run: Run, start: Checkpoint) -> None:
         actor = _actor_in(start, GATE_SEQUENCE)
     recipe = GENERAL
     if run.track:
-        recipe = specialist_recipe(run.track.length_m / validation.measure(actor.policy())["time_s"])
-    reinforce(run, recipe.trainer(actor, tracks, run.iterations, rng), validation)
+        recipe = specialist_recipe(
+            run.track.length_m / validation.measure(actor.policy())["time_s"]
+        )
+    reinforce(
+        run, recipe.trainer(actor, tracks, rng, run.iterations, run.learning_rate), validation
+    )
 
 
-RUNNERS: dict[str, Callable[[Run, Checkpoint], None]] = {
+RUNNERS: dict[str, Callable[[Run, Any], None]] = {
     "sl": _train_sl,
-    "hjb-rl": _train_hjb_rl,
+    "hjb-rl": _train_single_gate,
+    "rl": _train_single_gate,
     "lookahead": _train_lookahead,
 }

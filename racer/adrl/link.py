@@ -8,9 +8,10 @@ import numpy as np
 
 from policies.attitude import STEP_S
 from policies.drone import STATE, TICK_S
+from policies.spline import Route
 from racer.adrl.scene import Scene
-from racer.adrl.setup import reset_race
-from racer.adrl.structs import Collision, Pose, State
+from racer.adrl.setup import reset_race, set_gains, take_control, wait_for_start
+from racer.adrl.structs import Collision, Pose, State, Vector
 from racer.adrl.wire import DEADLINE_S, Address, Connection, as_type
 from racer.link import Reading
 from tracks.courses import pack
@@ -29,8 +30,12 @@ _ON_PAD_M = 0.15
 class AdrlLink:
     """Call `survey` once, then `prepare` before each race."""
 
-    def __init__(self, address: Address, vehicle: str = "drone_1", tier: int = 1) -> None:
-        self.vehicle, self._tier = vehicle, tier
+    def __init__(
+        self, address: Address, vehicle: str = "drone_1", tier: int = 1, join: bool = False
+    ) -> None:
+        """With `join`, another client loads the level and starts the race."""
+        self.vehicle, self._tier, self._join = vehicle, tier, join
+        self.for_splines, self._route_id = False, -1
         # The server leaves Nagle's algorithm on, so replies that share a socket delay each other.
         with ExitStack() as stack:
             self._main, self._commands, self._contacts, self._passes = (
@@ -45,7 +50,9 @@ class AdrlLink:
         self._level = (builtin_name(wanted) or wanted) if isinstance(wanted, str) else None
         self._given = wanted if isinstance(wanted, Track) else None
         self._main.call("ping")
-        if self._level or not self._scene.gate_names():
+        if self._join:
+            wait_for_start(self._main, self.vehicle)
+        elif self._level or not self._scene.gate_names():
             self._scene.load_level(self._level or DEFAULT_TRACK)
         names = self._scene.gate_names()
         self._gate_numbers = {number: index for index, number in enumerate(names)}
@@ -53,7 +60,7 @@ class AdrlLink:
 
     def prepare(self) -> Track:
         """Put the drone on its pad, armed. Returns the track as it stands."""
-        reset_race(self._main, self.vehicle)
+        (take_control if self._join else reset_race)(self._main, self.vehicle)
         pad = self._scene.pose(self.vehicle)
         local = self._main.get(Pose, "simGetVehiclePose", self.vehicle)
         self._origin = np.subtract(pad.position.xyz, local.position.xyz)
@@ -74,21 +81,34 @@ class AdrlLink:
     def start(self) -> Reading:
         collision = self._main.get(Collision, "simGetCollisionInfo", self.vehicle)
         self._collision_ns, self._last_gate, self._race_is_new = collision.time_stamp, -1, False
-        self._main.call("simStartRace", self._tier)
+        set_gains(self._main, self.vehicle, self.for_splines)
+        if not self._join:
+            self._main.call("simStartRace", self._tier)
         state = self._state()
         self._start_ns, self._due_s = state.timestamp, 0.0
         self._seen_s, self._seen_at = 0.0, time.monotonic()
         return self._reading(state)
 
-    def step(self, commands: Array) -> Reading:
-        if not np.isfinite(commands).all():
-            raise RacerError(
-                "The policy asked for a thrust that is not finite. Check its checkpoint."
+    def follow(self, drone: int, route: Route) -> None:
+        waypoints = [Vector.of(point - self._origin) for point in np.array(route.waypoints)]
+        self._route_id = self._commands.send(
+            "moveOnSpline", waypoints, route.add_position, route.add_velocity,
+            route.add_acceleration, route.vel_max, route.acc_max, False, (1.0, 0.0, 0.0, 1.0),
+            route.replan_from_lookahead, route.lookahead_s, self.vehicle,
+        )  # fmt: skip
+
+    @property
+    def following(self) -> Array:
+        return np.array([self._route_id in self._commands.unanswered])
+
+    def step(self, commands: Array | None) -> Reading:
+        if commands is not None:
+            if not np.isfinite(commands).all():
+                raise RacerError("The policy's thrust is not finite. Check its checkpoint.")
+            self._commands.send(
+                "moveByAngleRatesThrottle", *commands[0].tolist(), COMMAND_S, self.vehicle
             )
-        # Its reply comes when the next command cancels it, and matters only if it is an error.
-        self._commands.send(
-            "moveByAngleRatesThrottle", *commands[0].tolist(), COMMAND_S, self.vehicle
-        )
+        # A command's reply comes when the next one cancels it, and matters only if it is an error.
         self._commands.receive()
         self._contacts.send("simGetCollisionInfo", self.vehicle)
         self._passes.send("simGetLastGatePassed", self.vehicle)

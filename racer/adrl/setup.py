@@ -4,7 +4,9 @@ import math
 import time
 
 from policies.attitude import RATE_KP
-from racer.adrl.structs import State
+from policies.drone import FIRMWARE_RATE_KP
+from policies.spline import TRACKER_GAINS
+from racer.adrl.structs import NO_GATE_YET, State
 from racer.adrl.wire import Connection, RefusedError
 from tracks.errors import RacerError
 
@@ -24,7 +26,25 @@ def take_control(connection: Connection, vehicle: str) -> None:
             "settings.json names drone_1 and drone_2 under Vehicles."
         ) from error
     connection.call("armDisarm", True, vehicle)
-    connection.call("setAngleRateControllerGains", RATE_KP, (0.0,) * 3, (0.0,) * 3, vehicle)
+
+
+def rate_gains(for_splines: bool) -> tuple[float, ...]:
+    """ADRL's tracker expects the stock ones."""
+    return (FIRMWARE_RATE_KP,) * 3 if for_splines else RATE_KP
+
+
+def set_gains(connection: Connection, vehicle: str, for_splines: bool) -> None:
+    """Gains outlast a reset, so each race sets its own."""
+    rate_kp = rate_gains(for_splines)
+    connection.call("setAngleRateControllerGains", rate_kp, (0.0,) * 3, (0.0,) * 3, vehicle)
+    if for_splines:
+        connection.call("setTrajectoryTrackerGains", TRACKER_GAINS, vehicle)
+
+
+def wait_for_start(connection: Connection, vehicle: str) -> None:
+    """Until another client starts a race. That is up to a person, so there is no deadline."""
+    while connection.call("simGetLastGatePassed", vehicle) != NO_GATE_YET:
+        time.sleep(0.005)
 
 
 def reset_race(connection: Connection, vehicle: str) -> None:

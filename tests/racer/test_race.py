@@ -18,7 +18,7 @@ def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp
     address, world = serve(named)
     result = race(address, named, Entry(out=tmp_path))
     assert result["clean"]
-    assert world.last_gates[0] == 1
+    assert world.race.last_gates[0] == 1
 
     [path] = tmp_path.iterdir()
     first, *_, last = path.read_text().splitlines()

@@ -1,0 +1,81 @@
+"""`simGetImages`, from ADRL's stock camera."""
+
+import asyncio
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from offline.extras import require
+from offline.mock.dispatch import rpc
+from offline.mock.scene_calls import next_frame
+from offline.mock.world import World
+from racer.adrl.structs import Quaternion, Vector
+from tracks.jit import Array
+from tracks.vectors import Quat, Vec, rotate
+
+_MOUNT = Vec(0.25, 0.0, 0.0)
+_CAMERAS = ("fpv_cam", "front_center", "0", "")
+_BACKDROP_M = 3.0
+"""On a track with no floor, ground is drawn this far under the lowest point. It is not solid."""
+_SCENE, _PLANAR_DEPTH, _DISTANCE, _SEGMENTATION = 0, 1, 2, 5
+
+
+class ImageRequest(Struct):
+    camera_name: str
+    image_type: Literal[0, 1, 2, 5]
+    pixels_as_float: bool
+    compress: bool
+
+
+@rpc("simGetImages")
+async def get_images(world: World, requests: list[ImageRequest], name: str) -> list[dict[str, Any]]:
+    require("cv2", "pictures")
+    from racer.drawing import Camera, draw
+
+    if unknown := {request.camera_name for request in requests} - {*_CAMERAS}:
+        raise KeyError(f"no camera {unknown}")
+    await next_frame(world)
+    vehicle, (gates, courses) = world.vehicle(name), world.sim.courses
+    attitude = Quat(*vehicle.get("quat").tolist())
+    camera = Camera(Vec(*vehicle.get("pos").tolist()) + rotate(attitude, _MOUNT), attitude)
+    lowest = max(courses["pad"][0, 2], *gates["centre"][:, 2])
+    ground_z = lowest + _BACKDROP_M if world.track.floor_z is None else world.track.floor_z
+    about = {
+        "camera_position": Vector.of(camera.position - Vec(*world.origin)),
+        "camera_orientation": Quaternion.of(attitude),
+        "time_stamp": world.time_ns,
+        "message": "",
+        "width": camera.width,
+        "height": camera.height,
+    }
+    picture = await asyncio.to_thread(draw, gates, ground_z, camera)  # the clock runs meanwhile
+    images = {
+        _SCENE: picture.colour,
+        _PLANAR_DEPTH: picture.planar_depth,
+        _DISTANCE: picture.distance,
+        _SEGMENTATION: (picture.labels[..., None] * [67, 151, 211]).astype(np.uint8),
+    }
+    return [about | _encoded(images[request.image_type], request) for request in requests]
+
+
+@rpc("simGetImages")
+async def get_images_as_in_plain_airsim(
+    world: World, requests: list[ImageRequest], name: str, external: bool
+) -> list[dict[str, Any]]:
+    """ADRL refuses this form. It is served so that scripts on the `airsim` package run."""
+    return await get_images(world, requests, name)
+
+
+def _encoded(image: Array, request: ImageRequest) -> dict[str, Any]:
+    """The list that is not used holds a single zero."""
+    import cv2
+
+    data, floats = b"\0", [0.0]
+    if request.pixels_as_float:
+        floats = (image if image.ndim == 2 else image[..., 2] / 255).ravel().tolist()
+    else:
+        colour = image if image.ndim == 3 else np.dstack([image.clip(0, 255).astype(np.uint8)] * 3)
+        data = (cv2.imencode(".png", colour)[1] if request.compress else colour).tobytes()
+    asked = {field: getattr(request, field) for field in request.__struct_fields__}
+    return {"image_data_uint8": data, "image_data_float": floats, **asked}

@@ -1,0 +1,199 @@
+"""ADRL's motion commands, each of which answers when it ends, and the gains that shape them."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from offline.mock.dispatch import rpc
+from offline.mock.vehicle import Motion, Vehicle
+from offline.mock.world import World
+from offline.sim.firmware import MAX_RATE, POSITION, VELOCITY
+from policies.attitude import STEP_S
+from policies.spline import Route
+from racer.adrl.structs import Vector
+from tracks.jit import Array
+from tracks.vectors import Quat, yaw_of
+
+Gains = tuple[float, float, float]
+Drivetrain = Literal[0, 1]
+"""1 keeps the nose along the track."""
+
+_TAKE_OFF_M, _TAKE_OFF_M_S, _TAKE_OFF_WITHIN_M, _STILL_M_S = 2.0, 0.5, 0.5, 0.05
+_ARRIVED_M = 0.1
+
+
+class YawMode(Struct):
+    is_rate: bool = True
+    yaw_or_rate: float = 0.0
+    """In degrees, or degrees a second."""
+
+    def rate(self, vehicle: Vehicle, velocity: Array, drivetrain: int) -> float:
+        wanted = math.radians(self.yaw_or_rate)
+        if drivetrain == 1:
+            wanted = math.atan2(velocity[1], velocity[0]) + wanted * (not self.is_rate)
+        elif self.is_rate:
+            return wanted
+        error = math.remainder(wanted - yaw_of(Quat(*vehicle.get("quat").tolist())), math.tau)
+        return float(np.clip(vehicle.get("level_kp")[2] * error, -1, 1) * MAX_RATE)
+
+
+def _set_gains(**fields: str) -> None:
+    """Serve one of the calls that set a loop's gains. `fields` says where each term goes."""
+
+    @rpc(fields.pop("call"))
+    async def set_gains(world: World, kp: Gains, ki: Gains, kd: Gains, name: str) -> None:
+        terms = {"kp": kp, "ki": ki, "kd": kd}
+        if any(any(terms[term]) for term in terms.keys() - fields.keys()):
+            raise NotImplementedError(f"the mock models only {' and '.join(fields)} of this loop")
+        for term, field in fields.items():
+            world.vehicle(name).set(field, terms[term])
+        world.vehicle(name).set("fresh", 1)
+
+
+_set_gains(call="setAngleRateControllerGains", kp="kp", ki="ki", kd="kd")
+_set_gains(call="setAngleLevelControllerGains", kp="level_kp")
+_set_gains(call="setVelocityControllerGains", kp="velocity_kp", ki="velocity_ki")
+_set_gains(call="setPositionControllerGains", kp="position_kp")
+
+
+def _repeat(send: Callable[[], None], duration_s: float) -> Motion:
+    if duration_s > 0:
+        for _ in range(math.ceil(duration_s / STEP_S - 1e-6)):
+            send()
+            yield
+        send()
+    return True
+
+
+@rpc("moveByAngleRatesThrottle")
+async def move_by_rates(
+    world: World, p: float, q: float, r: float, throttle: float, duration_s: float, name: str
+) -> bool:
+    vehicle = world.vehicle(name)
+    return await vehicle.run(_repeat(lambda: vehicle.send_rates((p, q, r, throttle)), duration_s))
+
+
+@rpc("moveByVelocity")
+async def move_by_velocity(
+    world: World, vx: float, vy: float, vz: float, duration_s: float,
+    drivetrain: Drivetrain, yaw: YawMode, name: str,
+) -> bool:  # fmt: skip
+    vehicle, velocity = world.vehicle(name), np.array([vx, vy, vz])
+
+    def send() -> None:
+        vehicle.send_goal(VELOCITY, (*velocity, yaw.rate(vehicle, velocity, drivetrain)))
+
+    return await vehicle.run(_repeat(send, duration_s))
+
+
+def _fly_to(
+    vehicle: Vehicle, target: Array, speed: float, timeout_s: float, drivetrain: int, yaw: YawMode
+) -> Motion:
+    """At constant speed, until the drone is level with the target."""
+    path = target - vehicle.get("pos")
+    direction = path / np.linalg.norm(path)
+    while timeout_s > 0:
+        left = target - vehicle.get("pos")
+        if left @ direction < _ARRIVED_M:
+            vehicle.send_goal(POSITION, (*target, 0.0))
+            return True
+        velocity = speed * left / np.linalg.norm(left)
+        vehicle.send_goal(VELOCITY, (*velocity, yaw.rate(vehicle, velocity, drivetrain)))
+        timeout_s -= STEP_S
+        yield
+    return False
+
+
+@rpc("moveToPosition")
+async def move_to_position(
+    world: World, x: float, y: float, z: float, speed: float, timeout_s: float,
+    drivetrain: Drivetrain, yaw: YawMode, lookahead: float, adaptive_lookahead: float, name: str,
+) -> bool:  # fmt: skip
+    vehicle, target = world.vehicle(name), world.origin + (x, y, z)
+    if np.linalg.norm(target - vehicle.get("pos")) < max(0.6 * speed, 0.75):
+        vehicle.cancel()
+        return False
+    return await vehicle.run(_fly_to(vehicle, target, speed, timeout_s, drivetrain, yaw))
+
+
+@rpc("takeoff")
+async def take_off(world: World, timeout_s: float, name: str) -> bool:
+    vehicle = world.vehicle(name)
+    if np.linalg.norm(vehicle.get("vel")) > _STILL_M_S:
+        raise RuntimeError("cannot take off: the vehicle is already moving")
+    near_enough = vehicle.get("pos") - np.array(
+        [0, 0, _TAKE_OFF_M - _TAKE_OFF_WITHIN_M + _ARRIVED_M]
+    )
+    return await vehicle.run(_fly_to(vehicle, near_enough, _TAKE_OFF_M_S, timeout_s, 0, YawMode()))
+
+
+@rpc("cancelLastTask")
+async def cancel(world: World, name: str) -> None:
+    """The firmware's 60 ms time-out does the holding."""
+    world.vehicle(name).cancel()
+
+
+@rpc("hover")
+async def hover(world: World, name: str) -> bool:
+    await cancel(world, name)
+    return True
+
+
+@rpc("setTrajectoryTrackerGains")
+async def set_tracker_gains(
+    world: World, gains: Annotated[list[float], Meta(min_length=14)], name: str
+) -> None:
+    world.vehicle(name).tracker.gains = gains[:14]
+
+
+@rpc("clearTrajectory")
+async def clear_trajectory(world: World, name: str) -> None:
+    vehicle = world.vehicle(name)
+    vehicle.cancel()
+    vehicle.send_goal(VELOCITY, (0.0, 0.0, 0.0, 0.0))
+    vehicle.tracker.cancelled_ahead = None
+
+
+async def _move_on_spline(vehicle: Vehicle, route: Route) -> bool:
+    goals = vehicle.tracker.follow(route)
+
+    def chase() -> Motion:
+        try:
+            for goal in goals:
+                vehicle.send_goal(VELOCITY, goal)
+                yield
+        finally:
+            vehicle.send_goal(VELOCITY, (0.0, 0.0, 0.0, 0.0))
+        return True
+
+    await vehicle.run(chase())
+    return True
+
+
+@rpc("moveOnSplineVelConstraints")
+async def move_on_spline_with_velocities(
+    world: World, waypoints: list[Vector], velocities: list[Vector],
+    add_position: bool, add_velocity: bool, add_acceleration: bool, vel_max: float, acc_max: float,
+    draw: bool, rgba: list[float], replan: bool, lookahead_s: float, name: str,
+) -> bool:  # fmt: skip
+    points = [Vector.of(world.origin + point.xyz).xyz for point in waypoints]
+    flags = (add_position, add_velocity, add_acceleration, replan)
+    route = Route(
+        points, vel_max, acc_max, *flags, lookahead_s, [v.xyz for v in velocities] or None
+    )
+    return await _move_on_spline(world.vehicle(name), route)
+
+
+@rpc("moveOnSpline")
+async def move_on_spline(
+    world: World, waypoints: list[Vector],
+    add_position: bool, add_velocity: bool, add_acceleration: bool, vel_max: float, acc_max: float,
+    draw: bool, rgba: list[float], replan: bool, lookahead_s: float, name: str,
+) -> bool:  # fmt: skip
+    return await move_on_spline_with_velocities(
+        world, waypoints, [], add_position, add_velocity, add_acceleration, vel_max, acc_max,
+        draw, rgba, replan, lookahead_s, name,
+    )  # fmt: skip

@@ -1,0 +1,52 @@
+"""One race in the mock, by ADRL's rules for two drones."""
+
+import numpy as np
+
+from offline.mock.race_log import RaceLog
+from offline.mock.vehicle import VEHICLES
+from racer.adrl.structs import NO_GATE_YET
+from racer.link import Reading
+from racer.loop import TIME_LIMIT_S, view_of
+from racer.referee import Referee
+from tracks.courses import Courses
+
+_COLLIDING_M = 0.3
+
+
+class Race:
+    """Its lists stay as they are after the end, as ADRL's do."""
+
+    def __init__(self, courses: Courses, first: Reading, tier: int, log: RaceLog | None) -> None:
+        self.referee, self._log, self.running = Referee(courses, first), log, True
+        self.last_gates, self.disqualified = [-1, -1], [False, tier == 2]
+
+    def frame(self, reading: Reading) -> bool:
+        """Returns whether the race is over."""
+        scores = self.referee.scores
+        for drone in np.flatnonzero(self.disqualified):  # hidden, so it passes and hits nothing
+            scores["pos"][drone], reading.touched[drone] = reading.states["pos"][drone], False
+        self.referee.judge(reading)
+        self.last_gates = [
+            gate - 1 if gate else NO_GATE_YET for gate in scores["next_gate"].tolist()
+        ]
+        self._judge_meeting(reading)
+        done = self.referee.finished | self.disqualified
+        for drone, name in enumerate(VEHICLES if self._log else ()):
+            assert self._log
+            state, out = reading.states[drone], self.disqualified[drone]
+            self._log.add(name, reading.time_s, state, scores[drone], out, done[drone])
+        return bool(done.all() or reading.time_s >= TIME_LIMIT_S)
+
+    def end(self) -> None:
+        if self._log and self.running:
+            self._log.close()
+        self.running = False
+
+    def _judge_meeting(self, reading: Reading) -> None:
+        """Of two drones that touch, the one behind is out."""
+        positions = reading.states["pos"]
+        if any(self.disqualified) or np.linalg.norm(positions[0] - positions[1]) > _COLLIDING_M:
+            return
+        view = view_of(reading, self.referee)
+        to_go = np.linalg.norm(view.gates["centre"][view.next_gate] - positions, axis=1)
+        self.disqualified[np.lexsort((-to_go, self.referee.scores["next_gate"]))[0]] = True

@@ -1,0 +1,64 @@
+"""The log that ADRL writes of each race. Its times are the mock's simulated ones."""
+
+import math
+import re
+import zlib
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from racer.referee import PENALTY_S
+from tracks.jit import Record
+from tracks.vectors import Quat, Vec, unrotate, yaw_of
+
+
+class RaceLog:
+    def __init__(self, folder: Path, level: str, tier: int, number: int) -> None:
+        level, now = "level_" + re.sub(r"\W", "_", level)[:100], datetime.now()
+        folder.mkdir(parents=True, exist_ok=True)
+        while not hasattr(self, "_file"):  # a fast clock can start two races in one second
+            with suppress(FileExistsError):
+                path = folder / f"{now:%d-%m-%Y_%H-%M-%S}_{level}_tier_{tier}_{number}.log"
+                self._file = path.open("x", encoding="utf-8", buffering=1)
+            now += timedelta(seconds=1)
+        self._checksum = 0
+        self._write(f"HEADER Level {level}\nHEADER Tier {tier}\nHEADER RaceNumber {number}\n")
+
+    def add(
+        self,
+        name: str,
+        time_s: float,
+        state: Record,
+        score: Record,
+        disqualified: bool,
+        finished: bool,
+    ) -> None:
+        """One vehicle's lines for one frame. Unreal counts in centimetres, with z up."""
+        quat, (x, y, z) = Quat(*state["quat"].tolist()), (100 * state["pos"]).tolist()
+        down = unrotate(quat, Vec(0.0, 0.0, 1.0))
+        angles = (
+            math.atan2(down.y, down.z),
+            math.atan2(-down.x, math.hypot(down.y, down.z)),
+            yaw_of(quat),
+        )
+        pose = ",".join(f"{value:.3f}" for value in (x, y, -z, *map(math.degrees, angles)))
+        counts = {
+            "gates_passed": score["passed"],
+            "gates_missed": score["missed"],
+            "collision_count": score["collisions"],
+            "penalty": round(1000 * PENALTY_S * score["collisions"]),
+            "disqualified": int(disqualified),
+            "finished": int(finished),
+        }
+        facts = {"odometry_XYZRPY": f"({pose})"} | {key: n for key, n in counts.items() if n}
+        self._write(
+            "".join(f"{name} time {round(1000 * time_s)} {key} {v}\n" for key, v in facts.items())
+        )
+
+    def close(self) -> None:
+        self._file.write(f"signature: {self._checksum}\n")
+        self._file.close()
+
+    def _write(self, text: str) -> None:
+        self._checksum = zlib.crc32(text.encode(), self._checksum)
+        self._file.write(text)
