@@ -3,13 +3,19 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.txt
 
+# The official clients stop at Python 3.11. Without one, their tests are skipped.
+OFFICIAL := .venv-official
+OFFICIAL_PYTHON ?= $(firstword $(foreach python,$(PYTHON) python3.11,$(shell \
+	$(python) -c "import sys; sys.version_info < (3, 12) and print('$(python)')" 2>/dev/null)))
+OFFICIAL_INSTALL := $(OFFICIAL)/bin/python -m pip install --quiet -c tests/official/requirements.txt
+
 .PHONY: race test lint
 
 # Options go in ARGS: make race ARGS="--policy hjb --sim localhost"
 race: $(VENV)/.racing
 	@$(BIN)/hjb-racer race $(ARGS)
 
-test: $(VENV)/.developing
+test: $(VENV)/.developing $(if $(OFFICIAL_PYTHON),$(OFFICIAL)/.ready)
 	$(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/.developing
@@ -24,5 +30,12 @@ $(VENV)/.racing: pyproject.toml requirements.txt
 	@touch $@
 
 $(VENV)/.developing: $(VENV)/.racing
-	$(INSTALL) --editable ".[train,optimum,dev]"
+	$(INSTALL) --editable ".[train,optimum,pictures,dev]"
+	@touch $@
+
+# airsim's setup.py imports the package, so its needs must be there first.
+$(OFFICIAL)/.ready: tests/official/requirements.txt
+	$(OFFICIAL_PYTHON) -m venv $(OFFICIAL)
+	$(OFFICIAL_INSTALL) numpy wheel msgpack-rpc-python
+	$(OFFICIAL_INSTALL) --no-build-isolation --no-deps airsim airsimdroneracinglab
 	@touch $@

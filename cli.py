@@ -164,6 +164,24 @@ def train(track: str | None, as_json: bool, **run: Any) -> None:
     _report(result, as_json, lambda _: print(f"Wrote {result['checkpoint']}"))
 
 
+@cli.command()
+@click.option("--out", type=_FOLDER, default="runs/paper", help="A new or empty folder.")
+@click.option(
+    "--retrain",
+    is_flag=True,
+    help="Train everything from nothing, at the paper's two learning rates too.",
+)
+@_seed
+@_json
+def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
+    """Redo the HJB-RL paper's tables and figures."""
+    require("matplotlib", "pictures")
+    from offline.paper.reproduce import reproduce
+    from racer.console import print_tables
+
+    _report(reproduce(out, retrain, seed), as_json, print_tables)
+
+
 @cli.group()
 def track() -> None:
     """List and make tracks."""

@@ -86,3 +86,12 @@ def print_tracks(rows: Sequence[dict[str, Any]]) -> None:
         for row in rows
     ]
     print_table(cells, left=("track",))
+
+
+def print_tables(result: dict[str, Any]) -> None:
+    """What `reproduce` returns."""
+    for name, table in result.items():
+        if name != "page":
+            print_table(table, left=[next(iter(table[0]))])
+            print()
+    print(f"Tables and figures: {result['page']}")

@@ -1,7 +1,7 @@
 """A camera's view of gates and ground, drawn with OpenCV."""
 
 import math
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import cv2
@@ -19,12 +19,8 @@ _MOST_GATES = 40
 """Only the nearest are drawn."""
 _SUBPIXEL_BITS = 4
 # Blue, green, red.
-_SKY, _HAZE, _FRAME = (
-    np.float32([235, 180, 120]),
-    np.float32([240, 228, 215]),
-    np.float32([30, 110, 245]),
-)
-_GRASS = np.float32([[70, 135, 75], [80, 150, 88]])
+_SKY, _HAZE, _FRAME = np.array([[235, 180, 120], [240, 228, 215], [30, 110, 245]], np.float32)
+_GRASS = np.array([[70, 135, 75], [80, 150, 88]], np.float32)
 _SUN = np.array([0.5, 0.3, -0.81])
 
 
@@ -52,7 +48,7 @@ class Picture(NamedTuple):
 def _frame_faces() -> Array:
     """(faces, corners, 3) of a frame whose opening and depth span −1 to 1."""
     ring, faces = np.array([(1, 0, 1), (-1, 0, 1), (-1, 0, -1), (1, 0, -1), (1, 0, 1)]), []
-    for (a, b), side in product(zip(ring, ring[1:], strict=False), (0, 1)):
+    for (a, b), side in product(pairwise(ring), (0, 1)):
         y, scale = np.array([0, 2 * side - 1, 0]), (1, OUTER_RATIO)[side]
         faces.append([a + y, b + y, b * OUTER_RATIO + y, a * OUTER_RATIO + y])
         faces.append([a * scale + y, b * scale + y, b * scale - y, a * scale - y])

@@ -112,7 +112,7 @@ async def move_to_position(
     world: World, x: float, y: float, z: float, speed: float, timeout_s: float,
     drivetrain: Drivetrain, yaw: YawMode, lookahead: float, adaptive_lookahead: float, name: str,
 ) -> bool:  # fmt: skip
-    vehicle, target = world.vehicle(name), world.origin + (x, y, z)
+    vehicle, target = world.vehicle(name), np.add(world.origin, (x, y, z))
     if np.linalg.norm(target - vehicle.get("pos")) < max(0.6 * speed, 0.75):
         vehicle.cancel()
         return False

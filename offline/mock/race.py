@@ -23,7 +23,9 @@ class Race:
     def frame(self, reading: Reading) -> bool:
         """Returns whether the race is over."""
         scores = self.referee.scores
-        for drone in np.flatnonzero(self.disqualified):  # hidden, so it passes and hits nothing
+        for drone in np.flatnonzero(
+            self.disqualified
+        ).tolist():  # hidden, so it passes and hits nothing
             scores["pos"][drone], reading.touched[drone] = reading.states["pos"][drone], False
         self.referee.judge(reading)
         self.last_gates = [

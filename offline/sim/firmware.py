@@ -16,7 +16,7 @@ TIMEOUT_TICKS = 21
 RATES, VELOCITY, POSITION = 0, 1, 2
 """A drone's `mode`. In the last two, its `goal` is that vector and a yaw rate."""
 
-STOCK_GAINS = {
+STOCK_GAINS: dict[str, float | tuple[float, ...]] = {
     "kp": FIRMWARE_RATE_KP,
     "level_kp": 2.5,
     "velocity_kp": (0.2, 0.2, 2.0),

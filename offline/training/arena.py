@@ -6,6 +6,7 @@ import numpy as np
 
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
+from offline.sim.simulator import Simulator
 from policies.attitude import STEP_S, attitude_commands
 from policies.drone import ADRL_DRONE, MAX_THRUST_N, WEIGHT_N
 from policies.policy import View
@@ -112,16 +113,19 @@ class Arena:
     def _restart(self, drones: Array) -> None:
         starts, sim = self.task.starts(self._rng, len(drones)), self.link.sim
         self.link.courses.rows[drones] = starts.courses
-        sim.place(drones, starts.states, starts.landed)
+        put_in_flight(sim, drones, starts.states, starts.landed)
         self.task.conditions.equip(sim, drones, ADRL_DRONE, self._rng)
-        for field in ("mixed", "lagged", "acting"):  # a flying drone's rotors are turning
-            sim.set(field, WEIGHT_N / MAX_THRUST_N, drones[~starts.landed])
-        sim.send(np.tile(_HOVER, (len(drones), 1)) * ~starts.landed[:, None], drones)
         self.referee.restart(drones, starts.states, self.link.time_s, starts.next_gate)
         self.ages_s[drones] = 0
 
 
-_HOVER = np.array([0, 0, 0, WEIGHT_N / MAX_THRUST_N], np.float32)
+def put_in_flight(sim: Simulator, drones: Array, states: Array, landed: Array) -> None:
+    """Those that are not `landed` have their rotors turning as in a hover."""
+    sim.place(drones, states, landed)
+    hover = np.float32(WEIGHT_N / MAX_THRUST_N)
+    for field in ("mixed", "lagged", "acting"):
+        sim.set(field, hover, drones[~landed])
+    sim.send(np.outer(~landed, [0, 0, 0, hover]).astype(np.float32), drones)
 
 
 def random_attitudes(rng: np.random.Generator, count: int, max_tilt: Array) -> Array:

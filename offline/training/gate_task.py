@@ -28,6 +28,12 @@ _AIMING_M_S2 = np.array([7.0, 3.0])
 """Sideways and vertically."""
 
 
+def start_region(size: float) -> tuple[Array, Array]:
+    """Lower and upper bounds on x, y, z, vx, vy, vz. At size 1 they are the whole box."""
+    low, high = _FIRST_REGION + size * (np.array([LOW, HIGH]) - _FIRST_REGION)
+    return low, high
+
+
 def _as_after_a_gate(draws: Array, farthest_y: float, rng: np.random.Generator) -> Array:
     """Most legs begin far out, nearly level, fast, and headed roughly for the gate."""
     x, y = draws[:, 0], farthest_y * rng.uniform(0.5, 1, len(draws))
@@ -64,11 +70,7 @@ class GateTask:
 
     @property
     def region(self) -> tuple[Array, Array]:
-        """Lower and upper bounds on x, y, z, vx, vy, vz."""
-        [size] = self._size
-        return _FIRST_REGION + size * (LOW - _FIRST_REGION), _FIRST_REGION + size * (
-            HIGH - _FIRST_REGION
-        )
+        return start_region(self._size[0])
 
     def starts(self, rng: np.random.Generator, count: int) -> Starts:
         draws = rng.uniform(*self.region, (_CANDIDATES * count, 6))

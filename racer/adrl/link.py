@@ -35,7 +35,7 @@ class AdrlLink:
     ) -> None:
         """With `join`, another client loads the level and starts the race."""
         self.vehicle, self._tier, self._join = vehicle, tier, join
-        self.for_splines, self._route_id = False, -1
+        self.for_splines, self._route_id, self._start_ns = False, -1, 0
         # The server leaves Nagle's algorithm on, so replies that share a socket delay each other.
         with ExitStack() as stack:
             self._main, self._commands, self._contacts, self._passes = (
@@ -50,10 +50,17 @@ class AdrlLink:
         self._level = (builtin_name(wanted) or wanted) if isinstance(wanted, str) else None
         self._given = wanted if isinstance(wanted, Track) else None
         self._main.call("ping")
+        if not self._join and (self._level or not self._scene.gate_names()):
+            self._scene.load_level(self._level or DEFAULT_TRACK)
+        landmarks = self._scene.landmarks()
+        self._read_gates()
         if self._join:
             wait_for_start(self._main, self.vehicle)
-        elif self._level or not self._scene.gate_names():
-            self._scene.load_level(self._level or DEFAULT_TRACK)
+            self._start_ns = self._state().timestamp
+            if self._scene.landmarks() != landmarks:  # the other client loaded a level meanwhile
+                self._read_gates()
+
+    def _read_gates(self) -> None:
         names = self._scene.gate_names()
         self._gate_numbers = {number: index for index, number in enumerate(names)}
         self._gates = self._scene.gates(list(names.values()))
@@ -72,7 +79,6 @@ class AdrlLink:
             raise RacerError(f"The simulator stayed in {known.name}. Is {self._level} installed?")
         track = with_surroundings(seen, self._given)
         self.courses = pack([track])
-        self._start_ns = self._state().timestamp
         return track
 
     def read(self) -> Reading:
@@ -85,8 +91,10 @@ class AdrlLink:
         if not self._join:
             self._main.call("simStartRace", self._tier)
         state = self._state()
-        self._start_ns, self._due_s = state.timestamp, 0.0
-        self._seen_s, self._seen_at = 0.0, time.monotonic()
+        if not self._join:
+            self._start_ns = state.timestamp
+        self._due_s = self._seen_s = (state.timestamp - self._start_ns) / 1e9
+        self._seen_at = time.monotonic()
         return self._reading(state)
 
     def follow(self, drone: int, route: Route) -> None:

@@ -37,13 +37,13 @@ class Scene:
     def load_level(self, name: str) -> None:
         """Returns once the level's gates are all there."""
         name = next((level for level in LEVELS if level.lower() == name.lower()), name)
-        before = self._landmarks()
+        before = self.landmarks()
         loaded = self._connection.call("simLoadLevel", name, deadline_s=_LOAD_DEADLINE_S)
         give_up, earlier = time.monotonic() + _GATES_DEADLINE_S, None
         while loaded and time.monotonic() < give_up:
             if (names := self.gate_names()) and names == earlier:
                 # A bad name may be answered with true, and leave the level as it was.
-                if name in LEVELS or self._landmarks() != before:
+                if name in LEVELS or self.landmarks() != before:
                     return
                 break
             earlier = names
@@ -53,7 +53,8 @@ class Scene:
             f"installed, or give a track file or one of {', '.join(LEVELS)}."
         )
 
-    def _landmarks(self) -> list[Pose]:
+    def landmarks(self) -> list[Pose]:
+        """Enough to tell one level from another."""
         names = list(self.gate_names().values())
         return [self.pose(name) for name in names[:1] + names[-1:]]
 

@@ -1,0 +1,1 @@
+"""`reproduce`: the HJB-RL paper's tables and figures, from our policies."""

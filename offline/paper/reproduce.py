@@ -1,0 +1,106 @@
+"""Run the paper's experiments, and write their tables and figures to a folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from offline.hjb.problem import Problem
+from offline.hjb.solver import solve
+from offline.paper import experiments, figures, tables
+from offline.run_folder import Run
+from offline.stages import train
+from offline.training.gate_task import start_region
+from policies.catalog import find_checkpoint
+from policies.policy import Policy
+from policies.spline import SPLINES, SplinePolicy
+from racer.console import say
+from tracks.errors import InputError
+from tracks.files import load_track
+
+_STAGES = ("hjb-rl", "sl", "hjb", "rl")
+_PAPER_RATES = {tables.SLOW_RATE: 1e-5, tables.FAST_RATE: 5e-5}
+_STARTS, _RACES, _SIZED_RACES = 1000, 10, 200
+_ONE_START = np.array([[2.0, -10.0, 1.0, 0.0, 4.0, 0.0]])
+_CAPTIONS = {
+    "table-1": "Table I: which policy is first through one gate, from 1000 starts",
+    "table-2": "Table II: starts from which each policy passes one gate",
+    "table-3": "Table III: ten Soccer Field races, ours simulated by us and the paper's in ADRL",
+    "gate-sizes": "Soccer_Field_Easy with every width and height drawn from 1.2 to 4 m",
+}
+
+
+def _retrain(folder: Path, seed: int) -> dict[str, str]:
+    run = Run("hjb-rl", folder, seed)
+    for stage in ("hjb-rl", "rl"):
+        train(replace(run, stage=stage))
+    paths = {stage: str(folder / f"{stage}.npz") for stage in _STAGES}
+    for name, rate in _PAPER_RATES.items():
+        at_their_rate = replace(
+            run, out=folder / f"rate-{rate:g}", init=paths["sl"], learning_rate=rate
+        )
+        paths[name] = str(train(at_their_rate))
+    return paths
+
+
+def reproduce(out: Path, retrain: bool, seed: int) -> dict[str, Any]:
+    """Returns the tables, and the path of the page that holds them and the figures."""
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty. Give another --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    paths = _retrain(out / "checkpoints", seed) if retrain else {stage: stage for stage in _STAGES}
+    policies = {name: find_checkpoint(path).policy() for name, path in paths.items()}
+
+    say("One gate from 1000 starts")
+    starts = experiments.paper_starts(_STARTS, seed)
+    times = {name: experiments.through_one_gate(p, starts, seed)[0] for name, p in policies.items()}
+    say("Whole races")
+    track = load_track()
+    entrants: dict[str, Policy | SplinePolicy] = {**policies, "spline": SPLINES["spline"]}
+    races = {name: experiments.races(p, [track] * _RACES, seed) for name, p in entrants.items()}
+    sized_tracks = experiments.with_random_openings(track, _SIZED_RACES, seed)
+    sized = {name: experiments.races(policies[name], sized_tracks, seed) for name in _STAGES[:3]}
+    results = {
+        "table-1": tables.wins(times),
+        "table-2": tables.passes(times),
+        "table-3": tables.whole_races({name: flights.results for name, flights in races.items()}),
+        "gate-sizes": tables.whole_races(
+            {name: f.results for name, f in sized.items()}, beside_paper=False
+        ),
+    }
+
+    say("Solving for the value function, and drawing")
+    pictures = {
+        "figure-5": figures.value_function(solve(Problem())),
+        **_single_gate_figures(policies, seed),
+        "figure-9": figures.best_races(track, races),
+        "figure-10": figures.varied_gates(sized_tracks[0], sized["hjb-rl"].paths[:, 0]),
+    }
+    page = "# HJB-RL (Nagami and Schwager, RSS 2021), reproduced\n"
+    for name, table in results.items():
+        tables.write_csv(table, out / f"{name}.csv")
+        page += f"\n## {_CAPTIONS[name]}\n\n{tables.as_markdown(table)}"
+    for name, picture in pictures.items():
+        picture.savefig(out / f"{name}.png", dpi=110)
+        page += f"\n![{picture.get_suptitle()}]({name}.png)\n"
+    (out / "results.md").write_text(page, encoding="utf-8")
+    return {**results, "page": str(out / "results.md")}
+
+
+def _single_gate_figures(policies: dict[str, Policy], seed: int) -> dict[str, Figure]:
+    regions, rng = [], np.random.default_rng(seed)
+    for low, high in map(start_region, (0.2, 0.5, 1.0)):
+        paths = experiments.through_one_gate(
+            policies["hjb-rl"], rng.uniform(low, high, (12, 6)), seed
+        )[1]
+        regions.append((low, high, paths))
+    flights = {}
+    for name, policy in policies.items():
+        [time_s], paths = experiments.through_one_gate(policy, _ONE_START, seed)
+        flights[name] = (time_s, paths[:, 0])
+    return {
+        "figure-6": figures.growing_region(regions),
+        "figure-7": figures.from_one_start(flights),
+    }

@@ -1,0 +1,92 @@
+"""The official clients drive our mock, and our requests equal theirs."""
+
+import json
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from offline.mock import server
+from policies.spline import Route
+from racer.adrl.link import AdrlLink
+from racer.race import Entry, race
+
+PYTHON = Path(__file__).parents[2] / ".venv-official" / "bin" / "python"
+pytestmark = pytest.mark.skipif(
+    not PYTHON.exists(), reason="`make test` builds .venv-official, given Python 3.11"
+)
+
+
+def command(name, address):
+    return [PYTHON, Path(__file__).with_name("scripts.py"), name, str(address.port)]
+
+
+def official(name, address):
+    return json.loads(subprocess.check_output(command(name, address), timeout=120).splitlines()[-1])
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    """Every request that a mock receives."""
+    seen, dispatch = [], server.dispatch
+
+    def spy(world, method, args):
+        seen.append((method, args))
+        return dispatch(world, method, args)
+
+    monkeypatch.setattr(server, "dispatch", spy)
+    return seen
+
+
+def test_the_unmodified_baseline_racer_finishes_soccer_field(serve, soccer):
+    address, world = serve(soccer, clock_speed=10)
+    assert official("baseline", address) == 11
+    assert world.race.referee.scores["passed"][1] == 12
+
+
+def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, tmp_path):
+    address, world = serve(soccer, padded_names=True)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command("host", address), **pipes) as host:
+        assert host.stdout.readline() == "loaded\n"
+        ours = ThreadPoolExecutor().submit(race, address, None, Entry(join=True, out=tmp_path))
+        while not (ours.done() or ("simGetLastGatePassed", ["drone_1"]) in requests):
+            time.sleep(0.05)
+        print(file=host.stdin, flush=True)
+        result = ours.result(60)
+        opponent = json.loads(host.communicate("\n", 60)[0])
+    assert result["clean"]
+    assert result["time_s"] == pytest.approx(world.race.referee.scores["gate_s"][0], abs=0.05)
+    assert opponent["disqualified"] == [False, False]
+    assert opponent["height"] < soccer.start.position[2] - 0.3
+    assert opponent["last_gate"] in (65535, *range(11))
+
+
+def test_plain_airsim_takes_off_flies_by_rates_and_reads_images(serve, soccer):
+    height, roll_rate, pitch_rate, size, png = official("plain", serve(soccer, clock_speed=3)[0])
+    assert height == pytest.approx(2, abs=0.5)
+    assert (roll_rate, pitch_rate) == pytest.approx((0.1, -0.2), abs=0.01)
+    assert (size, png) == (320 * 240 * 3, "PNG")
+
+
+def test_every_request_of_ours_is_what_the_official_client_sends(serve, soccer, requests):
+    official("same_actions", serve(soccer, clock_speed=4)[0])
+    theirs = requests.copy()
+    requests.clear()
+    with closing(AdrlLink(serve(soccer, clock_speed=4)[0], tier=2)) as link:
+        link.survey("Soccer_Field_Easy")
+        for link.for_splines in (False, True):
+            link.prepare()
+            link.start()
+            link.step(np.array([[0.5, 0.25, 1.0, 0.75]]))
+        link.follow(0, Route([(1, 2, -3)], 15.0, 7.5))
+        for _ in range(5):
+            link.step(None)
+    assert [request for request in requests if request not in theirs] == []
+    assert {method for method, _ in theirs} - {method for method, _ in requests} == {
+        "clearTrajectory"
+    }
