@@ -58,7 +58,9 @@ def plain():
         time.sleep(0.01)
     [raw] = client.simGetImages([airsim.ImageRequest("0", airsim.ImageType.Scene, False, False)])
     rates = state.kinematics_estimated.angular_velocity
-    png = client.simGetImages([airsim.ImageRequest("0", airsim.ImageType.Scene)])[0].image_data_uint8
+    png = client.simGetImages([airsim.ImageRequest("0", airsim.ImageType.Scene)])[
+        0
+    ].image_data_uint8
     return [height, rates.x_val, rates.y_val, len(raw.image_data_uint8), png[1:4].decode()]
 
 

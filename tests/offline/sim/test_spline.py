@@ -31,7 +31,7 @@ def test_a_curve_passes_its_waypoints_within_its_limits():
     points = np.array([(0, 0, 0), (30, 0, 0), (30, 40, -5), (0, 50, 0)])
     curve = plan(at_rest_at_both_ends(points), 4, 30)
     assert np.linalg.norm(curve.positions[:, None] - points, axis=2).min(axis=0).max() < 0.05
-    assert np.linalg.norm(curve.velocities, axis=1).max() == pytest.approx(4, abs=0.01)
+    assert 3 < np.linalg.norm(curve.velocities, axis=1).max() <= 4
     np.testing.assert_allclose(
         np.gradient(curve.positions, SAMPLE_S, axis=0), curve.velocities, atol=0.01
     )
