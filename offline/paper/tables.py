@@ -35,7 +35,7 @@ def _theirs(name: str) -> str:
 def _side_by_side(
     headings: tuple[str, ...], ours: tuple[str, ...], theirs: tuple[str, ...]
 ) -> dict[str, str]:
-    cells = {}
+    cells: dict[str, str] = {}
     for heading, our_figure, their_figure in zip(headings, ours, theirs, strict=True):
         cells |= {heading: our_figure, f"{heading}, paper": their_figure}
     return cells
