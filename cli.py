@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import functools
 import json
 import sys
 import warnings
@@ -10,7 +11,9 @@ from typing import Any
 import click
 
 from offline.extras import require
+from offline.mock.quirks import FATAL, Quirk
 from tracks.errors import InputError, RacerError
+from tracks.track import Track
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -24,6 +27,22 @@ _seed = click.option(
 _track = click.option("--track", default="Soccer_Field_Easy", help=_TRACK_HELP, show_default=False)
 _records = click.option("--out", type=_FOLDER, default="runs", help="Where the flight record goes.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def _network(command: Callable[..., None]) -> Callable[..., None]:
+    """Three options, which reach the command as one `network`."""
+    span = click.FloatRange(0, 1000)
+
+    @click.option("--delay-ms", type=span, default=0, help="A slow link's round trip.")
+    @click.option("--jitter-ms", type=span, default=0, help="It varies by up to this, either way.")
+    @click.option("--stall-ms", type=span, default=0, help="It stalls this long, every 2 s.")
+    @functools.wraps(command)
+    def with_network(delay_ms: float, jitter_ms: float, stall_ms: float, **options: Any) -> None:
+        from offline.sim.slow_link import Network
+
+        command(network=Network(delay_ms, jitter_ms, stall_ms), **options)
+
+    return with_network
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -46,6 +65,12 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 @click.option("--vehicle", default="drone_1", help="Its name in ADRL's settings.json.")
 @click.option("--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier.")
 @click.option("--join", is_flag=True, help="Enter a race that another client loads and starts.")
+@click.option(
+    "--races", type=click.IntRange(1), default=1, help="Repeat, without reloading the level."
+)
+@click.option(
+    "--time-limit", type=click.FloatRange(1, 86_400), default=300.0, help="In simulated seconds."
+)
 @_records
 @_json
 def race(
@@ -58,7 +83,9 @@ def race(
 
     result = race_on(sim, track, drone, Entry(**entry))
     _report(result, as_json, print_race)
-    sys.exit(0 if result["gates_passed"] == result["gates_total"] else 1)
+    sys.exit(
+        any(one["gates_passed"] < one["gates_total"] for one in result.get("results", [result]))
+    )
 
 
 @cli.command()
@@ -75,7 +102,17 @@ def race(
     is_flag=True,
     help="Name gates Gate00, Gate01, ..., as the official opponent needs.",
 )
-def sim(track: str, host: str, port: int, drone: Path | None, **options: Any) -> None:
+@click.option(
+    "--quirk",
+    "quirks",
+    type=click.Choice([*map(str, Quirk), "all"]),
+    multiple=True,
+    help="Show one of the real simulator's traps. Repeatable.",
+)
+@_network
+def sim(
+    track: str, host: str, port: int, drone: Path | None, quirks: list[str], **options: Any
+) -> None:
     """Serve the mock ADRL until Ctrl-C."""
     from offline.mock.options import Options
     from offline.mock.server import serve_until_interrupted
@@ -84,7 +121,10 @@ def sim(track: str, host: str, port: int, drone: Path | None, **options: Any) ->
     from racer.adrl.wire import Address
     from tracks.files import load_track
 
-    world = World(load_track(track), load_drone(drone), Options(**options))
+    shown = {Quirk(name) for name in quirks if name != "all"} | (
+        {*Quirk} - FATAL if "all" in quirks else set()
+    )
+    world = World(load_track(track), load_drone(drone), Options(quirks=frozenset(shown), **options))
     serve_until_interrupted(world, Address(host, port))
 
 
@@ -102,6 +142,7 @@ def sim(track: str, host: str, port: int, drone: Path | None, **options: Any) ->
 @click.option(
     "--races", type=click.IntRange(1), help="On each track.  [default: 200; on random tracks, 1]"
 )
+@_network
 @click.option("--gap", is_flag=True, help="Show the median gap to the time-optimal lap.")
 @_drone
 @_seed
@@ -149,6 +190,9 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 @click.option(
     "--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="In place of its own."
 )
+@click.option(
+    "--grid", type=click.FloatRange(0.2, 100), help="For hjb: nodes on each axis, times this."
+)
 @click.option("--resume", is_flag=True, help="Go on with the run in --out.")
 @_seed
 @_json
@@ -182,6 +226,29 @@ def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
     _report(reproduce(out, retrain, seed), as_json, print_tables)
 
 
+@cli.command()
+@click.option("--sim", metavar="HOST[:PORT]", help="A running simulator. Without it, the mock.")
+@_drone
+@click.option(
+    "--write-settings", type=_FILE, help="Only write the settings.json that ADRL needs, here."
+)
+@_json
+def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_json: bool) -> None:
+    """Check a simulator's set-up, and fly a few seconds to compare its drone with our model."""
+    from offline import doctor
+    from offline.racing import simulator
+    from racer.console import print_checks
+
+    if write_settings:
+        doctor.write_settings(write_settings)
+        rows = [{"check": "settings", "ok": True, "finding": f"Wrote {write_settings}"}]
+    else:
+        with simulator(sim, None, drone) as (address, _):
+            rows = doctor.examine(address)
+    _report(rows, as_json, print_checks)
+    sys.exit(not all(row["ok"] for row in rows))
+
+
 @cli.group()
 def track() -> None:
     """List and make tracks."""
@@ -204,11 +271,47 @@ def list_tracks(as_json: bool) -> None:
 @_json
 def generate(out: Path, gates: int | None, seed: int, as_json: bool) -> None:
     """Write a random track."""
-    from racer.console import print_tracks
-    from tracks.files import save_track
     from tracks.generator import random_tracks
 
-    [made] = random_tracks(1, seed, gates=gates)
+    _write_track(random_tracks(1, seed, gates=gates)[0], out, as_json)
+
+
+@track.command("import")
+@click.argument("csv_file", type=_FILE, required=False)
+@click.option("--sim", metavar="HOST[:PORT]", help="Read a running simulator's gates instead.")
+@click.option("--level", help="With --sim: load this level first.")
+@click.option(
+    "--columns", metavar="x,y,z,...", help="What the columns of a file without a header hold."
+)
+@click.option(
+    "--start", type=(float, float, float), help="The pad.  [default: 4 m before the first gate]"
+)
+@click.option("--out", type=_FILE, required=True, help="The track file to write.")
+@_json
+def import_track(
+    csv_file: Path | None,
+    sim: str | None,
+    level: str | None,
+    out: Path,
+    as_json: bool,
+    **layout: Any,
+) -> None:
+    """Make a track file from a CSV list of gates, or from a running simulator."""
+    from offline.racing import read_level
+    from tracks.gate_lists import read_gate_list
+
+    if csv_file and not (sim or level):
+        _write_track(read_gate_list(csv_file, **layout), out, as_json)
+    elif sim and not (csv_file or any(layout.values())):
+        _write_track(read_level(sim, level), out, as_json)
+    else:
+        raise InputError("Give a CSV file (with --columns, --start), or --sim (with --level).")
+
+
+def _write_track(made: Track, out: Path, as_json: bool) -> None:
+    from racer.console import print_tracks
+    from tracks.files import save_track
+
     save_track(made, out)
     _report(made.summary() | {"file": str(out)}, as_json, lambda row: print_tracks([row]))
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from offline.extras import require
-from offline.sim.conditions import STANDARD, Conditions
 from offline.sim.link import LocalLink
+from offline.sim.slow_link import Network, SlowLink
 from policies.catalog import load_policy, resolve
 from policies.drone import ADRL_DRONE, Drone
 from policies.policy import Policy
@@ -35,12 +35,15 @@ def run_races(
     races: int,
     seed: int = 0,
     drone: Drone = ADRL_DRONE,
-    conditions: Conditions = STANDARD,
+    network: Network | None = None,
 ) -> Results:
     """`races` races on each of the tracks, in the tracks' order."""
     courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
     rng = np.random.default_rng([seed, _EVALUATION_STREAM])
-    return fly(LocalLink(courses, rng, drone, conditions), policy)
+    return fly(
+        SlowLink(courses, rng, network, drone) if network else LocalLink(courses, rng, drone),
+        policy,
+    )
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Evaluation:
     random_tracks: int = 0
     seed: int = 0
     drone: Drone = ADRL_DRONE
+    network: Network | None = None
     gap: bool = False
     """Also compare with the time-optimal lap."""
 
@@ -76,7 +80,9 @@ def evaluate(
     for label, group, races in groups:
         optima = _optima(group[:_GAP_TRACKS], options.drone) if options.gap else None
         for name in (resolve(asked, group[0]) for asked in policies):
-            results = run_races(load_policy(name), group, races, options.seed, options.drone)
+            results = run_races(
+                load_policy(name), group, races, options.seed, options.drone, options.network
+            )
             row = {"policy": name, "track": label, **results.statistics()}
             rows.append(row if optima is None else row | _gap(results, np.repeat(optima, races)))
     return rows

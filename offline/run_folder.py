@@ -39,6 +39,7 @@ class Run:
     init: str | None = None
     iterations: int | None = None
     learning_rate: float | None = None
+    grid: float | None = None
     minutes: float | None = None
     resume: bool = False
     commit: str = field(default_factory=_commit)
@@ -60,6 +61,8 @@ class Run:
             words += ["--iterations", str(self.iterations)]
         if self.learning_rate:
             words += ["--learning-rate", f"{self.learning_rate:g}"]
+        if self.grid:
+            words += ["--grid", f"{self.grid:g}"]
         return shlex.join(words)
 
     @property

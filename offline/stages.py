@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from offline.extras import require
-from offline.hjb.problem import AVOID_COST, Problem
-from offline.hjb.solver import TOLERANCE_S, solve
+from offline.hjb.problem import AVOID_COST, Problem, grid
+from offline.hjb.solver import TOLERANCE_S, check_fits_in_memory, solve
 from offline.run_folder import Run
 from policies.catalog import GENERAL, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
@@ -22,12 +22,16 @@ def train(run: Run) -> Path:
     """Returns the checkpoint's path."""
     if run.track and run.stage != "lookahead":
         raise InputError(f"{run.stage} trains on a single gate. Leave out --track.")
+    if run.grid and run.stage != "hjb":
+        raise InputError("--grid is for hjb. Train that into the same --out first.")
     if run.stage == "hjb":
         if run.init or run.iterations or run.minutes or run.learning_rate:
-            raise InputError("hjb solves to a tolerance. It takes --out and --seed only.")
+            raise InputError("hjb solves to a tolerance. It takes --out, --grid and --seed only.")
+        problem = Problem(grid(run.grid or 1.0))
+        check_fits_in_memory(problem)
         run.claim_folder()
         if not run.checkpoint.exists():
-            _solve_table(run)
+            _solve_table(run, problem)
         return run.checkpoint
 
     if run.stage == "rl" and run.init:
@@ -55,13 +59,13 @@ def _earlier_stage(run: Run) -> Checkpoint:
     return load_checkpoint(earlier.checkpoint)
 
 
-def _solve_table(run: Run) -> None:
+def _solve_table(run: Run, problem: Problem) -> None:
     with progress_bar("hjb", math.log(AVOID_COST / TOLERANCE_S)) as update:
 
         def show(change_s: float) -> None:
             done = math.log(AVOID_COST / max(change_s, TOLERANCE_S))
             update(done, f"largest change {change_s:.1e} s, tolerance {TOLERANCE_S:.0e} s")
 
-        solution = solve(Problem(), on_sweep=show)
+        solution = solve(problem, on_sweep=show)
     figures = {"sweeps": solution.sweeps, "change_s": solution.change_s}
     run.save("table", NEXT_GATE.name, solution.policy.arrays(), **figures)

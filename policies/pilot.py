@@ -87,7 +87,8 @@ def _will_skip(gates: Array, course: Record, index: int, pos: Vec, vel: Vec) -> 
 def _has_gone_wrong(memory: Record, gate: Record, pos: Vec) -> bool:
     """Whether the drone has just overshot its gate, or has made no headway for long."""
     local, way = locate(gate, pos), way_to_gate(gate, pos)
-    overshot = memory.ahead < 0 <= local.y and norm(local) < gate.reach + _OVERSHOOT_M
+    is_wide = abs(local.x) > gate.half_size[0] or abs(local.z) > gate.half_size[2]
+    overshot = is_wide and memory.ahead < 0 <= local.y and norm(local) < gate.reach + _OVERSHOOT_M
     memory.ahead = local.y
     memory.stalled_s += STEP_S
     if way < memory.least_way - _HEADWAY_M:

@@ -51,6 +51,10 @@ def _shares(figures: dict[str, Any]) -> dict[str, str]:
 
 
 def print_race(result: dict[str, Any]) -> None:
+    if "results" in result:
+        print_statistics([result])
+        print(f"Records: {result['results'][0]['record']} and on")
+        return
     if not result["finished"]:
         print("Did not finish")
     elif result["penalty_s"]:
@@ -95,3 +99,8 @@ def print_tables(result: dict[str, Any]) -> None:
             print_table(table, left=[next(iter(table[0]))])
             print()
     print(f"Tables and figures: {result['page']}")
+
+
+def print_checks(rows: Sequence[dict[str, Any]]) -> None:
+    for row in rows:
+        print(f"{'ok' if row['ok'] else 'FAIL':5} {row['check']:11} {row['finding']}")

@@ -21,6 +21,8 @@ class Reading(NamedTuple):
     """The simulator's own word on the last gate that each passed (-1: none), if it has one."""
     touched_s: float = math.inf
     """When the hit was, if the link knows: word of it can come after the finish."""
+    lag_s: float = 0.0
+    """From when the states were true until a command sent now will act, if that is known."""
 
 
 class Link(Protocol):

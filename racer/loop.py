@@ -8,6 +8,7 @@ import numpy as np
 from policies.attitude import attitude_commands
 from policies.pilot import Mode, Pilot
 from policies.policy import Policy, View
+from policies.prediction import TRAINED_LAG_S, Predictor
 from policies.spline import Navigator, SplinePolicy
 from racer.link import Link, Reading
 from racer.referee import Referee
@@ -46,8 +47,49 @@ def rehearse(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) 
     """Run every kernel once, so that none is compiled or loaded on the race clock."""
     referee, pilot = Referee(courses, reading), Pilot(_if_thrust(policy), len(reading.states))
     referee.judge(reading)
-    thrust, _ = pilot.steer(view_of(reading, referee), reading.touched, referee.finished)
+    view = Predictor(len(reading.states)).ahead(view_of(reading, referee), TRAINED_LAG_S)
+    thrust, _ = pilot.steer(view, reading.touched, referee.finished)
     attitude_commands(reading.states, thrust)
+
+
+class _Flight:
+    """One race for each drone of a link."""
+
+    def __init__(
+        self, link: Link, policy: Policy | SplinePolicy, aids: bool, watch: Callable[[Step], None]
+    ) -> None:
+        self._link, self._watch, count = link, watch, len(link.courses.rows)
+        self._navigator = Navigator(policy, count) if isinstance(policy, SplinePolicy) else None
+        self._pilot, self._predictor = Pilot(_if_thrust(policy), count, aids), Predictor(count)
+        self.steps = np.zeros((count, len(Mode)), np.int64)
+        self.reading = link.start()
+        self.referee = Referee(link.courses, self.reading)
+
+    def step(self, done: Array) -> None:
+        """Drones that are `done` are brought to a stop."""
+        reading, view, count = self.reading, view_of(self.reading, self.referee), len(done)
+        navigator = None if done.all() else self._navigator
+        if navigator:
+            for drone, route in navigator.new_routes(view, self._link.following, done):
+                self._link.follow(drone, route)
+            thrust, commands = np.full((count, 3), np.nan), np.full((count, 4), np.nan)
+            modes = np.where(done, Mode.STOP, Mode.POLICY)
+        else:
+            if reading.lag_s > TRAINED_LAG_S:
+                view = self._predictor.ahead(view, reading.lag_s)
+            thrust, modes = self._pilot.steer(view, reading.touched, done)
+            commands = attitude_commands(view.states, thrust)
+            self._predictor.remember(commands)
+        self.steps[np.arange(count), modes] += 1
+        self._watch(Step(reading, self.referee.scores, modes, thrust, commands))
+        self.reading = self._link.step(None if navigator else commands)
+        self.referee.judge(self.reading)
+
+    def halt(self) -> None:
+        give_up_s, moving = self.reading.time_s + _STOPPING_LIMIT_S, True
+        while moving and self.reading.time_s < give_up_s:
+            self.step(np.ones(len(self.steps), bool))
+            moving = np.linalg.norm(self.reading.states["vel"], axis=1).max() > _STOPPED_M_S
 
 
 def fly(
@@ -59,36 +101,20 @@ def fly(
     stop: bool = False,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
-    """Race each drone to its last gate or the time limit; with `stop`, on to a halt."""
-    drones = np.arange(len(link.courses.rows))
-    navigator = Navigator(policy, len(drones)) if isinstance(policy, SplinePolicy) else None
+    """Race each drone to its last gate or the time limit. With `stop`, bring it to a halt then,
+    or on Ctrl-C."""
     rehearse(link.courses, link.read(), policy)
-    reading = link.start()
-    referee, pilot = Referee(link.courses, reading), Pilot(_if_thrust(policy), len(drones), aids)
-    steps = np.zeros((len(drones), len(Mode)), np.int64)
-
-    def command(done: Array) -> Reading:
-        view = view_of(reading, referee)
-        if on_routes := navigator and not done.all():
-            assert navigator
-            for drone, route in navigator.new_routes(view, link.following, done):
-                link.follow(drone, route)
-            thrust, commands = np.full((len(drones), 3), np.nan), np.full((len(drones), 4), np.nan)
-            modes = np.where(done, Mode.STOP, Mode.POLICY)
-        else:
-            thrust, modes = pilot.steer(view, reading.touched, done)
-            commands = attitude_commands(reading.states, thrust)
-        steps[drones, modes] += 1
-        watch(Step(reading, referee.scores, modes, thrust, commands))
-        return link.step(None if on_routes else commands)
-
-    while reading.time_s < limit_s and not (finished := referee.finished).all():
-        reading = command(finished)
-        referee.judge(reading)
-
-    give_up_s = reading.time_s + _STOPPING_LIMIT_S
-    while stop and reading.time_s < give_up_s:
-        reading = command(np.ones(len(drones), bool))
-        referee.judge(reading)
-        stop = np.linalg.norm(reading.states["vel"], axis=1).max() > _STOPPED_M_S
-    return Results(referee.scores, link.courses.rows["count"], steps)
+    flight = _Flight(link, policy, aids, watch)
+    try:
+        while flight.reading.time_s < limit_s and not (finished := flight.referee.finished).all():
+            flight.step(finished)
+    except KeyboardInterrupt:
+        if stop:
+            flight.halt()
+        raise
+    scores = flight.referee.scores
+    if stop:
+        # Gates that a drone coasts through after the time limit do not count.
+        scores = scores if flight.referee.finished.all() else scores.copy()
+        flight.halt()
+    return Results(scores, link.courses.rows["count"], flight.steps)

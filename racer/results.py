@@ -1,7 +1,10 @@
 """What came of a batch of races."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any
+
+import numpy as np
 
 from policies.pilot import Mode
 from racer.referee import PENALTY_S
@@ -19,6 +22,12 @@ class Results:
     gates_total: Array
     steps: Array
     """(N, modes) control steps flown in each `Mode`."""
+
+    @classmethod
+    def join(cls, parts: Sequence["Results"]) -> "Results":
+        return cls(
+            *(np.concatenate([getattr(p, field.name) for p in parts]) for field in fields(cls))
+        )
 
     @property
     def finished(self) -> Array:

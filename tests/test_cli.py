@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from policies.catalog import SHIPPED
+from tracks.files import load_track
+from tracks.matching import fits_within
 
 
 def test_race_flies_soccer_field_on_the_mock(hjb_racer, tmp_path):
@@ -81,3 +83,12 @@ def test_a_generated_track_can_be_tuned_to_and_compared_with_its_optimum(hjb_rac
         hjb_racer("evaluate", "--policy", policy, "--track", "t.json", "--gap", "--json").stdout
     )
     assert 0 < row["gap"] < 1
+
+
+def test_a_track_imported_from_a_simulator_is_the_one_that_it_serves(
+    hjb_racer, serve, soccer, tmp_path
+):
+    assert (
+        hjb_racer("track", "import", "--sim", serve(soccer)[0], "--out", "t.json").returncode == 0
+    )
+    assert fits_within(soccer, load_track(tmp_path / "t.json"))

@@ -5,19 +5,23 @@ and the noise. The HJB equation then reads V = min over thrusts of (1 + Σ rate 
 No jump leads off the grid. Sweeps update in place, from the gate backwards.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from offline.hjb.problem import AVOID_COST, Problem
 from policies.drone import GRAVITY, MASS_KG
 from policies.table import TablePolicy
-from tracks.errors import RacerError
+from tracks.errors import InputError, RacerError
 from tracks.jit import Array, f32, inlined, kernel
 
 TOLERANCE_S = 1e-3
 """Iteration ends with the first sweep that changes no value by this much."""
+_BYTES_PER_NODE = 12
+"""At the peak, while the float32 values are put in sweep order."""
 _MAX_SWEEPS = 2000
 _SWEEP_ORDER = (1, 3, 4, 5, 0, 2)
 """y, vx, vy, vz, x, z: the nodes that share a velocity, and so their rates, lie side by side."""
@@ -29,6 +33,16 @@ class Solution(NamedTuple):
     policy: TablePolicy
     sweeps: int
     change_s: float
+
+
+def check_fits_in_memory(problem: Problem) -> None:
+    nodes = math.prod(map(len, problem.axes))
+    needed, available = nodes * _BYTES_PER_NODE, psutil.virtual_memory().available
+    if needed > available:
+        raise InputError(
+            f"A grid of {nodes:,} nodes needs {needed / 1e9:,.1f} GB, and {available / 1e9:.1f} GB "
+            "are free. Give a smaller --grid."
+        )
 
 
 def solve(

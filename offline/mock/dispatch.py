@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 
+from offline.mock.quirks import Quirk
 from offline.mock.world import World
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[object]])
@@ -36,17 +38,20 @@ def rpc(*wire_names: str) -> Callable[[Handler], Handler]:
 
 async def dispatch(world: World, method: str, args: list[object]) -> tuple[str | None, object]:
     """The reply's error and result. The errors are rpclib's, word for word."""
-    if method not in CALLS:
+    forms = _forms(world, method)
+    thrown = f"rpclib: function '{method}' (called with {len(args)} arg(s)) threw an exception."
+    if not forms:
         return (
             f"rpclib: server could not find function '{method}' with argument count {len(args)}.",
             None,
         )
-    if len(args) not in CALLS[method]:
-        return (
+    if len(args) not in forms:
+        counted = (
             f"rpclib: Function '{method}' was called with an invalid number of arguments. "
-            f"Expected: {min(CALLS[method])}, got: {len(args)}"
-        ), None
-    handler, types = CALLS[method][len(args)]
+            f"Expected: {min(forms)}, got: {len(args)}"
+        )
+        return thrown if world.has(Quirk.OPAQUE_ERRORS) else counted, None
+    handler, types = forms[len(args)]
     try:
         values = [
             msgspec.convert(as_text(arg), kind) for arg, kind in zip(args, types, strict=True)
@@ -54,10 +59,17 @@ async def dispatch(world: World, method: str, args: list[object]) -> tuple[str |
         world.catch_up()
         return None, await handler(world, *values)
     except Exception as error:  # as in rpclib, no call brings the server down
-        return (
-            f"rpclib: function '{method}' (called with {len(args)} arg(s)) threw an exception. "
-            f"The exception contained this information: {type(error).__name__}: {error}."
-        ), None
+        detail = f" The exception contained this information: {type(error).__name__}: {error}."
+        return thrown + detail * (not world.has(Quirk.OPAQUE_ERRORS)), None
+
+
+def _forms(world: World, method: str) -> dict[int, _Call]:
+    """Builds of ADRL differ in these two calls."""
+    if method == "simGetObjectScaleInternal" and world.has(Quirk.NO_INTERNAL_SCALE):
+        return {}
+    if method == "simGetObjectPose" and world.has(Quirk.ONE_ARGUMENT_POSE):
+        return {1: _Call(partial(CALLS[method][2].handler, add_noise=False), (str,))}
+    return CALLS.get(method, {})
 
 
 def as_text(value: Any) -> Any:

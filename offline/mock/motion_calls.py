@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from offline.mock.dispatch import rpc
+from offline.mock.quirks import Quirk
 from offline.mock.vehicle import Motion, Vehicle
 from offline.mock.world import World
 from offline.sim.firmware import MAX_RATE, POSITION, VELOCITY
@@ -73,6 +74,8 @@ async def move_by_rates(
     world: World, p: float, q: float, r: float, throttle: float, duration_s: float, name: str
 ) -> bool:
     vehicle = world.vehicle(name)
+    if world.has(Quirk.LOST_CANCEL):
+        await vehicle.queue_behind_a_newcomer(world.time_ns)
     return await vehicle.run(_repeat(lambda: vehicle.send_rates((p, q, r, throttle)), duration_s))
 
 

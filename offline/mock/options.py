@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from offline.mock.quirks import Quirk
+from offline.sim.slow_link import Network
+
 
 @dataclass(frozen=True)
 class Options:
@@ -12,3 +15,5 @@ class Options:
     """Gate00, Gate01, ...: the official client's opponent sorts names as text."""
     logs: Path | None = None
     """The folder for race logs. None: write none."""
+    quirks: frozenset[Quirk] = frozenset()
+    network: Network | None = None

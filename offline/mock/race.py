@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from offline.mock.quirks import Quirk
 from offline.mock.race_log import RaceLog
 from offline.mock.vehicle import VEHICLES
 from racer.adrl.structs import NO_GATE_YET
@@ -16,9 +17,20 @@ _COLLIDING_M = 0.3
 class Race:
     """Its lists stay as they are after the end, as ADRL's do."""
 
-    def __init__(self, courses: Courses, first: Reading, tier: int, log: RaceLog | None) -> None:
+    def __init__(
+        self,
+        courses: Courses,
+        first: Reading,
+        tier: int,
+        log: RaceLog | None,
+        quirks: frozenset[Quirk],
+    ) -> None:
         self.referee, self._log, self.running = Referee(courses, first), log, True
-        self.last_gates, self.disqualified = [-1, -1], [False, tier == 2]
+        self.last_gates, self.disqualified = (
+            [-1, -1],
+            [False, tier == 2 or Quirk.FINISH_TELEPORT in quirks],
+        )
+        self._reports_late = Quirk.LATE_PASSES in quirks
 
     def frame(self, reading: Reading) -> bool:
         """Returns whether the race is over."""
@@ -27,10 +39,14 @@ class Race:
             self.disqualified
         ).tolist():  # hidden, so it passes and hits nothing
             scores["pos"][drone], reading.touched[drone] = reading.states["pos"][drone], False
+        before = scores["next_gate"].tolist()
         self.referee.judge(reading)
         self.last_gates = [
             gate - 1 if gate else NO_GATE_YET for gate in scores["next_gate"].tolist()
         ]
+        if self._reports_late and before != scores["next_gate"].tolist():
+            self.last_gates = [gate - 1 if gate else NO_GATE_YET for gate in before]
+            return False
         self._judge_meeting(reading)
         done = self.referee.finished | self.disqualified
         for drone, name in enumerate(VEHICLES if self._log else ()):

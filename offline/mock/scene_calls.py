@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from offline.mock.dispatch import rpc
+from offline.mock.quirks import Quirk
 from offline.mock.vehicle import VEHICLES, Vehicle
 from offline.mock.world import World
 from racer.adrl.structs import Pose, Quaternion, Vector
@@ -51,6 +52,8 @@ async def load_level(world: World, name: str) -> bool:
 
 @rpc("reset")
 async def reset(world: World) -> None:
+    if world.has(Quirk.HANGING_RESET):
+        await asyncio.Event().wait()
     await next_frame(world)
     for vehicle in world.vehicles.values():
         vehicle.reset()
@@ -104,12 +107,19 @@ async def is_paused(world: World) -> bool:
 @rpc("simListSceneObjects")
 async def list_objects(world: World, pattern: str) -> list[str]:
     await next_frame(world)
-    return [name for name in (*world.gate_numbers, *VEHICLES) if re.fullmatch(pattern, name)]
+    gates = list(world.gate_numbers)
+    if world.has(Quirk.SLOW_LEVEL):  # none at first, then a few, then all
+        loading_s = time.monotonic() - world.loaded_at
+        gates = gates[: int(len(gates) * min(max(loading_s - 0.6, 0) / 0.2, 1))]
+    strays = ("GateSpawner", "Gate_Banner_2") if world.has(Quirk.STRAY_ACTORS) else ()
+    return [name for name in (*gates, *strays, *VEHICLES) if re.fullmatch(pattern, name)]
 
 
 @rpc("simGetObjectPose")
 async def object_pose(world: World, name: str, add_noise: bool) -> Pose:
     await next_frame(world)
+    if world.has(Quirk.NAN_POSES) and world.rng.random() < 0.3:
+        return _NO_POSE
     if vehicle := world.vehicles.get(name):
         return Pose(Vector.of(vehicle.get("pos")), Quaternion.of(vehicle.get("quat")))
     if name not in world.gate_numbers:
@@ -121,6 +131,8 @@ async def object_pose(world: World, name: str, add_noise: bool) -> Pose:
 @rpc("simGetObjectScale", "simGetObjectScaleInternal")
 async def object_scale(world: World, name: str) -> Vector:
     await next_frame(world)
+    if world.has(Quirk.GARBAGE_SCALES):
+        return Vector.of(world.rng.choice([0, math.nan, -1e30, 6e8], 3))
     if name not in world.gate_numbers:
         return Vector(1.0, 1.0, 1.0) if name in VEHICLES else Vector()
     gate = world.track.gates[world.gate_numbers[name]]

@@ -12,8 +12,10 @@ import msgspec
 
 from offline.mock import camera_calls, motion_calls, scene_calls, vehicle_calls  # noqa: F401
 from offline.mock.dispatch import as_text, dispatch
+from offline.mock.quirks import Quirk
 from offline.mock.vehicle import VEHICLES
 from offline.mock.world import World
+from offline.sim.slow_link import STALL_EVERY_S
 from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
 from tracks.errors import RacerError
 
@@ -47,6 +49,7 @@ class _Server:
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
         unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES)
         backlog, received, parsed = asyncio.Semaphore(_MAX_BACKLOG), 0, 0
+        lanes = asyncio.Lock(), asyncio.Lock()
         with suppress(OSError, ValueError, msgpack.UnpackException, asyncio.CancelledError):
             while received - parsed <= MAX_REQUEST_BYTES and (data := await reader.read(1 << 16)):
                 unpacker.feed(data)
@@ -54,7 +57,7 @@ class _Server:
                 for message in unpacker:
                     request, parsed = _parse(message), unpacker.tell()
                     await backlog.acquire()
-                    task = asyncio.create_task(self._answer(writer, *request))
+                    task = asyncio.create_task(self._answer(writer, *lanes, *request))
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
                     task.add_done_callback(lambda _: backlog.release())
@@ -62,12 +65,31 @@ class _Server:
         writer.close()
 
     async def _answer(
-        self, writer: asyncio.StreamWriter, request_id: int | None, method: str, args: list[object]
+        self,
+        writer: asyncio.StreamWriter,
+        inbound: asyncio.Lock,
+        outbound: asyncio.Lock,
+        request_id: int | None,
+        method: str,
+        args: list[object],
     ) -> None:
+        await self._cross_network(inbound)
         async with self._workers:
             error, result = await dispatch(self._world, method, args)
+        if self._world.has(Quirk.OUT_OF_ORDER) and self._world.rng.random() < 0.3:
+            await asyncio.sleep(0.03 if method.startswith("move") else 0.002)
+        await self._cross_network(outbound)
         if request_id is not None and not writer.is_closing():
             writer.write(self._packer.pack([REPLY, request_id, error, result]))
+
+    async def _cross_network(self, lane: asyncio.Lock) -> None:
+        """Half of the round trip. The lock keeps one connection's messages in order."""
+        if network := self._world.options.network:
+            speed = self._world.options.clock_speed
+            due_s = time.monotonic() * speed + network.delays_s(self._world.rng, 1)[0] / 2
+            due_s += max(network.stall_ms / 1000 - due_s % STALL_EVERY_S, 0)
+            async with lane:
+                await asyncio.sleep(due_s / speed - time.monotonic())
 
 
 def _parse(message: object) -> tuple[int | None, str, list[object]]:

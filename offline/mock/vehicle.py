@@ -31,7 +31,7 @@ class Vehicle:
         self.get: Callable[[str], Array] = cache(partial(sim.field_of, index))
         self.collision, self.tracker = Collision(), SplineTracker(self.get)
         self._running: tuple[Motion, asyncio.Future[bool]] | None = None
-        self.ticks_to_renewal = 0
+        self.ticks_to_renewal = self._commanded_ns = 0
         self.reset()
 
     def set(self, field: str, value: ArrayLike) -> None:
@@ -71,6 +71,12 @@ class Vehicle:
         self._running = (motion, reply)
         self._renew()
         return reply
+
+    async def queue_behind_a_newcomer(self, time_ns: int) -> None:
+        """Of two commands that come at once, the second cannot cancel the first."""
+        if self._running and self._commanded_ns == time_ns:
+            await asyncio.shield(self._running[1])
+        self._commanded_ns = time_ns
 
     def cancel(self) -> None:
         if self._running:

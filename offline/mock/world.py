@@ -1,5 +1,6 @@
 """The mock's level, vehicles and clock."""
 
+import math
 import random
 import time
 from dataclasses import replace
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from offline.mock.options import Options
+from offline.mock.quirks import Quirk
 from offline.mock.race import Race
 from offline.mock.race_log import RaceLog
 from offline.mock.vehicle import VEHICLES, Vehicle
@@ -30,11 +32,11 @@ _TICK_NS = round(TICK_S * 1e9)
 class World:
     def __init__(self, track: Track, drone: Drone, options: Options) -> None:
         self.served, self.options, self.paused, self.logging = track, options, False, False
-        self.origin = np.zeros(3)
+        self.origin = np.array([4.0, -3.0, 0.12]) * self.has(Quirk.OFFSET_FRAME)
         """Of the vehicles' local frame, in the gates' global one."""
         self.sim = Simulator(_two_pads(track), drone)
         self.vehicles = {n: Vehicle(n, self.sim, i, self.origin) for i, n in enumerate(VEHICLES)}
-        self._ticks, self._launch_ns, self._rng = 0, time.time_ns(), np.random.default_rng(0)
+        self._ticks, self._launch_ns, self.rng = 0, time.time_ns(), np.random.default_rng(0)
         self.race: Race | None = None
         self.load(track)
 
@@ -44,13 +46,30 @@ class World:
         self.start_race(1)
         self._advance(FRAME_TICKS)
         self.load(track)
+        if self.has(Quirk.LEFTOVER_STATE):
+            self._leave_a_mess()
         self.logging, self._owed_s, self._caught_up_at = True, 0.0, time.monotonic()
 
     @property
     def time_ns(self) -> int:
         return self._launch_ns + self._ticks * _TICK_NS
 
+    def has(self, quirk: Quirk) -> bool:
+        return quirk in self.options.quirks
+
+    def _leave_a_mess(self) -> None:
+        """As a client that crashed would: paused, in mid-race, tumbling, with wild gains."""
+        self.start_race(1)
+        assert self.race
+        self.race.referee.scores["next_gate"] = len(self.track.gates) - 1
+        for field, value in (("landed", 0), ("vel", (3, 2, -6)), ("rates", 5), ("kp", 0.9)):
+            self.vehicles[VEHICLES[0]].set(field, value)
+        self._advance(4 * FRAME_TICKS)
+        self.paused = True
+
     def vehicle(self, name: str) -> Vehicle:
+        if self.has(Quirk.NO_VEHICLES):
+            raise KeyError(name)
         return self.vehicles[name or VEHICLES[0]]
 
     def load(self, track: Track) -> None:
@@ -58,7 +77,7 @@ class World:
             self.race.end()
         self.track, self.sim.courses, self.race, self._heat = track, _two_pads(track), None, 0
         self.gate_numbers = _named(len(track.gates), self.options.padded_names)
-        self.noisy_gates = track.gates
+        self.noisy_gates, self.loaded_at = track.gates, time.monotonic()
         for vehicle in self.vehicles.values():
             vehicle.reset()
 
@@ -75,7 +94,9 @@ class World:
         self._race_ticks, self.noisy_gates = self._ticks, tuple(map(self._noisy, self.track.gates))
         folder = self.options.logs if self.logging else None
         log = RaceLog(folder, self.track.name, tier, self._heat + 1) if folder else None
-        self.race = Race(self.sim.courses, self._reading([False] * len(VEHICLES)), tier, log)
+        self.race = Race(
+            self.sim.courses, self._reading([False] * len(VEHICLES)), tier, log, self.options.quirks
+        )
 
     def end_race(self, swap_pads: bool) -> None:
         """ADRL swaps the pads after a race that runs to its end, and a reset undoes that."""
@@ -94,7 +115,7 @@ class World:
 
     def _noisy(self, gate: Gate) -> Gate:
         """Exactly 3 m off, and turned so far that the orientation is useless, as in ADRL."""
-        shift, turn = self._rng.uniform(-1, 1, 3), Rotation.from_quat(self._rng.random(4))
+        shift, turn = self.rng.uniform(-1, 1, 3), Rotation.from_quat(self.rng.random(4))
         turned = Rotation.from_quat(gate.orientation_wxyz, scalar_first=True) * turn
         return replace(
             gate,
@@ -107,6 +128,8 @@ class World:
         now = time.monotonic()
         if not self.paused:
             elapsed = min(now - self._caught_up_at, _LONGEST_CATCH_UP_S)
+            if self.has(Quirk.LAGGING_CLOCK):
+                elapsed *= 0.7 + 0.3 * math.sin(3 * now)
             self._owed_s += elapsed * self.options.clock_speed
         self._caught_up_at = now
         ticks, self._owed_s = divmod(self._owed_s, TICK_S)

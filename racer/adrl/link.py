@@ -1,18 +1,17 @@
-"""One drone in ADRL as a link, paced by the simulator's own clock."""
+"""One drone in ADRL as a link."""
 
 import math
-import time
 from contextlib import ExitStack, closing
 
 import numpy as np
 
-from policies.attitude import STEP_S
-from policies.drone import STATE, TICK_S
+from policies.drone import STATE
 from policies.spline import Route
+from racer.adrl.feed import StateFeed
 from racer.adrl.scene import Scene
 from racer.adrl.setup import reset_race, set_gains, take_control, wait_for_start
 from racer.adrl.structs import Collision, Pose, State, Vector
-from racer.adrl.wire import DEADLINE_S, Address, Connection, as_type
+from racer.adrl.wire import Address, Connection, as_type
 from racer.link import Reading
 from tracks.courses import pack
 from tracks.errors import RacerError
@@ -43,20 +42,22 @@ class AdrlLink:
             )
             self.close = stack.pop_all().close
         self._scene = Scene(self._main)
-        self._clock_rate = 1.0
+        self.feed = StateFeed(self._main, vehicle)
 
     def survey(self, wanted: Track | str | None) -> None:
         """Load the level if one is named or there are no gates, and read the gates."""
         self._level = (builtin_name(wanted) or wanted) if isinstance(wanted, str) else None
         self._given = wanted if isinstance(wanted, Track) else None
         self._main.call("ping")
+        if self._join:  # there is no time for it later
+            self.feed.measure()
         if not self._join and (self._level or not self._scene.gate_names()):
             self._scene.load_level(self._level or DEFAULT_TRACK)
         landmarks = self._scene.landmarks()
         self._read_gates()
         if self._join:
             wait_for_start(self._main, self.vehicle)
-            self._start_ns = self._state().timestamp
+            self._start_ns = self.feed.ask().timestamp
             if self._scene.landmarks() != landmarks:  # the other client loaded a level meanwhile
                 self._read_gates()
 
@@ -68,6 +69,8 @@ class AdrlLink:
     def prepare(self) -> Track:
         """Put the drone on its pad, armed. Returns the track as it stands."""
         (take_control if self._join else reset_race)(self._main, self.vehicle)
+        if not self._join:
+            self.feed.measure()
         pad = self._scene.pose(self.vehicle)
         local = self._main.get(Pose, "simGetVehiclePose", self.vehicle)
         self._origin = np.subtract(pad.position.xyz, local.position.xyz)
@@ -82,20 +85,21 @@ class AdrlLink:
         return track
 
     def read(self) -> Reading:
-        return self._reading(self._state())
+        return self._reading(self.feed.ask())
 
     def start(self) -> Reading:
+        self._passes.drain()  # of word from the race before
         collision = self._main.get(Collision, "simGetCollisionInfo", self.vehicle)
         self._collision_ns, self._last_gate, self._race_is_new = collision.time_stamp, -1, False
         set_gains(self._main, self.vehicle, self.for_splines)
         if not self._join:
             self._main.call("simStartRace", self._tier)
-        state = self._state()
+        state = self.feed.ask()
         if not self._join:
-            self._start_ns = state.timestamp
-        self._due_s = self._seen_s = (state.timestamp - self._start_ns) / 1e9
-        self._seen_at = time.monotonic()
-        return self._reading(state)
+            # The race began a round trip before this state was read.
+            self._start_ns = state.timestamp - round(self.feed.delay_s * 1e9)
+        self.feed.begin(state)
+        return self._reading(state)._replace(lag_s=self.feed.lag_s)
 
     def follow(self, drone: int, route: Route) -> None:
         waypoints = [Vector.of(point - self._origin) for point in np.array(route.waypoints)]
@@ -120,27 +124,14 @@ class AdrlLink:
         self._commands.receive()
         self._contacts.send("simGetCollisionInfo", self.vehicle)
         self._passes.send("simGetLastGatePassed", self.vehicle)
-        reading = self._reading(self._next_state(), self._touched(), self._confirmed_gate())
-        return reading._replace(touched_s=(self._collision_ns - self._start_ns) / 1e9)
+        reading = self._reading(self.feed.next(), self._touched(), self._confirmed_gate())
+        return reading._replace(
+            touched_s=(self._collision_ns - self._start_ns) / 1e9, lag_s=self.feed.lag_s
+        )
 
-    def _state(self) -> State:
-        return self._main.get(State, "getMultirotorState", self.vehicle)
-
-    def _next_state(self) -> State:
-        """Sleep until the simulator's clock should have gone a step on, and check that it has."""
-        self._due_s = max(self._due_s, self._seen_s - STEP_S / 2) + STEP_S
-        seen_s = self._seen_s
-        wake = self._seen_at
-        while seen_s < self._due_s - 1.5 * TICK_S:
-            if wake - self._seen_at > DEADLINE_S:
-                raise RacerError("The simulator's clock stopped. Unpause or restart it.")
-            time.sleep(max(wake + (self._due_s - seen_s) / self._clock_rate - time.monotonic(), 0))
-            state = self._state()
-            seen_s, wake = (state.timestamp - self._start_ns) / 1e9, time.monotonic()
-        measured = (seen_s - self._seen_s) / (wake - self._seen_at)
-        self._clock_rate += 0.2 * (measured - self._clock_rate)
-        self._seen_s, self._seen_at = seen_s, wake
-        return state
+    def hand_back(self) -> None:
+        self._main.call("cancelLastTask", self.vehicle)
+        self._main.call("enableApiControl", False, self.vehicle)
 
     def _touched(self) -> bool:
         """`has_collided` lasts a frame only, so look for a new time stamp."""

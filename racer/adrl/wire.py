@@ -98,6 +98,12 @@ class Connection:
                 return results[request_id]
         raise RacerError(f"The simulator did not answer {method} in {deadline_s:g} s. Restart it.")
 
+    def drain(self) -> None:
+        """Wait for the replies that are still out, and drop them."""
+        give_up = time.monotonic() + DEADLINE_S
+        while self.unanswered and (left := give_up - time.monotonic()) > 0:
+            self.receive(left)
+
     def get(self, kind: type[Result], method: str, *args: object) -> Result:
         """`call`, with the result checked."""
         return as_type(self.call(method, *args), kind)

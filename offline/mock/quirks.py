@@ -1,0 +1,26 @@
+"""The real simulator's known traps and unknowns, each of which the mock can be told to show."""
+
+from enum import StrEnum
+
+
+class Quirk(StrEnum):
+    NAN_POSES = "nan-poses"
+    SLOW_LEVEL = "slow-level"
+    STRAY_ACTORS = "stray-actors"
+    ONE_ARGUMENT_POSE = "one-argument-pose"
+    NO_INTERNAL_SCALE = "no-internal-scale"
+    GARBAGE_SCALES = "garbage-scales"
+    OPAQUE_ERRORS = "opaque-errors"
+    OFFSET_FRAME = "offset-frame"
+    OUT_OF_ORDER = "out-of-order"
+    LOST_CANCEL = "lost-cancel"
+    LEFTOVER_STATE = "leftover-state"
+    FINISH_TELEPORT = "finish-teleport"
+    LAGGING_CLOCK = "lagging-clock"
+    LATE_PASSES = "late-passes"
+    HANGING_RESET = "hanging-reset"
+    NO_VEHICLES = "no-vehicles"
+
+
+FATAL = frozenset({Quirk.HANGING_RESET, Quirk.NO_VEHICLES})
+"""No race is possible under these."""

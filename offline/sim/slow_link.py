@@ -1,0 +1,68 @@
+"""A network that delays, jitters and stalls."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from offline.sim.link import LocalLink
+from policies.attitude import STEP_S, STEP_TICKS
+from policies.drone import ADRL_DRONE, TICK_S, Drone
+from racer.link import Reading
+from tracks.courses import Courses
+from tracks.jit import Array
+
+STALL_EVERY_S = 2.0
+
+
+@dataclass(frozen=True)
+class Network:
+    delay_ms: float = 0.0
+    """There and back."""
+    jitter_ms: float = 0.0
+    stall_ms: float = 0.0
+    """Nothing gets through for this long, every `STALL_EVERY_S`."""
+
+    def __bool__(self) -> bool:
+        return bool(self.delay_ms or self.jitter_ms or self.stall_ms)
+
+    def delays_s(self, rng: np.random.Generator, count: int) -> Array:
+        return np.maximum(self.delay_ms + self.jitter_ms * rng.uniform(-1, 1, count), 0) / 1000
+
+
+class SlowLink(LocalLink):
+    """The network comes on top of the standard conditions. The client knows its mean delay."""
+
+    def __init__(
+        self,
+        courses: Courses,
+        rng: np.random.Generator,
+        network: Network,
+        drone: Drone = ADRL_DRONE,
+    ) -> None:
+        super().__init__(courses, rng, drone)
+        self._network, self._rng, count = network, rng, len(courses.rows)
+        depth = math.ceil((network.delay_ms + network.jitter_ms) / 1000 / STEP_S) + 3
+        self._queue = np.zeros((depth, count, 4), np.float32)
+        self._due = np.zeros((depth, count))
+        """In ticks from now. The newest command comes first."""
+        self._own_delay = self.sim.get("delay") * (not network.delay_ms)
+        self._stall_phase_s = rng.uniform(0, STALL_EVERY_S, count)
+
+    def read(self) -> Reading:
+        return super().read()._replace(lag_s=self._network.delay_ms / 1000)
+
+    def step(self, commands: Array | None) -> Reading:
+        if commands is None:
+            return super().step(None)
+        drones = self.sim.everyone
+        stalled = (
+            self.time_s + self._stall_phase_s
+        ) % STALL_EVERY_S < self._network.stall_ms / 1000
+        newest = np.where(stalled[:, None], self._queue[0], commands)
+        due = self._own_delay + np.rint(self._network.delays_s(self._rng, len(drones)) / TICK_S)
+        self._queue[1:], self._due[1:] = self._queue[:-1], self._due[:-1] - STEP_TICKS
+        self._queue[0], self._due[0] = newest, np.maximum(due, self._due[1])  # TCP keeps the order
+        arriving = (self._due <= STEP_TICKS).argmax(axis=0)
+        self.sim.set("delay", self._due[arriving, drones].clip(0, STEP_TICKS))
+        return super().step(self._queue[arriving, drones])

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from offline.run_folder import Run
+from offline.stages import train
+from offline.training import reinforcement
+from offline.training.policy_gradient import Trainer
+from policies.checkpoint import load_checkpoint
+from tracks.errors import InputError, RacerError
+
+
+def die_at(monkeypatch, iteration, fate):
+    """Save at every iteration, and meet `fate` before that one."""
+    iterate = Trainer.iterate
+    monkeypatch.setattr(reinforcement, "_SAVE_EVERY_S", 0)
+    monkeypatch.setattr(
+        Trainer,
+        "iterate",
+        lambda self: (self.iteration == iteration and fate(self)) or iterate(self),
+    )
+
+
+def kill(trainer):
+    raise SystemExit
+
+
+@pytest.mark.parametrize("stage", ["rl", "lookahead"])
+def test_a_killed_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch, sprint, stage):
+    options = {"iterations": 3} | ({"track": sprint} if stage == "lookahead" else {})
+    unbroken = load_checkpoint(train(Run(stage, tmp_path / "a", **options)))
+    with monkeypatch.context() as patch:
+        die_at(patch, 2, kill)
+        with pytest.raises(SystemExit):
+            train(Run(stage, tmp_path / "b", **options))
+    with pytest.raises(InputError, match="was begun as"):
+        train(Run(stage, tmp_path / "b", seed=1, resume=True, **options))
+    resumed = load_checkpoint(train(Run(stage, tmp_path / "b", resume=True, **options)))
+    np.testing.assert_equal(resumed.arrays, unbroken.arrays)
+    a, b = (reinforcement.torch.load(tmp_path / run / f"{stage}.resume")["critic"] for run in "ab")
+    assert all((a[name] == b[name]).all() for name in a)
+
+
+def test_divergence_stops_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
+    def poison(trainer):
+        next(trainer.actor.parameters()).data[0, 0] = np.nan
+
+    die_at(monkeypatch, 2, poison)
+    with pytest.raises(RacerError, match="diverged"):
+        train(Run("rl", tmp_path, iterations=5))
+    assert load_checkpoint(tmp_path / "rl.npz").header.figures["iterations"] == 2
+
+
+def test_a_grid_too_large_for_memory_is_refused_with_its_size(tmp_path):
+    with pytest.raises(InputError, match=r"needs [\d,.]+ GB"):
+        train(Run("hjb", tmp_path / "run", grid=20))
+    assert not (tmp_path / "run").exists()
