@@ -22,6 +22,7 @@ SCORE = np.dtype(
         ("collisions", "i4"),
         ("collision_s", "f8"),  # when the last one was
         ("gate_s", "f8"),  # when the last gate's plane was crossed
+        ("ended_s", "f8"),  # when ADRL ended the race by putting the drone on a pad
         ("pos", "f4", 3),  # the last reading
         ("seen_s", "f8"),
     ]
@@ -43,6 +44,7 @@ class Referee:
         """Begin these drones' scores afresh, from their `STATE`s."""
         fresh = np.zeros(len(states), SCORE)
         fresh["next_gate"], fresh["collision_s"] = next_gate, -np.inf
+        fresh["ended_s"] = np.inf
         fresh["pos"], fresh["seen_s"] = states["pos"], time_s
         self.scores[drones] = fresh
 
@@ -87,20 +89,19 @@ def _judge(
 ) -> None:
     for i, score in enumerate(scores):
         course, elapsed = courses[i], time_s - score.seen_s
-        racing = score.next_gate < course.count
-        if (
-            touched[i]
-            and (racing or touched_s <= score.gate_s)
-            and time_s - score.collision_s >= PENALTY_PAUSE_S
-        ):
+        start, end = as_vec(score.pos), as_vec(states[i].pos)
+        flown, racing = norm(end - start), score.next_gate < course.count
+        teleported = flown > _TELEPORT_M_S * elapsed + 1
+        if teleported and score.next_gate == course.count - 1:
+            score.ended_s = min(score.ended_s, score.seen_s + elapsed / 2)
+        in_time = touched_s <= (score.ended_s if racing else score.gate_s)
+        if touched[i] and in_time and time_s - score.collision_s >= PENALTY_PAUSE_S:
             score.collisions += 1
             score.collision_s = time_s
         if not racing:
             continue
 
-        start, end = as_vec(score.pos), as_vec(states[i].pos)
-        flown = norm(end - start)
-        if flown <= _TELEPORT_M_S * elapsed + 1:
+        if not teleported:
             for number in range(score.next_gate, course.count):
                 gate = gates[course.first + number]
                 away = end - as_vec(gate.centre)
@@ -110,6 +111,6 @@ def _judge(
                         _award(score, number, score.seen_s + share * elapsed)
         # A real opening can be larger than the one we know of, so the simulator's word counts too.
         if score.next_gate <= last_gate[i] < course.count:
-            _award(score, last_gate[i], time_s)
+            _award(score, last_gate[i], min(time_s, score.ended_s))
         put(score.pos, end)
         score.seen_s = time_s

@@ -17,21 +17,10 @@ from tracks.track import Point, Track, upright
 _POSITION, _QUATERNION = ("x", "y", "z"), ("qw", "qx", "qy", "qz")
 _ANGLES = ("yawdeg", "yawrad", "yaw", "headingdeg")
 _SIZES = ("width", "height", "depth")
-_LABELS = (
-    "",
-    "name",
-    "gate",
-    "gatename",
-    "id",
-    "gateid",
-    "index",
-    "n",
-    "no",
-    "number",
-    "note",
-    "notes",
-    "comment",
-)
+_KNOWN = (*_POSITION, *_QUATERNION, *_ANGLES, *_SIZES)
+_COUNTERS = ("", "name", "gate", "gateid", "id", "index", "n", "no", "number", "notes")
+"""Other columns are passed over only if they hold text."""
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RUN_UP_M = 4.0
 
 Rows = list[tuple[int, list[str]]]
@@ -56,11 +45,8 @@ def _columns(headings: list[str]) -> list[str]:
         and all(names.count(axis) == 2 for axis in _POSITION)
     ):
         names = [f"q{n}" if n in _POSITION and n in names[:i] else n for i, n in enumerate(names)]
-    for heading, name in zip(headings, names, strict=True):
-        if name not in (*_POSITION, *_QUATERNION, *_ANGLES, *_SIZES, *_LABELS):
-            raise ValueError(f"the column {heading!r} is unknown; rename or remove it")
-        if name not in _LABELS and names.count(name) > 1:
-            raise ValueError(f"two columns mean {name}")
+    if twice := [name for name in _KNOWN if names.count(name) > 1]:
+        raise ValueError(f"two columns mean {twice[0]}")
     if not {*_POSITION} <= {*names}:
         raise ValueError("it needs the columns x, y and z")
     parts = len({*_QUATERNION} & {*names})
@@ -100,9 +86,11 @@ def _numbers(columns: list[str], rows: Rows, separator: str) -> list[dict[str, f
             )
         gate = {}
         for name, cell in zip(columns, cells + [""] * len(columns), strict=False):
-            if name in _LABELS:
+            if name not in _KNOWN:
                 if match := re.fullmatch(r"Gate(\d+)(_\d+)?", cell):
                     gate["order"] = float(match[1])
+                elif name not in _COUNTERS and _NUMBER.fullmatch(cell):  # it may be a misspelling
+                    raise ValueError(f"the column {name!r} is unknown; rename or remove it")
             elif cell or name in _POSITION:
                 marks |= {*cell} & {".", ","}
                 might_be_thousands = separator == "," and re.fullmatch(
@@ -110,10 +98,9 @@ def _numbers(columns: list[str], rows: Rows, separator: str) -> list[dict[str, f
                 )
                 if len(marks) > 1 or might_be_thousands:
                     raise ValueError(f"line {line}: the comma or point in {cell!r} is ambiguous")
-                try:
-                    gate[name] = float(cell.replace(",", ".").replace("−", "-"))
-                except ValueError:
-                    raise ValueError(f"line {line}: {name} is {cell!r}, not a number") from None
+                if not _NUMBER.fullmatch(cell):
+                    raise ValueError(f"line {line}: {name} is {cell!r}, not a number")
+                gate[name] = float(cell.replace(",", ".").replace("−", "-"))
         if len({*_QUATERNION} & gate.keys()) not in (0, 4):
             raise ValueError(f"line {line} has only part of a quaternion")
         gates.append(gate)

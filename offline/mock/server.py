@@ -49,7 +49,7 @@ class _Server:
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
         unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES)
         backlog, received, parsed = asyncio.Semaphore(_MAX_BACKLOG), 0, 0
-        lanes = asyncio.Lock(), asyncio.Lock()
+        up, down = asyncio.Lock(), asyncio.Lock()
         with suppress(OSError, ValueError, msgpack.UnpackException, asyncio.CancelledError):
             while received - parsed <= MAX_REQUEST_BYTES and (data := await reader.read(1 << 16)):
                 unpacker.feed(data)
@@ -57,7 +57,7 @@ class _Server:
                 for message in unpacker:
                     request, parsed = _parse(message), unpacker.tell()
                     await backlog.acquire()
-                    task = asyncio.create_task(self._answer(writer, *lanes, *request))
+                    task = asyncio.create_task(self._answer(writer, up, down, *request))
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
                     task.add_done_callback(lambda _: backlog.release())

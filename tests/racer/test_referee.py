@@ -50,6 +50,11 @@ def test_a_contact_before_the_finish_counts_though_word_of_it_comes_after():
     assert referee.scores["collisions"] == 1
 
 
+def test_a_teleport_at_the_finish_dates_it_and_the_landing_after_is_no_contact():
+    result = judged((1, 0, 15), (2, 0, 29.9), (2.02, 1.5, 0), (2.04, 1.5, 0, True, 2))
+    assert (result["time_s"], result["clean"]) == (2.01, True)
+
+
 def test_a_teleport_passes_no_gate():
     assert judged((0.02, 0, 35))["gates_passed"] == 0
 

@@ -17,6 +17,7 @@ def read(tmp_path, text, **options):
     [
         "x,y,z\n5.5,0,-2\n15,0,-2\n",
         "5.5,0,-2\n15,0,-2",
+        "id,x,y,z,Remarks\n1,5.5,0,-2,fast\n2,15,0,-2,\n",
         "\ufeffZ (m);Y (m);X (m)\r\n-2;0;5,5\r\n;;\r\n-2;0;15\r\n\r\n",
         "My track, 2027\n\nx\ty\tz\n5.5\t0\t-2\n15\t0\t-2\n",
         "x, y, z, Yaw\n5.5, 0, -2, -90\n15, 0, -2, 270\n",
