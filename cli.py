@@ -18,7 +18,9 @@ from tracks.track import Track
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
-_POLICY_HELP = "best, lookahead, hjb-rl, sl, hjb, rl, spline, spline-all, or a checkpoint file."
+_POLICY_HELP = (
+    "best, lookahead, hjb-rl, sl, hjb, rl, spline, spline-all, a checkpoint, or file.py:Class."
+)
 
 _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADRL's own drone.")
 _seed = click.option(
@@ -46,8 +48,18 @@ def _network(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="hjb-racer", prog_name="hjb-racer")
 def cli() -> None:
-    """Race drones in AirSim Drone Racing Lab (ADRL) with policies trained by HJB-RL."""
+    """Race drones in AirSim Drone Racing Lab (ADRL) with policies trained by HJB-RL.
+
+    \b
+    Examples:
+      hjb-racer race
+      hjb-racer race --sim localhost --track Qualifier_Tier_1
+      hjb-racer evaluate --policy best --policy hjb-rl
+      hjb-racer train lookahead --track my-track.json --out runs/mine
+      hjb-racer report runs/race-20270102-120000.csv --video
+    """
 
 
 def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
@@ -64,6 +76,7 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 @_drone
 @click.option("--vehicle", default="drone_1", help="Its name in ADRL's settings.json.")
 @click.option("--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier.")
+@click.option("--view", is_flag=True, help="Show the drone's camera in a window.")
 @click.option("--join", is_flag=True, help="Enter a race that another client loads and starts.")
 @click.option(
     "--races", type=click.IntRange(1), default=1, help="Repeat, without reloading the level."
@@ -78,10 +91,11 @@ def race(
 ) -> None:
     """Fly one race over RPC, in real time. Exits with 0 if every gate was passed."""
     from offline.racing import race_on
+    from policies.drone import load_drone
     from racer.console import print_race
     from racer.race import Entry
 
-    result = race_on(sim, track, drone, Entry(**entry))
+    result = race_on(sim, track, load_drone(drone) if drone else None, Entry(**entry))
     _report(result, as_json, print_race)
     sys.exit(
         any(one["gates_passed"] < one["gates_total"] for one in result.get("results", [result]))
@@ -237,21 +251,37 @@ def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_
     """Check a simulator's set-up, and fly a few seconds to compare its drone with our model."""
     from offline import doctor
     from offline.racing import simulator
+    from policies.drone import load_drone
     from racer.console import print_checks
 
     if write_settings:
         doctor.write_settings(write_settings)
         rows = [{"check": "settings", "ok": True, "finding": f"Wrote {write_settings}"}]
     else:
-        with simulator(sim, None, drone) as (address, _):
+        with simulator(sim, None, load_drone(drone) if drone else None) as (address, _):
             rows = doctor.examine(address)
     _report(rows, as_json, print_checks)
     sys.exit(not all(row["ok"] for row in rows))
 
 
+@cli.command()
+@click.argument("files", type=_FILE, nargs=-1, required=True)
+@click.option("--out", type=_FOLDER, default="runs", help="Where the page and pictures go.")
+@click.option("--video", is_flag=True, help="Also write each flight as an MP4.")
+@_json
+def report(files: list[Path], out: Path, video: bool, as_json: bool) -> None:
+    """Make a page on flight records or ADRL's race logs. Several overlay."""
+    for module in ("plotly", "matplotlib", "cv2"):
+        require(module, "pictures")
+    from racer.console import print_report
+    from racer.report.folder import report
+
+    _report(report(files, out, video), as_json, print_report)
+
+
 @cli.group()
 def track() -> None:
-    """List and make tracks."""
+    """List, draw and make tracks."""
 
 
 @track.command("list")
@@ -274,6 +304,23 @@ def generate(out: Path, gates: int | None, seed: int, as_json: bool) -> None:
     from tracks.generator import random_tracks
 
     _write_track(random_tracks(1, seed, gates=gates)[0], out, as_json)
+
+
+@track.command()
+@click.argument("name", default="Soccer_Field_Easy")
+@click.option("--out", type=_FILE, help="The picture to write.  [default: NAME.png]")
+@_json
+def show(name: str, out: Path | None, as_json: bool) -> None:
+    """Draw a built-in track or a track file."""
+    require("matplotlib", "pictures")
+    from racer.report.pictures import lap_picture, save_new
+    from tracks.files import load_track
+
+    shown, out = load_track(name), out or Path(f"{Path(name).stem}.png")
+    save_new(
+        lap_picture(shown, f"{shown.name}: {len(shown.gates)} gates, {shown.length_m:.0f} m"), out
+    )
+    _report(shown.summary() | {"picture": str(out)}, as_json, lambda _: print(f"Wrote {out}"))
 
 
 @track.command("import")

@@ -9,7 +9,7 @@ import numpy as np
 from offline.extras import require
 from offline.sim.link import LocalLink
 from offline.sim.slow_link import Network, SlowLink
-from policies.catalog import load_policy, resolve
+from policies.catalog import PolicyChoice, load_policy, name_of, resolve
 from policies.drone import ADRL_DRONE, Drone
 from policies.policy import Policy
 from policies.spline import SplinePolicy
@@ -61,7 +61,7 @@ class Evaluation:
 
 
 def evaluate(
-    policies: Sequence[str], tracks: Sequence[Track], options: Evaluation
+    policies: Sequence[PolicyChoice], tracks: Sequence[Track], options: Evaluation
 ) -> list[dict[str, Any]]:
     """A row for each policy on each track, and on all the random tracks together."""
     for name in policies:
@@ -83,7 +83,7 @@ def evaluate(
             results = run_races(
                 load_policy(name), group, races, options.seed, options.drone, options.network
             )
-            row = {"policy": name, "track": label, **results.statistics()}
+            row = {"policy": name_of(name), "track": label, **results.statistics()}
             rows.append(row if optima is None else row | _gap(results, np.repeat(optima, races)))
     return rows
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from policies.catalog import load_policy
-from policies.drone import load_drone
+from policies.drone import ADRL_DRONE, Drone
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
 from racer.race import Entry, race
@@ -17,16 +17,18 @@ from tracks.track import Track
 
 @contextmanager
 def simulator(
-    sim: str | None, track: str | None, drone: Path | None
+    sim: str | None, track: Track | str | None, drone: Drone | None
 ) -> Iterator[tuple[Address, Track | str | None]]:
-    """The arguments are options as typed. Yields the address, and what to ask for there."""
+    """Yields the address, and what to ask for there: a level's name, a track, or nothing."""
+    if isinstance(track, str):
+        is_level = builtin_name(track) or (
+            sim and track.isidentifier() and not Path(track).exists()
+        )
+        track = (builtin_name(track) or track) if is_level else load_track(track)
     if sim is not None:
         if drone:
             raise InputError("--drone changes the mock's drone only. Leave out --drone or --sim.")
-        is_file = (
-            track and not builtin_name(track) and (Path(track).exists() or not track.isidentifier())
-        )
-        yield Address.parse(sim), load_track(track) if track and is_file else track
+        yield Address.parse(sim), track
         return
 
     # A race on a real simulator has no need to load these.
@@ -34,12 +36,15 @@ def simulator(
     from offline.mock.server import serving
     from offline.mock.world import World
 
-    served = load_track(track or DEFAULT_TRACK)
-    with serving(World(served, load_drone(drone), Options())) as address:
-        yield address, builtin_name(track or DEFAULT_TRACK) or served
+    track = track or DEFAULT_TRACK
+    served = load_track(track) if isinstance(track, str) else track
+    with serving(World(served, drone or ADRL_DRONE, Options())) as address:
+        yield address, track
 
 
-def race_on(sim: str | None, track: str | None, drone: Path | None, entry: Entry) -> dict[str, Any]:
+def race_on(
+    sim: str | None, track: Track | str | None, drone: Drone | None, entry: Entry
+) -> dict[str, Any]:
     load_policy(entry.policy)  # a typo should not wait for a level to load
     if entry.join and sim is None:
         raise InputError(

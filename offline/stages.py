@@ -36,8 +36,9 @@ def train(run: Run) -> Path:
 
     if run.stage == "rl" and run.init:
         raise InputError("rl starts from a random network. With --init, train hjb-rl.")
-    require("torch", "train")
-    from offline.training import stages
+    for module in ("torch", "tensorboard", "matplotlib"):
+        require(module, "train")
+    from offline.training import monitor, stages
 
     init = run.init or (run.track and GENERAL)
     given = find_checkpoint(init) if init else None
@@ -45,6 +46,7 @@ def train(run: Run) -> Path:
     start = given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
     run = replace(run, began=time.monotonic())
     stages.RUNNERS[run.stage](run, start)
+    monitor.draw_result(run)
     if run.out_of_time:
         say(f"Stopped at --minutes {run.minutes:g}. --resume goes on.")
     return run.checkpoint

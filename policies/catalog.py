@@ -1,8 +1,10 @@
 """From what a user types after `--policy` to a checkpoint."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 from policies.checkpoint import Checkpoint, load_checkpoint
+from policies.custom import CustomPolicy, Thrusting, load_custom
 from policies.policy import Policy
 from policies.spline import SPLINES, SplinePolicy
 from tracks.errors import InputError
@@ -13,9 +15,13 @@ SHIPPED = {p.stem: p for p in sorted(Path(__file__).with_name("shipped").glob("*
 BEST, GENERAL = "best", "lookahead"
 
 
-def resolve(name: str, track: Track) -> str:
+PolicyChoice: TypeAlias = str | Thrusting | SplinePolicy
+"""A name, a checkpoint file, `file.py:Class`, or a policy itself."""
+
+
+def resolve(name: PolicyChoice, track: Track) -> PolicyChoice:
     """`best` stands for the shipped specialist for these gates, or else the general policy.
-    Any other name stands for itself."""
+    Any other choice stands for itself."""
     if name != BEST:
         return name
     for shipped in SHIPPED:
@@ -39,5 +45,13 @@ def find_checkpoint(name_or_path: str) -> Checkpoint:
     return load_checkpoint(path)
 
 
-def load_policy(name_or_path: str) -> Policy | SplinePolicy:
-    return SPLINES.get(name_or_path) or find_checkpoint(name_or_path).policy()
+def load_policy(choice: PolicyChoice) -> Policy | SplinePolicy:
+    if not isinstance(choice, str):
+        return choice if isinstance(choice, SplinePolicy) else CustomPolicy(choice)
+    if ".py:" in choice:
+        return load_custom(choice)
+    return SPLINES.get(choice) or find_checkpoint(choice).policy()
+
+
+def name_of(choice: PolicyChoice) -> str:
+    return choice if isinstance(choice, str) else type(choice).__name__

@@ -5,6 +5,7 @@ Names come from users' files, so nothing here reads text as markup.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -58,7 +59,7 @@ def print_race(result: dict[str, Any]) -> None:
     if not result["finished"]:
         print("Did not finish")
     elif result["penalty_s"]:
-        print(f"Finished in {result['time_s']:.3f} s, with {result['penalty_s']:g} s of penalties")
+        print(f"Finished in {result['time_s']:.3f} s, plus {result['penalty_s']:g} s of penalties")
     else:
         print(f"Finished in {result['time_s']:.3f} s{', clean' if result['clean'] else ''}")
     print(f"  gates     {result['gates_passed']} of {result['gates_total']}")
@@ -104,3 +105,18 @@ def print_tables(result: dict[str, Any]) -> None:
 def print_checks(rows: Sequence[dict[str, Any]]) -> None:
     for row in rows:
         print(f"{'ok' if row['ok'] else 'FAIL':5} {row['check']:11} {row['finding']}")
+
+
+def report_cells(row: dict[str, Any]) -> dict[str, str]:
+    return {
+        "file": Path(row["record"]).name,
+        "flown by": row["policy"] or row["vehicle"],
+        "time (s)": f"{row['time_s']:.3f}" if row["finished"] else "unfinished",
+        "penalties (s)": f"{row['penalty_s']:g}",
+        "gates": str(row["gates_passed"]),
+        "missed": str(row["gates_missed"]),
+    }
+
+
+def print_report(rows: Sequence[dict[str, Any]]) -> None:
+    print_table(list(map(report_cells, rows)), left=("file", "flown by"))

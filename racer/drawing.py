@@ -14,6 +14,9 @@ from tracks.vectors import Quat, Vec, rotate
 SKY, GROUND, FIRST_GATE = 0, 1, 2
 """The labels of a segmentation. Gate n is `FIRST_GATE` + n."""
 FAR_M = 1000.0
+MOUNT = Vec(0.25, 0.0, 0.0)
+"""Where ADRL's stock camera sits on the body."""
+_BACKDROP_M = 3.0
 _NEAR_M = 0.05
 _MOST_GATES = 40
 """Only the nearest are drawn."""
@@ -43,6 +46,11 @@ class Picture(NamedTuple):
     """Metres along the camera's axis."""
     distance: Array
     labels: Array
+
+
+def ground_under(floor_z: float | None, lowest_z: float) -> float:
+    """Where to draw the ground. Without a floor it is only a backdrop, under all else."""
+    return lowest_z + _BACKDROP_M if floor_z is None else floor_z
 
 
 def _frame_faces() -> Array:

@@ -1,14 +1,14 @@
 """Races on a simulator, from its address to the flight records."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from policies.catalog import BEST, load_policy, resolve
+from policies.catalog import BEST, PolicyChoice, load_policy, name_of, resolve
 from policies.drone import STATE
 from policies.policy import Policy
 from policies.spline import SplinePolicy
@@ -20,13 +20,14 @@ from racer.link import Reading
 from racer.loop import TIME_LIMIT_S, Step, fly, rehearse
 from racer.record import RecordWriter
 from racer.results import Results
+from racer.viewer import viewing
 from tracks.courses import pack
 from tracks.errors import InputError, RacerError
 from tracks.files import load_track
 from tracks.track import Track
 
 MAX_DELAY_S = 0.13
-"""Of the round trip. Beyond it, prediction no longer keeps races clean."""
+"""Of the round trip. It is as far as we have measured races to stay clean."""
 _NOTABLE_DELAY_S = 0.01
 
 
@@ -34,10 +35,11 @@ _NOTABLE_DELAY_S = 0.01
 class Entry:
     """Who races, how, and where the records go."""
 
-    policy: str = BEST
+    policy: PolicyChoice = BEST
     vehicle: str = "drone_1"
     tier: int = 1
     join: bool = False
+    view: bool = False
     races: int = 1
     time_limit: float = TIME_LIMIT_S
     out: Path = Path("runs")
@@ -52,19 +54,22 @@ class Entry:
 def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str, Any]:
     """`wanted` is a level to load, or a track whose floor and ceiling go with the gates already
     there, or None for those gates as they are. Returns what `race --json` prints."""
-    with closing(AdrlLink(address, entry.vehicle, entry.tier, entry.join)) as link:
+    with (
+        closing(AdrlLink(address, entry.vehicle, entry.tier, entry.join)) as link,
+        viewing(address, entry.vehicle) if entry.view else nullcontext(),
+    ):
         say(f"Connected to {address}; reading the level")
         if entry.join:
             _warm_up(entry.policy)
             say("Waiting for another client to start the race")
         link.survey(wanted)
         track = link.prepare()
-        name, gates = resolve(entry.policy, track), len(track.gates)
-        policy = load_policy(name)
+        choice, gates = resolve(entry.policy, track), len(track.gates)
+        policy, name = load_policy(choice), name_of(choice)
         link.for_splines = isinstance(policy, SplinePolicy)
         if not link.for_splines:
             _check_delay(link.feed.delay_s)
-        chosen = name if name == entry.policy else f"{entry.policy} chose {name}, which"
+        chosen = name if choice is entry.policy else f"{entry.policy} chose {name}, which"
         say(f"{chosen} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
         flown: list[tuple[Results, str]] = []
@@ -128,7 +133,7 @@ def _check_delay(delay_s: float) -> None:
         say(f"{trip}; predicting that far ahead")
 
 
-def _warm_up(name: str) -> None:
+def _warm_up(name: PolicyChoice) -> None:
     """A joined race's clock is already running when the gates are read."""
     at_rest = np.array([((0, 0, 0), (0, 0, 0), (1, 0, 0, 0), (0, 0, 0))], STATE)
     rehearse(pack([load_track()]), Reading(0.0, at_rest, np.array([False])), load_policy(name))

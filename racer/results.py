@@ -60,7 +60,8 @@ class Results:
         return {
             "finished": finished,
             "clean": bool(self.clean[race]),
-            "time_s": round(float(self.time_s[race]), 3) if finished else None,
+            "time_s": round(float(score["gate_s"]), 3) if finished else None,
+            "total_s": round(float(self.time_s[race]), 3) if finished else None,
             "penalty_s": PENALTY_S * int(score["collisions"]),
             "gates_passed": int(score["passed"]),
             "gates_missed": int(score["missed"]),

@@ -14,10 +14,7 @@ from racer.adrl.structs import Quaternion, Vector
 from tracks.jit import Array
 from tracks.vectors import Quat, Vec, rotate
 
-_MOUNT = Vec(0.25, 0.0, 0.0)
 _CAMERAS = ("fpv_cam", "front_center", "0", "")
-_BACKDROP_M = 3.0
-"""On a track with no floor, ground is drawn this far under the lowest point. It is not solid."""
 _SCENE, _PLANAR_DEPTH, _DISTANCE, _SEGMENTATION = 0, 1, 2, 5
 
 
@@ -31,16 +28,16 @@ class ImageRequest(Struct):
 @rpc("simGetImages")
 async def get_images(world: World, requests: list[ImageRequest], name: str) -> list[dict[str, Any]]:
     require("cv2", "pictures")
-    from racer.drawing import Camera, draw
+    from racer.drawing import MOUNT, Camera, draw, ground_under
 
     if unknown := {request.camera_name for request in requests} - {*_CAMERAS}:
         raise KeyError(f"no camera {unknown}")
     await next_frame(world)
     vehicle, (gates, courses) = world.vehicle(name), world.sim.courses
     attitude = Quat(*vehicle.get("quat").tolist())
-    camera = Camera(Vec(*vehicle.get("pos").tolist()) + rotate(attitude, _MOUNT), attitude)
+    camera = Camera(Vec(*vehicle.get("pos").tolist()) + rotate(attitude, MOUNT), attitude)
     lowest = max(courses["pad"][0, 2], *gates["centre"][:, 2])
-    ground_z = lowest + _BACKDROP_M if world.track.floor_z is None else world.track.floor_z
+    ground_z = ground_under(world.track.floor_z, lowest)
     about = {
         "camera_position": Vector.of(camera.position - Vec(*world.origin)),
         "camera_orientation": Quaternion.of(attitude),

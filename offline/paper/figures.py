@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 
 from offline.hjb.solver import Solution
 from offline.paper.experiments import ONE_GATE, Flights
-from tracks.courses import pack
+from racer.report.pictures import draw_gates
 from tracks.jit import Array
 from tracks.track import OPENING_M, OUTER_RATIO, Track
 
@@ -25,15 +25,6 @@ def _draw_one_gate(axes: Axes, upward: str) -> None:
         axes.plot([0, 0], side * OPENING_M / 2 * np.array([1, OUTER_RATIO]), "k", linewidth=4)
     axes.set(xlabel=_ALONG, ylabel=upward, aspect="equal")
     axes.yaxis.set_inverted(True)
-
-
-def _draw_track(axes: Axes, track: Track) -> None:
-    for gate in pack([track]).gates:
-        north, east, _ = (
-            gate["centre"] + np.outer([-1, 1], gate["across"]) * gate["half_size"][0]
-        ).T
-        axes.plot(east, north, "k", linewidth=2.5)
-    axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")
 
 
 def value_function(solution: Solution, speed_m_s: float = 6.0) -> Figure:
@@ -101,7 +92,7 @@ def best_races(track: Track, flights: dict[str, Flights]) -> Figure:
         )[0]
         outcome = f"{results.time_s[best]:.2f} s" if results.finished[best] else "did not finish"
         axes.plot(paths[:, best, 1], paths[:, best, 0], linewidth=1.2, label=f"{name}: {outcome}")
-    _draw_track(axes, track)
+    draw_gates(axes, track)
     axes.legend(loc="center")
     return figure
 
@@ -109,7 +100,7 @@ def best_races(track: Track, flights: dict[str, Flights]) -> Figure:
 def varied_gates(track: Track, path: Array) -> Figure:
     figure, (top, side) = _panels(2, 6, "hjb-rl through gates of different sizes")
     top.plot(path[:, 1], path[:, 0])
-    _draw_track(top, track)
+    draw_gates(top, track)
     path = path[np.isfinite(path[:, 0])]
     flown = np.cumsum(np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1))
     side.plot(flown, path[:, 2])

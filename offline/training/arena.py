@@ -65,8 +65,8 @@ class Outcome(NamedTuple):
     verdict: Verdict
     truncated: Array
     """The episodes that only the time limit ended. Their futures still have a value."""
-    last_inputs: Array
-    """What those saw last."""
+    last_view: View
+    """Before any episode was started anew."""
 
 
 class Arena:
@@ -85,11 +85,16 @@ class Arena:
         return self.task.senses.observe(self._view)
 
     def step(self, actions: Array) -> Outcome:
-        """Act on what `observe` last returned."""
+        """Act on what `observe` last returned, with a network's actions or (N, 4) rate commands."""
         before = self._view
-        thrust, states = to_thrust(before, actions), before.states
+        thrust, states = (
+            to_thrust(before, actions) if actions.shape[1] == 3 else None,
+            before.states,
+        )
         for _ in range(DECISION_STEPS):
-            reading = self.link.step(attitude_commands(states, thrust))
+            reading = self.link.step(
+                actions if thrust is None else attitude_commands(states, thrust)
+            )
             self.referee.judge(reading)
             states = reading.states
         after = view_of(reading, self.referee)
@@ -98,9 +103,9 @@ class Arena:
         self.ages_s = (self.ages_s + DECISION_S) * (after.next_gate == before.next_gate)
         ended = verdict.succeeded | verdict.failed
         truncated = (self.ages_s >= self.task.limit_s) & ~ended
-        last_inputs = self.task.senses.observe(after.take(truncated))
+        after = after._replace(courses=after.courses.copy())
         self._restart(np.flatnonzero(ended | truncated))
-        return Outcome(verdict, truncated, last_inputs)
+        return Outcome(verdict, truncated, after)
 
     def state(self) -> list[Array]:
         """The arrays that hold everything about the episodes under way, and the task's memory."""

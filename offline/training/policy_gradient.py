@@ -145,9 +145,10 @@ class Trainer:
                 _log_prob(spread * draws[:, t], spread),
                 self.value(seen),
             )
-            verdict, truncated, last_inputs = self.arena.step(action.numpy())
+            verdict, truncated, last_view = self.arena.step(action.numpy())
             rewards[:, t] = torch.from_numpy(verdict.reward)
-            if len(last_inputs):
+            if truncated.any():
+                last_inputs = self.actor.senses.observe(last_view.take(truncated))
                 rewards[truncated, t] += settings.discount * self.value(
                     torch.from_numpy(last_inputs)
                 )

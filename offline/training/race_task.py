@@ -51,6 +51,7 @@ class RaceTask:
     drones: int
     reward: Reward
     conditions: Conditions
+    from_pads_only: bool = False
 
     senses = GATE_SEQUENCE
     limit_s = 25.0
@@ -66,7 +67,7 @@ class RaceTask:
     def starts(self, rng: np.random.Generator, count: int) -> Starts:
         courses = self._courses[rng.integers(len(self._courses), size=count)]
         self.conditions.shift_pads(courses, rng)
-        kind = rng.random(count)
+        kind = rng.random(count) * (not self.from_pads_only)
         next_gate = rng.integers(courses["count"]) * (kind >= _PAD_SHARE)
         states, flying = on_pads(courses), next_gate > 0
 

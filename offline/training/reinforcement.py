@@ -11,6 +11,7 @@ import torch
 
 from offline.run_folder import Run
 from offline.sim.link import LocalLink
+from offline.training.monitor import curves
 from offline.training.policy_gradient import Trainer
 from policies.policy import Policy
 from racer.console import progress_bar
@@ -33,6 +34,8 @@ class Validation:
     """How often in a run."""
     unclean_weight: float
     """One per cent of unclean races is as bad as this many per cent of lap time."""
+    selects: bool = True
+    """If not, the races are only shown, and the latest policy is kept."""
 
     def measure(self, policy: Policy) -> dict[str, float]:
         lengths = np.array([track.length_m for track in self.tracks])
@@ -45,8 +48,8 @@ class Validation:
         return {"clean": clean, "time_s": time_s, "cost": cost}
 
 
-def reinforce(run: Run, trainer: Trainer, validation: Validation | None = None) -> None:
-    """The checkpoint is the best policy so far by `validation`, or without one the latest."""
+def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
+    """The checkpoint is the best policy so far by `validation`."""
     state_file, best = run.out / f"{run.stage}.resume", None
     if run.resume and state_file.exists():
         state = torch.load(state_file, weights_only=True)
@@ -55,20 +58,25 @@ def reinforce(run: Run, trainer: Trainer, validation: Validation | None = None) 
         best = state["best"]
     elif run.checkpoint.exists():
         raise InputError(f"Cannot resume: {state_file} is gone. Give another --out, with --init.")
-    elif validation and run.track:  # tuning never leaves a policy worse than it found it
+    elif run.track:  # tuning never leaves a policy worse than it found it
         best = _candidate(trainer, validation)
 
     total, saved_at, latest = trainer.settings.iterations, time.monotonic(), ""
-    period = max(total // validation.times, 1) if validation else total
-    with progress_bar(run.stage, total, trainer.iteration) as update:
+    period = max(total // validation.times, 1)
+    with (
+        progress_bar(run.stage, total, trainer.iteration) as update,
+        curves(run, trainer.iteration) as board,
+    ):
         while trainer.iteration < total and not run.out_of_time:
             report = trainer.iterate()
-            if validation and (total - trainer.iteration) % period == 0:
+            figures = report._asdict()
+            if (total - trainer.iteration) % period == 0:
                 candidate = _candidate(trainer, validation)
-                best = _better(best, candidate)
-                latest = "  validation {clean:.1%} clean, {time_s:.2f} s".format(
-                    **candidate["figures"]
-                )
+                best = _better(best, candidate) if validation.selects else None
+                figures |= {key: candidate["figures"][key] for key in ("clean", "time_s")}
+                latest = "; races {clean:.1%} clean, {time_s:.2f} s".format(**candidate["figures"])
+            for name, figure in figures.items():
+                board.add_scalar(name, figure, trainer.iteration)
             update(trainer.iteration, f"success {report.success_rate:.1%}{latest}")
             if time.monotonic() - saved_at > _SAVE_EVERY_S:
                 _save_state(run, trainer, best, state_file)

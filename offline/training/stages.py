@@ -18,6 +18,7 @@ from policies.senses import GATE_SEQUENCE, NEXT_GATE, Senses
 from policies.table import TablePolicy
 from racer.console import progress_bar, say
 from tracks.errors import InputError
+from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
 
 _POOL_TRACKS = 20_000
@@ -78,10 +79,9 @@ def _train_single_gate(run: Run, start: Checkpoint | None) -> None:
         if start
         else Actor(NEXT_GATE, PAPER_WIDTHS, learns_variance=True)
     )
-    reinforce(
-        run,
-        Trainer(actor, GateTask(), HJB_RL.for_run(run.iterations, run.learning_rate), run.rng()),
-    )
+    settings = HJB_RL.for_run(run.iterations, run.learning_rate)
+    shown = Validation([load_track()] * 32, times=10, unclean_weight=0, selects=False)
+    reinforce(run, Trainer(actor, GateTask(), settings, run.rng()), shown)
 
 
 def _train_lookahead(run: Run, start: Checkpoint) -> None:

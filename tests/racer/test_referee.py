@@ -38,7 +38,11 @@ def test_a_later_gate_forfeits_those_before_it_for_good():
 def test_contacts_cost_three_seconds_at_most_once_a_second():
     touches = [(time_s, 0, 1, True) for time_s in (0.5, 0.6, 1.4, 1.5)]
     result = judged(*touches, (2, 0, 30))
-    assert (result["collisions"], result["time_s"], result["clean"]) == (2, pytest.approx(8), False)
+    assert (result["collisions"], result["total_s"], result["clean"]) == (
+        2,
+        pytest.approx(8),
+        False,
+    )
 
 
 def test_a_contact_before_the_finish_counts_though_word_of_it_comes_after():

@@ -1,0 +1,45 @@
+"""hjb-racer's Python API. Each name is imported when it is first used; see docs/python.md."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from offline.api import evaluate as evaluate
+    from offline.api import race as race
+    from policies.catalog import load_policy as load_policy
+    from policies.drone import Drone as Drone
+    from policies.policy import View as View
+    from tracks.errors import RacerError as RacerError
+    from tracks.files import load_track as load_track
+    from tracks.track import Gate as Gate
+    from tracks.track import Start as Start
+    from tracks.track import Track as Track
+
+_HOMES = {
+    **dict.fromkeys(("evaluate", "race"), "offline.api"),
+    **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
+    "load_policy": "policies.catalog",
+    "Drone": "policies.drone",
+    "View": "policies.policy",
+    "RacerError": "tracks.errors",
+    "load_track": "tracks.files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hjb_racer' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if find_spec("gymnasium"):
+    import_module("gymnasium").register(
+        "HjbRacer-v0",
+        entry_point="offline.environment:RaceEnv",
+        vector_entry_point="offline.environment:RaceVectorEnv",
+    )

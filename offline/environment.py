@@ -1,0 +1,98 @@
+"""The race as a Gymnasium environment, with `lookahead`'s observation and reward."""
+
+from typing import Any, Literal
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from offline.sim.conditions import STANDARD
+from offline.training.arena import Arena
+from offline.training.race_task import RaceTask, Reward
+from policies.senses import GATE_SEQUENCE
+from tracks.errors import InputError
+from tracks.files import DEFAULT_TRACK, load_track
+from tracks.jit import Array
+from tracks.track import Track
+
+Actions = Literal["thrust", "rates"]
+
+_REWARD = Reward(crash=-1.0, margin_m=0.15, graze=-0.5, first_severity=1.0, per_second=0.0)
+"""Time costs nothing but the discount, or a beginner would do best to crash at once."""
+_OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
+_THRUST_SPAN = 1.6
+"""An action of −1 or 1 asks for this many full thrusts beyond hover, which reaches every limit."""
+_RATES_SPAN, _RATES_MIDDLE = np.array([[8, 8, 2, 0.5], [0, 0, 0, 0.5]], np.float32)
+
+
+class RaceVectorEnv(VectorEnv[Array, Array, Array]):
+    """An episode starts on the pad. It terminates at the finish, a contact or a skipped gate, and
+    is truncated after 25 s without a gate. The next begins in the same step."""
+
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+
+    def __init__(
+        self, num_envs: int = 1, track: Track | str = DEFAULT_TRACK, actions: Actions = "thrust"
+    ) -> None:
+        if actions not in ("thrust", "rates"):
+            raise InputError(f"actions is {actions!r}. Give 'thrust' or 'rates'.")
+        self.num_envs, self._by_rates = num_envs, actions == "rates"
+        track = track if isinstance(track, Track) else load_track(track)
+        self._task = RaceTask([track], num_envs, _REWARD, STANDARD, from_pads_only=True)
+        self.single_observation_space = _OBSERVATIONS
+        self.single_action_space = gym.spaces.Box(-1, 1, (3 + self._by_rates,), np.float32)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._arena = Arena(self._task, self.num_envs, self.np_random)
+        self._arena.ages_s[:] = 0
+        return self._arena.observe().clip(-10, 10), {}
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        actions = np.asarray(actions, np.float32).clip(-1, 1)
+        if actions.shape != self.action_space.shape or np.isnan(actions).any():
+            raise InputError(f"Actions must be numbers of shape {self.action_space.shape}.")
+        scaled = actions * _RATES_SPAN + _RATES_MIDDLE if self._by_rates else actions * _THRUST_SPAN
+        verdict, truncated, last_view = self._arena.step(scaled)
+        terminated = verdict.succeeded | verdict.failed
+        info: dict[str, Any] = {}
+        if (ended := terminated | truncated).any():
+            final = np.zeros((self.num_envs, GATE_SEQUENCE.size), np.float32)
+            final[ended] = GATE_SEQUENCE.observe(last_view.take(ended)).clip(-10, 10)
+            info = {
+                "final_obs": final,
+                "_final_obs": ended,
+                "is_success": verdict.succeeded,
+                "_is_success": ended,
+            }
+        return self._arena.observe().clip(-10, 10), verdict.reward, terminated, truncated, info
+
+
+class RaceEnv(gym.Env[Array, Array]):
+    """`RaceVectorEnv` with one drone."""
+
+    def __init__(self, track: Track | str = DEFAULT_TRACK, actions: Actions = "thrust") -> None:
+        self._batch = RaceVectorEnv(1, track, actions)
+        self.observation_space, self.action_space = _OBSERVATIONS, self._batch.single_action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._batch.reset(seed=int(self.np_random.integers(2**62)))[0][0], {}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        seen, reward, terminated, truncated, info = self._batch.step(np.asarray(action)[None])
+        ending = {"is_success": bool(info["is_success"][0])} if info else {}
+        return (
+            info.get("final_obs", seen)[0],
+            float(reward[0]),
+            bool(terminated[0]),
+            bool(truncated[0]),
+            ending,
+        )

@@ -1,0 +1,1 @@
+"""Looking at races: the page, the pictures and the video."""

@@ -1,0 +1,169 @@
+"""Flights to look at, read from our records or from ADRL's race logs."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from racer.record import COLUMNS, FORMAT_VERSION
+from racer.referee import PENALTY_S
+from tracks.errors import InputError
+from tracks.files import TrackDocument, builtin_name, load_track
+from tracks.jit import Array
+from tracks.track import Track
+
+MAX_BYTES = 200_000_000
+_LOG_LINE = re.compile(r"^(\S+) time (\d+) (\w+) (\S+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Flight:
+    """The arrays have a row for each sample. What a file does not hold is NaN."""
+
+    label: str
+    track: Track | None
+    result: dict[str, Any]
+    """Under the names that `report --json` prints."""
+    t: Array
+    pos: Array
+    vel: Array
+    quat: Array
+    rates: Array
+    throttle: Array
+    next_gate: Array
+
+    @property
+    def speed(self) -> Array:
+        return np.asarray(np.linalg.norm(self.vel, axis=1))
+
+
+def read_flights(path: Path) -> list[Flight]:
+    """A log holds a flight for each vehicle that moved."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        text = path.read_text("utf-8-sig")
+        if text.lstrip().startswith("HEADER"):
+            return _read_log(path, text)
+        if '"hjb-racer flight record"' in text[:100]:
+            return [_read_record(path, text)]
+        raise ValueError("it is neither a flight record nor an ADRL race log")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, KeyError, IndexError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"Cannot report on {path}: {error}. Give the file as it was written."
+        ) from error
+
+
+def _unfinished(passed: int, missed: int, collisions: int, track: Track | None) -> dict[str, Any]:
+    return {
+        "finished": False,
+        "time_s": None,
+        "total_s": None,
+        "penalty_s": PENALTY_S * collisions,
+        "gates_passed": passed,
+        "gates_missed": missed,
+        "gates_total": len(track.gates) if track else None,
+        "collisions": collisions,
+    }
+
+
+def _read_record(path: Path, text: str) -> Flight:
+    first, _, *lines = filter(None, text.splitlines())
+    header = json.loads(first[1:])
+    if header["version"] > FORMAT_VERSION:
+        raise InputError(f"{path} has a newer format version. Upgrade hjb-racer to open it.")
+    track = msgspec.convert(header["track"], TrackDocument).to_track()
+    result = None
+    if lines and lines[-1].startswith("#") and lines[-1].endswith("}}"):
+        result = json.loads(lines.pop()[1:])["result"]
+    elif lines and not text.endswith("\n"):  # a crash cut it short
+        lines.pop()
+    if len(lines) < 2:
+        raise ValueError("it holds no flight")
+    table = np.loadtxt(lines, delimiter=",", usecols=range(len(COLUMNS) - 1))
+
+    def columns(*names: str) -> Array:
+        return table[:, [COLUMNS.index(name) for name in names]].squeeze()
+
+    next_gate, passed, collisions = map(int, columns("next_gate", "gates_passed", "collisions")[-1])
+    result = result or _unfinished(passed, next_gate - passed, collisions, track)
+    about = {"policy": header["policy"], "vehicle": header["vehicle"], "record": str(path)}
+    return Flight(
+        f"{Path(header['policy']).name} ({path.stem})",
+        track,
+        result | about,
+        columns("t"),
+        columns("x", "y", "z"),
+        columns("vx", "vy", "vz"),
+        columns("qw", "qx", "qy", "qz"),
+        columns("p", "q", "r"),
+        columns("cmd_throttle"),
+        columns("next_gate").astype(int),
+    )
+
+
+def _read_log(path: Path, text: str) -> list[Flight]:
+    level = re.search(r"HEADER Level level_(\S+)", text)
+    track = load_track(level[1]) if level and builtin_name(level[1]) else None
+    series: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+    for vehicle, ms, key, value in _LOG_LINE.findall(text[: text.rfind("\n")]):
+        series[vehicle][key][int(ms)] = value
+    logged = [_logged_flight(path, track, vehicle, facts) for vehicle, facts in series.items()]
+    if not (flights := [flight for flight in logged if flight]):
+        raise ValueError("no vehicle in it flew")
+    # Unreal's origin differs from level to level, and the first vehicle's pad shows by how much.
+    if track:
+        lower = track.start.position[2] - flights[0].pos[0, 2]
+        for flight in flights:
+            flight.pos[:, 2] += lower
+    return flights
+
+
+def _logged_flight(
+    path: Path, track: Track | None, vehicle: str, facts: dict[str, dict[int, str]]
+) -> Flight | None:
+    """Up to its first `finished`: ADRL goes on counting penalties after that."""
+    end_ms = min(facts["finished"], default=np.inf)
+    poses = {ms: pose for ms, pose in facts["odometry_XYZRPY"].items() if ms <= end_ms}
+    if len(set(poses.values())) < 2:
+        return None
+    ms = np.array(list(poses))
+    table = np.loadtxt([pose.strip("()") for pose in poses.values()], delimiter=",")
+
+    def running(key: str) -> Array:
+        changes = [(at, int(value)) for at, value in facts[key].items() if at <= end_ms]
+        times, values = np.array([(-1, 0), *changes]).T
+        return np.asarray(values[np.searchsorted(times, np.append(ms[:-1], np.inf), "right") - 1])
+
+    passed, missed = running("gates_passed"), running("gates_missed")
+    result = _unfinished(
+        int(passed[-1]), int(missed[-1]), int(running("collision_count")[-1]), track
+    )
+    if facts["finished"] and not running("disqualified")[-1]:
+        result |= {"finished": True, "time_s": end_ms / 1000}
+        result["total_s"] = round(result["time_s"] + result["penalty_s"], 3)
+    t, pos = ms / 1000, table[:, :3] * (0.01, 0.01, -0.01)
+    turns = Rotation.from_euler("xyz", table[:, 3:], degrees=True)
+    # Frames come unevenly, so differences are taken over several.
+    before, after = (np.clip(np.arange(len(t)) + shift, 0, len(t) - 1) for shift in (-4, 4))
+    span = (t[after] - t[before])[:, None]
+    return Flight(
+        f"{vehicle} ({path.stem[:19]})",
+        track,
+        result | {"policy": None, "vehicle": vehicle, "record": str(path)},
+        t,
+        pos,
+        (pos[after] - pos[before]) / span,
+        turns.as_quat(scalar_first=True),
+        (turns[before].inv() * turns[after]).as_rotvec() / span,
+        np.full(len(t), np.nan),
+        passed + missed,
+    )

@@ -1,0 +1,208 @@
+"""One self-contained HTML page on some flights."""
+
+from html import escape
+from itertools import cycle
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.colors import qualitative
+from plotly.subplots import make_subplots
+
+from racer.console import report_cells
+from racer.report.flights import Flight
+from racer.report.pictures import openings
+from tracks.courses import pack
+from tracks.jit import Array
+
+_MOST_SAMPLES, _REPLAY_FRAMES = 1500, 200
+_STYLE = """body{font:15px system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}
+table{border-collapse:collapse}
+td,th{padding:.3em .8em;border-bottom:1px solid #ddd;text-align:left}"""
+
+Lines = list[tuple[Flight, dict[str, object], slice]]
+"""Each flight with its trace style, and the samples to draw."""
+
+
+def page(flights: list[Flight]) -> str:
+    # Plotly reads names as markup too, so they are escaped for it as for the page.
+    lines: Lines = [
+        (
+            f,
+            {"name": escape(f.label, quote=False), "legendgroup": str(n), "line_color": colour},
+            slice(0, None, len(f.t) // _MOST_SAMPLES + 1),
+        )
+        for n, (f, colour) in enumerate(zip(flights, cycle(qualitative.D3)))
+    ]
+    sections = {
+        "Replay (drag to turn, slide to scrub)": _replay(lines),
+        "From above, coloured by speed": _top_view(lines),
+        "Over time": _over_time(lines),
+        "Gate splits": _splits(lines),
+        "Where each opening was crossed, seen from the front": _crossings(lines),
+    }
+    rows = [report_cells(flight.result) for flight in flights]
+    cells = [
+        [f"<th>{heading}</th>" for heading in rows[0]],
+        *([f"<td>{escape(c)}</td>" for c in row.values()] for row in rows),
+    ]
+    title = escape(", ".join(dict.fromkeys(f.track.name for f in flights if f.track)) or "Races")
+    table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
+    body = f"<h1>{title}</h1><table>{table}</table>"
+    for number, (heading, figure) in enumerate(sections.items()):
+        figure.update_layout(
+            template="plotly_white",
+            margin={"t": 20, "b": 40},
+            legend={"orientation": "h", "y": 1.08},
+        )
+        plot = figure.to_html(
+            full_html=False,
+            include_plotlyjs=number == 0,
+            auto_play=False,
+            config={"displaylogo": False},
+        )
+        body += f"<h2>{heading}</h2>{plot}"
+    head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
+    return f'<!doctype html><html lang="en">{head}{body}</html>'
+
+
+def _gate_outlines(lines: Lines) -> Array:
+    tracks = {flight.track for flight, _, _ in lines if flight.track}
+    return np.vstack([np.empty((0, 3)), *(openings(track) for track in tracks)])
+
+
+def _in_space(points: Array, **style: object) -> go.Scatter3d:
+    return go.Scatter3d(x=points[:, 1], y=points[:, 0], z=-points[:, 2], **style)
+
+
+def _replay(lines: Lines) -> go.Figure:
+    times = np.linspace(0, max(flight.t[-1] for flight, _, _ in lines), _REPLAY_FRAMES)
+    places = np.array(
+        [[np.interp(times, f.t, axis) for axis in f.pos.T] for f, _, _ in lines]
+    ).transpose(2, 0, 1)
+    marker = {"size": 6, "color": [style["line_color"] for _, style, _ in lines]}
+    paths = [
+        _in_space(f.pos[some], mode="lines", line_width=3, **style) for f, style, some in lines
+    ]
+    gates = _in_space(
+        _gate_outlines(lines), mode="lines", line={"color": "black", "width": 5}, showlegend=False
+    )
+    frames = [
+        go.Frame(data=[_in_space(now)], traces=[0], name=str(n)) for n, now in enumerate(places)
+    ]
+    figure = go.Figure(
+        [_in_space(places[0], mode="markers", marker=marker, showlegend=False), gates, *paths],
+        frames=frames,
+    )
+    jump = {"mode": "immediate", "frame": {"duration": 0}, "transition": {"duration": 0}}
+    play = {
+        "frame": {"duration": 1000 * times[1]},
+        "transition": {"duration": 0},
+        "fromcurrent": True,
+    }
+    steps = [
+        {"label": f"{t:.1f} s", "method": "animate", "args": [[str(n)], jump]}
+        for n, t in enumerate(times)
+    ]
+    buttons = [
+        {"label": "Play", "method": "animate", "args": [None, play]},
+        {"label": "Pause", "method": "animate", "args": [[None], jump]},
+    ]
+    axes = {
+        "xaxis_title": "east (m)",
+        "yaxis_title": "north (m)",
+        "zaxis_title": "up (m)",
+        "zaxis_nticks": 3,
+    }
+    return figure.update_layout(
+        height=600,
+        scene={
+            "aspectmode": "data",
+            "uirevision": 1,
+            "camera_eye": {"x": 3.2, "y": -2.6, "z": 2.4},
+            **axes,
+        },
+        sliders=[{"steps": steps, "ticklen": 0, "minorticklen": 0}],
+        updatemenus=[{"type": "buttons", "buttons": buttons}],
+    )
+
+
+def _top_view(lines: Lines) -> go.Figure:
+    gates = _gate_outlines(lines)
+    figure = go.Figure(
+        go.Scatter(x=gates[:, 1], y=gates[:, 0], mode="lines", line_color="black", showlegend=False)
+    )
+    for flight, style, some in lines:
+        marker = {"color": flight.speed[some], "coloraxis": "coloraxis", "size": 4}
+        figure.add_scatter(
+            x=flight.pos[some, 1], y=flight.pos[some, 0], mode="markers", marker=marker, **style
+        )
+    axes = {"xaxis_title": "east (m)", "yaxis_title": "north (m)", "yaxis_scaleanchor": "x"}
+    return figure.update_layout(
+        height=600, coloraxis={"colorscale": "Viridis", "colorbar_title": "m/s"}, **axes
+    )
+
+
+def _over_time(lines: Lines) -> go.Figure:
+    figure = make_subplots(5, 1, shared_xaxes=True, vertical_spacing=0.03)
+    for row, title in enumerate(
+        ("speed (m/s)", "throttle", "roll (rad/s)", "pitch (rad/s)", "yaw (rad/s)")
+    ):
+        figure.update_yaxes(title_text=title, row=row + 1)
+        for flight, style, some in lines:
+            values = (flight.speed, flight.throttle, *flight.rates.T)[row]
+            figure.add_scatter(
+                x=flight.t[some],
+                y=values[some],
+                mode="lines",
+                showlegend=row == 0,
+                row=row + 1,
+                col=1,
+                **style,
+            )
+    return figure.update_xaxes(title_text="time (s)", row=5).update_layout(height=700)
+
+
+def passes(flight: Flight) -> tuple[Array, Array, Array]:
+    """The gates passed, when, and where in each opening: from −1 to 1, rightward and upward."""
+    after = np.flatnonzero(np.diff(flight.next_gate) > 0) + 1
+    numbers = flight.next_gate[after] - 1
+    if not flight.track or not (numbers < len(flight.track.gates)).all():
+        return numbers, flight.t[after], np.full((len(after), 2), np.nan)
+    gates, vel = pack([flight.track]).gates[numbers], flight.vel[after]
+    offset = flight.pos[after] - gates["centre"]
+    since_s = (offset * gates["normal"]).sum(axis=1) / np.maximum(
+        (vel * gates["normal"]).sum(axis=1), 0.5
+    )
+    offset = offset - vel * since_s[:, None]
+    where = np.column_stack([-(offset * gates[axis]).sum(axis=1) for axis in ("across", "down")])
+    return numbers, flight.t[after] - since_s, where / gates["half_size"][:, ::2]
+
+
+def _splits(lines: Lines) -> go.Figure:
+    figure = go.Figure()
+    for flight, style, _ in lines:
+        numbers, times, _ = passes(flight)
+        figure.add_scatter(
+            x=numbers + 1, y=np.diff(times, prepend=0), mode="lines+markers", **style
+        )
+    return figure.update_layout(
+        height=350,
+        xaxis_title="gate",
+        yaxis_title="time since the gate before (s)",
+        yaxis_rangemode="tozero",
+    )
+
+
+def _crossings(lines: Lines) -> go.Figure:
+    figure = go.Figure().add_shape(type="rect", x0=-1, y0=-1, x1=1, y1=1, line_width=4)
+    for flight, style, _ in lines:
+        numbers, _, where = passes(flight)
+        figure.add_scatter(
+            x=where[:, 0],
+            y=where[:, 1],
+            text=numbers + 1,
+            mode="markers+text",
+            textposition="top center",
+            **style,
+        )
+    return figure.update_layout(height=500, xaxis_title="in half-openings", yaxis_scaleanchor="x")
