@@ -39,7 +39,7 @@ model = PPO(
     policy_kwargs={"log_std_init": -2},
     seed=0,
 )
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
 for _ in range(10):
     model.learn(steps // 10, reset_num_timesteps=False)
     print(f"mean return {np.mean([episode['r'] for episode in model.ep_info_buffer]):.2f}")

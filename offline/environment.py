@@ -18,8 +18,8 @@ from tracks.track import Track
 
 Actions = Literal["thrust", "rates"]
 
-_REWARD = Reward(crash=-1.0, margin_m=0.15, graze=-0.5, first_severity=1.0, per_second=0.0)
-"""Time costs nothing but the discount, or a beginner would do best to crash at once."""
+_REWARD = Reward(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_second=-0.1)
+"""Mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
 _OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
 _THRUST_SPAN = 1.6
 """An action of −1 or 1 asks for this many full thrusts beyond hover, which reaches every limit."""

@@ -41,8 +41,8 @@ def test_the_own_policy_example_races():
 
 
 def test_stable_baselines_learns():
-    returns = [float(line.split()[-1]) for line in example("stable_baselines.py", "250000")]
-    assert returns[-1] > returns[0] + 0.5
+    returns = [float(line.split()[-1]) for line in example("stable_baselines.py", "400000")]
+    assert returns[0] < 1 < 5 < returns[-1]  # a whole lap is worth about 16
 
 
 def test_a_policy_file_may_be_named_policies_py(hjb_racer, tmp_path):
