@@ -14,19 +14,20 @@ from tracks.track import Track
 
 def race(
     policy: PolicyChoice = BEST,
-    track: Track | str | None = None,
+    track: Track | str | Path | None = None,
     *,
     sim: str | None = None,
     drone: Drone | None = None,
     out: str | Path = "runs",
 ) -> dict[str, Any]:
     """One race over RPC, in real time: on the simulator at `sim`, or else on the mock."""
+    track = load_track(track) if isinstance(track, Path) else track
     return race_on(sim, track, drone, Entry(policy, out=Path(out)))
 
 
 def evaluate(
     policy: PolicyChoice = BEST,
-    track: Track | str = DEFAULT_TRACK,
+    track: Track | str | Path = DEFAULT_TRACK,
     *,
     races: int = 200,
     seed: int = 0,

@@ -59,6 +59,10 @@ class Evaluation:
     gap: bool = False
     """Also compare with the time-optimal lap."""
 
+    def __post_init__(self) -> None:
+        if self.seed < 0 or (self.races is not None and self.races < 1):
+            raise InputError("races must be at least 1, and seed at least 0.")
+
 
 def evaluate(
     policies: Sequence[PolicyChoice], tracks: Sequence[Track], options: Evaluation

@@ -15,7 +15,7 @@ SHIPPED = {p.stem: p for p in sorted(Path(__file__).with_name("shipped").glob("*
 BEST, GENERAL = "best", "lookahead"
 
 
-PolicyChoice: TypeAlias = str | Thrusting | SplinePolicy
+PolicyChoice: TypeAlias = str | Path | Thrusting | SplinePolicy
 """A name, a checkpoint file, `file.py:Class`, or a policy itself."""
 
 
@@ -46,12 +46,13 @@ def find_checkpoint(name_or_path: str) -> Checkpoint:
 
 
 def load_policy(choice: PolicyChoice) -> Policy | SplinePolicy:
+    choice = str(choice) if isinstance(choice, Path) else choice
     if not isinstance(choice, str):
         return choice if isinstance(choice, SplinePolicy) else CustomPolicy(choice)
-    if ".py:" in choice:
+    if ".py:" in choice or choice.endswith(".py"):
         return load_custom(choice)
     return SPLINES.get(choice) or find_checkpoint(choice).policy()
 
 
 def name_of(choice: PolicyChoice) -> str:
-    return choice if isinstance(choice, str) else type(choice).__name__
+    return str(choice) if isinstance(choice, str | Path) else type(choice).__name__

@@ -1,6 +1,8 @@
 """A user's own policy: any object with `thrust(view)`, perhaps loaded from `file.py:Class`."""
 
+import inspect
 import runpy
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -25,6 +27,10 @@ class CustomPolicy:
 
     theirs: Thrusting
 
+    def __post_init__(self) -> None:
+        if isinstance(self.theirs, type) or not hasattr(self.theirs, "thrust"):
+            raise InputError(f"{self.theirs!r} is no policy. Give an object with a thrust method.")
+
     @property
     def period(self) -> int:
         return max(int(getattr(self.theirs, "period", 1)), 1)
@@ -45,10 +51,17 @@ class CustomPolicy:
 
 def load_custom(reference: str) -> CustomPolicy:
     """The file runs under a name of its own, so it may be called anything."""
+    if reference.endswith(".py"):
+        raise InputError(f"Name the class too, as {reference}:Class.")
     file, _, name = reference.rpartition(":")
     if not Path(file).is_file():
         raise InputError(f"There is no file {file}. Check --policy.")
+    sys.path.append(str(Path(file).resolve().parent))  # last, so that it hides nothing of ours
     found = runpy.run_path(file, run_name="hjb_racer_custom_policy").get(name)
     if not (isinstance(found, type) and hasattr(found, "thrust")):
         raise InputError(f"{file} has no class {name} with a thrust method. Check --policy.")
+    try:
+        inspect.signature(found).bind()
+    except TypeError as error:
+        raise InputError(f"{name}() must work without arguments: {error}.") from error
     return CustomPolicy(found())

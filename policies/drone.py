@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from tracks.errors import InputError
 from tracks.jit import inlined
 from tracks.jsonfile import read_json
 from tracks.vectors import Quat, Vec, rotate, times, unrotate, vec
@@ -63,8 +64,10 @@ class Drone(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         thrust, weight = MAX_THRUST_N * self.thrust_scale, self.mass * GRAVITY
-        if thrust <= weight:
-            raise ValueError(f"{thrust:.1f} N of thrust cannot lift its {weight:.1f} N")
+        if not (self.mass > 0 and self.drag_scale >= 0):
+            raise InputError("A drone needs a positive mass, and a drag_scale of 0 or more.")
+        if not thrust > weight:
+            raise InputError(f"{thrust:.1f} N of thrust cannot lift this drone's {weight:.1f} N.")
 
 
 ADRL_DRONE = Drone()

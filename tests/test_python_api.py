@@ -10,6 +10,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import hjb_racer as api
+from policies.catalog import SHIPPED
+from tracks.files import BUILTIN
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -62,3 +64,10 @@ def test_race_takes_objects_and_a_wrong_shape_is_explained(sprint, tmp_path):
     assert api.race(api.load_policy("sl"), sprint, out=tmp_path)["clean"]
     with pytest.raises(api.RacerError, match=r"Flat.thrust must return .* \(5, 3\)"):
         api.evaluate(Flat(), races=5)
+
+
+def test_paths_are_taken_and_bad_arguments_are_refused():
+    assert api.evaluate(SHIPPED["sl"], BUILTIN["Soccer_Field_Easy"], races=2)["finished"] == 2
+    for call in (lambda: api.evaluate(races=0), lambda: api.evaluate(3), lambda: api.Drone(mass=0)):
+        with pytest.raises(api.RacerError):
+            call()

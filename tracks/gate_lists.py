@@ -18,7 +18,7 @@ _POSITION, _QUATERNION = ("x", "y", "z"), ("qw", "qx", "qy", "qz")
 _ANGLES = ("yawdeg", "yawrad", "yaw", "headingdeg")
 _SIZES = ("width", "height", "depth")
 _KNOWN = (*_POSITION, *_QUATERNION, *_ANGLES, *_SIZES)
-_COUNTERS = ("", "name", "gate", "gateid", "id", "index", "n", "no", "number", "notes")
+_COUNTERS = ("name", "gate", "gateid", "id", "index", "n", "no", "number")
 """Other columns are passed over only if they hold text."""
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RUN_UP_M = 4.0
@@ -39,12 +39,9 @@ def _meaning(heading: str) -> str:
 def _columns(headings: list[str]) -> list[str]:
     """AirSim names a position's parts and a quaternion's alike. The quaternion comes second."""
     names = list(map(_meaning, headings))
-    if (
-        "qw" in names
-        and names[: names.index("qw")]
-        and all(names.count(axis) == 2 for axis in _POSITION)
-    ):
+    if "qw" in names and {*_POSITION} <= {*names[: names.index("qw")]}:
         names = [f"q{n}" if n in _POSITION and n in names[:i] else n for i, n in enumerate(names)]
+    names = [name or ("index" if i == 0 else f"number {i + 1}") for i, name in enumerate(names)]
     if twice := [name for name in _KNOWN if names.count(name) > 1]:
         raise ValueError(f"two columns mean {twice[0]}")
     if not {*_POSITION} <= {*names}:
@@ -59,7 +56,9 @@ def _split(text: str) -> tuple[Rows, str]:
     """By the separator that the last line holds. With semicolons or tabs, a comma is decimal."""
     lines = text.splitlines()
     filled = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")] or [""]
-    separator = next((mark for mark in "\t;|," if filled[-1].count(mark) >= 2), ",")
+    separator = next(
+        (mark for mark in "\t;|," if re.sub('"[^"]*"', "", filled[-1]).count(mark) >= 2), ","
+    )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     return [(line, cells) for line, cells in rows if any(cells)], separator
@@ -89,7 +88,9 @@ def _numbers(columns: list[str], rows: Rows, separator: str) -> list[dict[str, f
             if name not in _KNOWN:
                 if match := re.fullmatch(r"Gate(\d+)(_\d+)?", cell):
                     gate["order"] = float(match[1])
-                elif name not in _COUNTERS and _NUMBER.fullmatch(cell):  # it may be a misspelling
+                elif name in _COUNTERS and cell.isdecimal():
+                    gate["count"] = float(cell)
+                elif name != "notes" and _NUMBER.fullmatch(cell):  # it may be a misspelling
                     raise ValueError(f"the column {name!r} is unknown; rename or remove it")
             elif cell or name in _POSITION:
                 marks |= {*cell} & {".", ","}
@@ -104,6 +105,8 @@ def _numbers(columns: list[str], rows: Rows, separator: str) -> list[dict[str, f
         if len({*_QUATERNION} & gate.keys()) not in (0, 4):
             raise ValueError(f"line {line} has only part of a quaternion")
         gates.append(gate)
+    if (counts := [gate["count"] for gate in gates if "count" in gate]) != sorted(counts):
+        raise ValueError("its gates' numbers are not in order; sort the rows as they are flown")
     # The simulator lists gates in no order, and their names hold the right one.
     return sorted(gates, key=lambda g: g["order"]) if all("order" in g for g in gates) else gates
 

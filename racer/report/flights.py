@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from racer.record import COLUMNS, FORMAT_VERSION
 from racer.referee import PENALTY_S
+from racer.results import RACING_MODES
 from tracks.errors import InputError
 from tracks.files import TrackDocument, builtin_name, load_track
 from tracks.jit import Array
@@ -64,7 +65,10 @@ def read_flights(path: Path) -> list[Flight]:
 
 def _unfinished(passed: int, missed: int, collisions: int, track: Track | None) -> dict[str, Any]:
     return {
+        **{f"{mode.name.lower()}_share": None for mode in RACING_MODES},
+        "track": track.name if track else None,
         "finished": False,
+        "clean": False,
         "time_s": None,
         "total_s": None,
         "penalty_s": PENALTY_S * collisions,
@@ -94,7 +98,7 @@ def _read_record(path: Path, text: str) -> Flight:
         return table[:, [COLUMNS.index(name) for name in names]].squeeze()
 
     next_gate, passed, collisions = map(int, columns("next_gate", "gates_passed", "collisions")[-1])
-    result = result or _unfinished(passed, next_gate - passed, collisions, track)
+    result = _unfinished(passed, next_gate - passed, collisions, track) | (result or {})
     about = {"policy": header["policy"], "vehicle": header["vehicle"], "record": str(path)}
     return Flight(
         f"{Path(header['policy']).name} ({path.stem})",
@@ -149,6 +153,7 @@ def _logged_flight(
     )
     if facts["finished"] and not running("disqualified")[-1]:
         result |= {"finished": True, "time_s": end_ms / 1000}
+        result["clean"] = not (result["collisions"] or result["gates_missed"])
         result["total_s"] = round(result["time_s"] + result["penalty_s"], 3)
     t, pos = ms / 1000, table[:, :3] * (0.01, 0.01, -0.01)
     turns = Rotation.from_euler("xyz", table[:, 3:], degrees=True)

@@ -17,6 +17,7 @@ def read(tmp_path, text, **options):
     [
         "x,y,z\n5.5,0,-2\n15,0,-2\n",
         "5.5,0,-2\n15,0,-2",
+        'x,y,z,notes\n5.5,0,-2,a\n15,0,-2,"slow; turn; left"\n',
         "id,x,y,z,Remarks\n1,5.5,0,-2,fast\n2,15,0,-2,\n",
         "\ufeffZ (m);Y (m);X (m)\r\n-2;0;5,5\r\n;;\r\n-2;0;15\r\n\r\n",
         "My track, 2027\n\nx\ty\tz\n5.5\t0\t-2\n15\t0\t-2\n",
@@ -39,6 +40,9 @@ def test_every_ordinary_form_gives_the_same_gates(tmp_path, text):
     ("text", "cause"),
     [
         ("1,2,3,90\n", "no header"),
+        ("name,w_val,x_val,y_val,z_val,x_val,y_val,z_val\na,1,0,0,0,0,5,-2\n", "two columns"),
+        ("x,y,z,\n0,5,-2,90\n", "'number 4' is unknown"),
+        ("gate,x,y,z\n2,0,9,0\n1,0,5,0\n", "not in order"),
         ("x,y,z,yaw\n1,2,3,1.5\n", "degrees or radians"),
         ("x,y,z,widht\n1,2,3,2\n", "'widht' is unknown"),
         ("x,y,z\n1,5,2,3\n", "line 2 has more cells"),
