@@ -19,7 +19,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
 _POLICY_HELP = (
-    "best, lookahead, hjb-rl, sl, hjb, rl, spline, spline-all, a checkpoint, or file.py:Class."
+    "best, lookahead, hjb-rl, sl, hjb, rl, pd, bang-bang, spline, spline-all, "
+    "a checkpoint, or file.py:Class."
 )
 
 _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADRL's own drone.")
@@ -193,9 +194,11 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 
 
 @cli.command()
-@click.argument("stage", type=click.Choice(["hjb", "sl", "hjb-rl", "rl", "lookahead"]))
+@click.argument(
+    "stage", type=click.Choice(["hjb", "sl", "hjb-rl", "rl", "lookahead", "pd", "bang-bang"])
+)
 @click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
-@click.option("--track", help="For lookahead: tune the general policy to this track.")
+@click.option("--track", help="For lookahead and pd: tune to this track.")
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
 @click.option("--iterations", type=click.IntRange(1), help="In place of the stage's own number.")
 @click.option(
@@ -207,6 +210,12 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 @click.option(
     "--grid", type=click.FloatRange(0.2, 100), help="For hjb: nodes on each axis, times this."
 )
+@click.option(
+    "--method",
+    type=click.Choice(["cma", "finite-differences", "policy-gradient"]),
+    help="For pd.  [default: cma]",
+)
+@click.option("--sim", metavar="HOST[:PORT]", help="For pd: fly the episodes on this simulator.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --out.")
 @_seed
 @_json

@@ -7,12 +7,12 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from policies.checkpoint import Checkpoint, Header
+from policies.checkpoint import Checkpoint, Header, Kind
 from tracks.errors import InputError
 from tracks.files import TrackDocument, to_document
 from tracks.jit import Array
@@ -40,6 +40,8 @@ class Run:
     iterations: int | None = None
     learning_rate: float | None = None
     grid: float | None = None
+    method: str | None = None
+    sim: str | None = None
     minutes: float | None = None
     resume: bool = False
     commit: str = field(default_factory=_commit)
@@ -63,6 +65,10 @@ class Run:
             words += ["--learning-rate", f"{self.learning_rate:g}"]
         if self.grid:
             words += ["--grid", f"{self.grid:g}"]
+        if self.method:
+            words += ["--method", self.method]
+        if self.sim:
+            words += ["--sim", "HOST"]
         return shlex.join(words)
 
     @property
@@ -93,7 +99,7 @@ class Run:
 
     def save(
         self,
-        kind: Literal["table", "network"],
+        kind: Kind,
         observes: str,
         arrays: dict[str, Array],
         **figures: Any,

@@ -20,6 +20,13 @@ _STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl", "lookahead": "hjb"}
 
 def train(run: Run) -> Path:
     """Returns the checkpoint's path."""
+    if run.stage in ("pd", "bang-bang"):
+        from offline.search.stage import train_line_follower
+
+        train_line_follower(run)
+        return run.checkpoint
+    if run.method or run.sim:
+        raise InputError("--method and --sim are for pd. Leave them out.")
     if run.track and run.stage != "lookahead":
         raise InputError(f"{run.stage} trains on a single gate. Leave out --track.")
     if run.grid and run.stage != "hjb":

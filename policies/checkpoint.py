@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
+from policies.line_follower import LineFollower
 from policies.network import NetworkPolicy
 from policies.policy import Policy
 from policies.senses import SENSES
@@ -23,11 +24,14 @@ MAX_BYTES = 2_000_000_000
 """Once unpacked."""
 
 
+Kind = Literal["table", "network", "gains", "switching"]
+
+
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
-    kind: Literal["table", "network"]
+    kind: Kind
     observes: str
-    """A key of `policies.senses.SENSES`."""
+    """A name in `policies.senses`."""
     stage: str
     command: str
     seed: int
@@ -45,6 +49,8 @@ class Checkpoint(NamedTuple):
     def policy(self) -> Policy:
         if self.header.kind == "table":
             return TablePolicy.from_arrays(self.arrays)
+        if self.header.kind != "network":
+            return LineFollower.from_arrays(self.arrays, switching=self.header.kind == "switching")
         return NetworkPolicy.from_arrays(SENSES[self.header.observes], self.arrays)
 
     def save(self, path: Path) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies import gate_sequence, single_gate
+from policies import gate_sequence, line, single_gate
 from policies.drone import MAX_THRUST_N, WEIGHT_N
 from policies.policy import View
 from tracks.jit import Array
@@ -58,4 +58,5 @@ GATE_SEQUENCE = Senses(
     gate_sequence.observe,
     lambda view: np.ones(len(view.states), bool),
 )
+LINE = Senses("line", 3 * len(line.FEATURES), line.observe, GATE_SEQUENCE.covers)
 SENSES = {senses.name: senses for senses in (NEXT_GATE, GATE_SEQUENCE)}

@@ -34,6 +34,13 @@ class LocalLink:
         self._goals: dict[int, Iterator[tuple[float, ...]]] = {}
         self.steps = np.zeros(1, int)  # an array, so that a trainer can restore it in place
 
+    def repeat_conditions(self, every: int) -> None:
+        """Before the start: give drone i the draws of drone i modulo `every`."""
+        source = self.sim.everyone % every
+        self.courses.rows["pad"] = self.courses.rows["pad"][source]
+        for field in ("pos", "anchor", "delay", "thrust_scale", "drag_scale"):
+            self.sim.set(field, self.sim.get(field, source))
+
     @property
     def time_s(self) -> float:
         return float(self.steps[0] * STEP_S)

@@ -48,7 +48,8 @@ class Descent:
         self._parameters = list(network.parameters())
         hidden = [p for p in self._parameters if p.ndim == 2 and len(p) > 8]
         rest = [p for p in self._parameters if not any(p is matrix for matrix in hidden)]
-        self.optimizers = (Muon(hidden), torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True))
+        adam = torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)
+        self.optimizers = [Muon(hidden), adam] if hidden else [adam]
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         loss.backward()

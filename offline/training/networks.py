@@ -42,7 +42,7 @@ class Actor(nn.Module):
     def __init__(self, senses: Senses, widths: Sequence[int], learns_variance: bool) -> None:
         super().__init__()
         self.senses = senses
-        self.mean = Layers(senses.size, *widths, 3)
+        self.mean: nn.Module = Layers(senses.size, *widths, 3)
         self.noise = 0.1
         self.variance: nn.Module | None = None
         if learns_variance:

@@ -12,7 +12,7 @@ from offline.sim.simulator import on_pads
 from offline.training.arena import DECISION_S, Starts, Verdict, random_attitudes
 from policies.drone import STATE
 from policies.policy import View
-from policies.senses import GATE_SEQUENCE
+from policies.senses import GATE_SEQUENCE, Senses
 from tracks.courses import COURSE, pack
 from tracks.geometry import nearest_surface, way_to_gate
 from tracks.jit import Array, kernel
@@ -52,8 +52,8 @@ class RaceTask:
     reward: Reward
     conditions: Conditions
     from_pads_only: bool = False
+    senses: Senses = GATE_SEQUENCE
 
-    senses = GATE_SEQUENCE
     limit_s = 25.0
 
     def __post_init__(self) -> None:

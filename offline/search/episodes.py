@@ -1,0 +1,53 @@
+"""What a set of gains costs: whole races, in this process or on a simulator."""
+
+import numpy as np
+
+from offline.search.optimisers import Costs
+from offline.sim.link import LocalLink
+from policies.line_follower import LineFollower
+from racer.adrl.link import AdrlLink
+from racer.loop import fly
+from racer.results import Results
+from tracks.courses import pack
+from tracks.jit import Array
+from tracks.track import Track
+
+RACES_EACH = 8
+_SLOWEST_M_S = 6.0
+_LOST_GATE_S = 3.0
+
+
+def _limit_s(track: Track) -> float:
+    return 3 + track.length_m / _SLOWEST_M_S
+
+
+def _cost(results: Results, track: Track) -> Array:
+    """The time with penalties. Each gate not passed adds to it, so that failures have a slope."""
+    lost = results.gates_total - results.scores["passed"]
+    return np.where(lost == 0, results.time_s, _limit_s(track) + _LOST_GATE_S * lost)
+
+
+def in_process(track: Track, rng: np.random.Generator) -> Costs:
+    """The whole population flies in one batch, unaided, and all meet the same conditions."""
+
+    def costs(population: Array) -> Array:
+        courses = pack([track]).take(np.zeros(len(population) * RACES_EACH, int))
+        link = LocalLink(courses, rng)
+        link.repeat_conditions(RACES_EACH)
+        policy = LineFollower(np.repeat(population, RACES_EACH, axis=0))
+        results = fly(link, policy, aids=False, limit_s=_limit_s(track))
+        return np.asarray(_cost(results, track).reshape(-1, RACES_EACH).mean(axis=1))
+
+    return costs
+
+
+def on_simulator(link: AdrlLink) -> Costs:
+    """One race each, one after another. The aids stay on, so that the drone stops after each."""
+
+    def cost(gains: Array) -> float:
+        track = link.prepare()
+        return float(
+            _cost(fly(link, LineFollower(gains), limit_s=_limit_s(track), stop=True), track)[0]
+        )
+
+    return lambda population: np.array([cost(gains) for gains in population])

@@ -1,0 +1,64 @@
+"""`pd` and `bang-bang`: readable policies with one gain for each feature of the line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from policies.line import FEATURES
+from policies.policy import View
+from policies.senses import DECISION_STEPS, LINE, to_thrust
+from tracks.jit import Array
+
+HAND_SET = {
+    "push": 0.45,
+    "speed": 0.45,
+    "overspeed": 0.8,
+    "cross_error": 0.6,
+    "cross_rate": 0.25,
+    "height_error": 0.8,
+    "height_rate": 0.3,
+    "curvature": 0.3,
+    "curvature_ahead": 0.3,
+    "drag": 0.6,
+    "lift": 0.02,
+}
+"""In full thrusts for each unit of the feature. `pd`'s tuning starts here."""
+BANG_BANG = HAND_SET | {
+    "push": 0.2,
+    "cross_error": 0.2,
+    "height_error": 0.1,
+    "curvature": 0.0,
+    "curvature_ahead": 0.0,
+}
+_SWITCHED = [FEATURES.index(name) for name in ("cross_error", "height_error")]
+
+
+@dataclass(frozen=True)
+class LineFollower:
+    gains: Array
+    """(features,), or (N, features) to give each drone of a batch its own."""
+    switching: bool = False
+    """Bang-bang: the two errors' gains are all or nothing. Each one's rate, the feature after it,
+    only moves the point at which it switches."""
+    period: int = DECISION_STEPS
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], switching: bool) -> "LineFollower":
+        return cls(np.array([float(arrays[name]) for name in FEATURES], np.float32), switching)
+
+    def thrust(self, view: View) -> Array:
+        features = LINE.observe(view).reshape(len(view.states), -1, 3)
+        for error in _SWITCHED if self.switching else ():
+            lead = features[:, error] + self.gains[..., error + 1, None] * features[:, error + 1]
+            features[:, error] = lead / (np.linalg.norm(lead, axis=1, keepdims=True) + 1e-6)
+            features[:, error + 1] = 0
+        return to_thrust(view, (self.gains.astype(np.float32)[..., None, :] @ features)[:, 0])
+
+    def covers(self, view: View) -> Array:
+        return LINE.covers(view)
+
+
+def named(gains: Array) -> dict[str, Array]:
+    """As a checkpoint holds them."""
+    return {name: np.array(gain, np.float32) for name, gain in zip(FEATURES, gains, strict=True)}

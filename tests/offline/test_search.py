@@ -1,0 +1,66 @@
+import json
+
+import numpy as np
+import pytest
+
+from offline.evaluation import run_races
+from offline.run_folder import Run
+from offline.search import episodes
+from offline.search.optimisers import OPTIMISERS
+from offline.search.stage import gains_of, guesses
+from offline.stages import train
+from policies.catalog import load_policy
+from policies.line_follower import HAND_SET, LineFollower
+from tracks.files import BUILTIN, load_track
+
+START = gains_of(HAND_SET)
+
+
+@pytest.mark.parametrize("method", OPTIMISERS)
+def test_each_optimiser_finds_the_bottom_of_a_bowl(method):
+    bottom = np.array([0.5, -0.3, 1.0, 0.0])
+    *_, found = OPTIMISERS[method](
+        lambda x: (x - bottom) ** 2 @ [1, 2, 3, 4], np.zeros(4), 100, np.random.default_rng(0)
+    )
+    assert found == pytest.approx(bottom, abs=0.02)
+
+
+def test_a_population_meets_common_random_numbers(sprint):
+    costs = episodes.in_process(sprint, np.random.default_rng(0))
+    first, second = costs(np.array([START] * 8)), costs(np.array([START] * 8))
+    assert np.ptp(first) < 1e-4 < abs(first[0] - second[0])
+
+
+def test_policy_gradient_improves_the_hand_set_gains(soccer):
+    *_, tuned = guesses("policy-gradient", soccer, START, 10, np.random.default_rng(0))
+    before, after = (
+        run_races(LineFollower(gains), [soccer], 20).time_s.mean() for gains in (START, tuned)
+    )
+    assert after < before
+
+
+def test_the_shipped_line_followers_keep_their_promises(soccer):
+    tuned = run_races(load_policy("pd"), [soccer], 500).statistics()
+    assert (tuned["time_s_mean"] < 10.382, tuned["clean"] >= 490, tuned["policy_share"] > 0.99) == (
+        True,
+    ) * 3
+    assert run_races(load_policy("pd"), list(map(load_track, BUILTIN)), 10).finished.all()
+    assert run_races(load_policy("bang-bang"), [soccer], 50).finished.all()
+
+
+def test_with_sim_the_episodes_are_races_there(serve, sprint, tmp_path, monkeypatch):
+    monkeypatch.setattr("offline.search.optimisers.POPULATION", 4)
+    address, world = serve(sprint, clock_speed=5, logs=tmp_path / "logs")
+    train(Run("pd", tmp_path / "run", track=sprint, iterations=1, sim=str(address)))
+    assert len(list((tmp_path / "logs").iterdir())) == 4
+    assert world.race.referee.scores["passed"][0] >= 1
+
+
+def test_train_pd_makes_a_checkpoint_that_flies(hjb_racer):
+    trained = hjb_racer(
+        "train", "pd", "--method", "finite-differences", "--iterations", 2, "--out", "run", "--json"
+    )
+    [row] = json.loads(
+        hjb_racer("evaluate", "--policy", json.loads(trained.stdout)["checkpoint"], "--json").stdout
+    )
+    assert row["finished"] == 200
