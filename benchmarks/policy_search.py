@@ -40,9 +40,8 @@ if __name__ == "__main__":
             for s in SEEDS
         ]
         times, clean = np.array([measure(run) for run in runs]).transpose(1, 0, 2)
-        print(
-            f"{method}: {times[:, -1].mean():.2f} ± {times[:, -1].std():.2f} s, {clean[:, -1].mean():.0%} clean"
-        )
+        last_s, last_clean = times[:, -1], clean[:, -1].mean()
+        print(f"{method}: {last_s.mean():.2f} ± {last_s.std():.2f} s, {last_clean:.0%} clean")
         axes.plot(episodes, np.median(times, axis=0), label=method)
         axes.fill_between(episodes, times.min(axis=0), times.max(axis=0), alpha=0.15)
     axes.set(xlabel="episodes", ylabel="lap with penalties (s)", ylim=(9, 1.2 * hand_s))

@@ -11,7 +11,7 @@ from policies.senses import DECISION_STEPS, LINE, to_thrust
 from tracks.jit import Array
 
 HAND_SET = {
-    "push": 0.45,
+    "push": 0.3,
     "speed": 0.45,
     "overspeed": 0.8,
     "cross_error": 0.6,
@@ -26,6 +26,7 @@ HAND_SET = {
 """In full thrusts for each unit of the feature. `pd`'s tuning starts here."""
 BANG_BANG = HAND_SET | {
     "push": 0.2,
+    "overspeed": 0.0,
     "cross_error": 0.2,
     "height_error": 0.1,
     "curvature": 0.0,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from offline.search.optimisers import Costs
+from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
 from policies.line_follower import LineFollower
 from racer.adrl.link import AdrlLink
@@ -13,6 +14,8 @@ from tracks.jit import Array
 from tracks.track import Track
 
 RACES_EACH = 8
+_WIDER = Conditions(start_shift_m=0.25, delay_s=0.026, thrust_spread=0.05, drag_spread=0.15)
+"""Than the standard conditions, so that gains which pass eight races have some margin."""
 _SLOWEST_M_S = 6.0
 _LOST_GATE_S = 3.0
 
@@ -32,7 +35,7 @@ def in_process(track: Track, rng: np.random.Generator) -> Costs:
 
     def costs(population: Array) -> Array:
         courses = pack([track]).take(np.zeros(len(population) * RACES_EACH, int))
-        link = LocalLink(courses, rng)
+        link = LocalLink(courses, rng, conditions=_WIDER)
         link.repeat_conditions(RACES_EACH)
         policy = LineFollower(np.repeat(population, RACES_EACH, axis=0))
         results = fly(link, policy, aids=False, limit_s=_limit_s(track))
