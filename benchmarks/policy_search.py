@@ -13,7 +13,7 @@ from offline.search.stage import POLICY_GRADIENT, gains_of, guesses
 from policies.line_follower import HAND_SET, LineFollower
 from tracks.files import load_track
 
-GENERATIONS, SEEDS, RACES = 20, range(5), 50
+GENERATIONS, SEEDS, RACES = 15, range(5), 50
 TRACK, START = load_track(), gains_of(HAND_SET)
 
 

@@ -13,11 +13,11 @@ from tracks.courses import pack
 from tracks.jit import Array
 from tracks.track import Track
 
-RACES_EACH = 8
+RACES_EACH = 16
 _WIDER = Conditions(start_shift_m=0.25, delay_s=0.026, thrust_spread=0.05, drag_spread=0.15)
-"""Than the standard conditions, so that gains which pass eight races have some margin."""
+"""Than the standard conditions, so that gains which pass a few races have some margin."""
 _SLOWEST_M_S = 6.0
-_LOST_GATE_S = 3.0
+_LOST_GATE_S, _UNCLEAN_S = 3.0, 15.0
 
 
 def _limit_s(track: Track) -> float:
@@ -25,9 +25,10 @@ def _limit_s(track: Track) -> float:
 
 
 def _cost(results: Results, track: Track) -> Array:
-    """The time with penalties. Each gate not passed adds to it, so that failures have a slope."""
+    """Clean comes before fast. Each gate not passed adds more, so that failures have a slope."""
     lost = results.gates_total - results.scores["passed"]
-    return np.where(lost == 0, results.time_s, _limit_s(track) + _LOST_GATE_S * lost)
+    time_s = np.where(lost == 0, results.time_s, _limit_s(track) + _LOST_GATE_S * lost)
+    return np.asarray(time_s + _UNCLEAN_S * ~results.clean)
 
 
 def in_process(track: Track, rng: np.random.Generator) -> Costs:

@@ -21,7 +21,7 @@ from tracks.files import builtin_name, load_track
 from tracks.jit import Array
 from tracks.track import Track
 
-GENERATIONS = 100
+GENERATIONS = 130
 POLICY_GRADIENT = "policy-gradient"
 
 
