@@ -28,7 +28,7 @@ class _Gains(nn.Module):
         self.gains = nn.Parameter(torch.tensor(start, dtype=torch.float32))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.gains @ inputs.unflatten(-1, (-1, 3))
+        return torch.matmul(self.gains, inputs.unflatten(-1, (-1, 3)))
 
 
 def improve_gains(

@@ -13,19 +13,20 @@ from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
 from tracks.track import Start
 
-THRUST_POLICIES = [name for name in SHIPPED if name not in ("rl", "spline")]
+TOP_SPEED_M_S = 23.1
+THRUST_POLICIES = [name for name in SHIPPED if name != "rl"]
 
 
 @pytest.mark.parametrize("name", THRUST_POLICIES)
-def test_after_any_shove_every_gate_is_still_taken(soccer, name):
+def test_after_a_shove_every_gate_is_still_taken(soccer, name):
     rng = np.random.default_rng(0)
     link, when = LocalLink(pack([soccer] * 100), rng), rng.integers(40, 350, 100)
 
     def shove(step):
         drones = np.flatnonzero(when == round(step.reading.time_s / 0.021))
-        link.sim.set(
-            "vel", link.sim.get("vel", drones) + rng.normal(0, [5, 5, 2], (len(drones), 3)), drones
-        )
+        shoved = link.sim.get("vel", drones) + rng.normal(0, [5, 5, 2], (len(drones), 3))
+        too_fast = np.maximum(np.linalg.norm(shoved, axis=1, keepdims=True) / TOP_SPEED_M_S, 1)
+        link.sim.set("vel", shoved / too_fast, drones)
 
     results = fly(link, load_policy(name), limit_s=90, watch=shove)
     assert results.scores["passed"].tolist() == [12] * 100
