@@ -41,11 +41,16 @@ _DRAG_KG_PER_M = tuple(air_density(0) * area for area in DRAG_AREA_M2)
 
 
 @inlined
+def body_drag(airspeed: Vec) -> Vec:
+    """In body axes, at the origin's height."""
+    x, y, z = airspeed
+    return times(vec(*_DRAG_KG_PER_M), Vec(x * abs(x), y * abs(y), z * abs(z))) * -1.0
+
+
+@inlined
 def drag_force(quat: Quat, vel: Vec) -> Vec:
     """What a controller may expect in still air, in world axes."""
-    air = unrotate(quat, vel)
-    squares = Vec(air.x * abs(air.x), air.y * abs(air.y), air.z * abs(air.z))
-    return rotate(quat, times(vec(*_DRAG_KG_PER_M), squares)) * -1.0
+    return rotate(quat, body_drag(unrotate(quat, vel)))
 
 
 STATE = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("quat", "f4", 4), ("rates", "f4", 3)])

@@ -9,7 +9,8 @@ from policies.avoidance import braking_path, kept_clear
 from policies.policy import Policy, View
 from policies.recovery import recovery_velocity
 from policies.single_gate import is_upright
-from policies.transit import speed_to_hold, thrust_for, transit_velocity
+from policies.transit import height_first, speed_to_hold, thrust_for, transit_velocity
+from policies.trim import TRIM, Cautious, expect, updated_trim
 from tracks.geometry import crossing, locate, way_to_gate
 from tracks.jit import Array, Record, inlined, kernel
 from tracks.vectors import Vec, as_vec, dot, norm, put, vec
@@ -31,6 +32,8 @@ _MEMORY = np.dtype(
         ("ahead", "f4"),  # the gate-frame y at the last step
         ("least_way", "f4"),  # to the gate so far, and how long ago that last shrank
         ("stalled_s", "f4"),
+        ("trim", TRIM),
+        ("trims_policy", "?"),
     ]
 )
 _STALL_S = 3.0
@@ -48,7 +51,7 @@ class Pilot:
         self._policy, self._aids = policy, aids
         self._decision, self._covered = np.zeros((count, 3), np.float32), np.zeros(count, bool)
         self._memory = np.zeros(count, _MEMORY)
-        self._memory["gate"] = -1
+        self._memory["gate"], self._memory["trims_policy"] = -1, isinstance(policy, Cautious)
         self._steps = 0
 
     def steer(self, view: View, touched: Array, finished: Array) -> tuple[Array, Array]:
@@ -126,10 +129,17 @@ def _assist(
             memory.mode = Mode.RECOVERY.value
             goal_vel = recovery_velocity(pos, gate, course)
         elif covered[i]:
-            memory.mode = Mode.POLICY.value
-            continue
+            memory.mode, goal_vel = Mode.POLICY.value, vel
         else:
             if memory.mode != Mode.TRANSIT.value:
                 memory.mode, memory.speed = Mode.TRANSIT.value, speed_to_hold(state)
             goal_vel = transit_velocity(state, gate, memory.speed)
-        put(thrust[i], thrust_for(state, kept_clear(goal_vel, state, view.gates, course, index)))
+
+        wanted, trim = as_vec(thrust[i]), updated_trim(memory.trim, state)
+        is_aided = memory.mode != Mode.POLICY.value
+        if is_aided:
+            wanted = thrust_for(state, kept_clear(goal_vel, state, view.gates, course, index))
+        if is_aided or memory.trims_policy:
+            wanted = height_first(state, wanted - trim)
+        expect(memory.trim, state, wanted)
+        put(thrust[i], wanted)

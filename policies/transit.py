@@ -14,14 +14,20 @@ _VELOCITY_GAIN = 3.0
 
 @inlined
 def thrust_for(state: Record, goal_vel: Vec) -> Vec:
-    """The thrust that brings a drone to a velocity. If it is not enough, height comes first."""
+    """The thrust that would bring our model's drone to a velocity."""
     vel, quat = as_vec(state.vel), as_quat(state.quat)
     wanted = (goal_vel - vel) * (_VELOCITY_GAIN * MASS_KG) - drag_force(quat, vel)
-    lift = clip(WEIGHT_N - wanted.z, 0.3 * WEIGHT_N, 0.95 * MAX_THRUST_N)
-    if norm(vel) < AT_REST_M_S:  # it may have landed, and would stick there on less
+    return wanted - vec(0.0, 0.0, WEIGHT_N)
+
+
+@inlined
+def height_first(state: Record, thrust: Vec) -> Vec:
+    """As much of a thrust as the rotors can give without letting the drone sink."""
+    lift = clip(-thrust.z, 0.3 * WEIGHT_N, 0.97 * MAX_THRUST_N)
+    if norm(as_vec(state.vel)) < AT_REST_M_S:  # it may have landed, and would stick there on less
         lift = MAX_THRUST_N
     spare = min(max(MAX_THRUST_N**2 - lift**2, 0.0) ** 0.5, 1.4 * lift)
-    return limit(vec(wanted.x, wanted.y, 0.0), spare) + vec(0.0, 0.0, -lift)
+    return limit(vec(thrust.x, thrust.y, 0.0), spare) + vec(0.0, 0.0, -lift)
 
 
 @inlined
