@@ -19,7 +19,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
 _POLICY_HELP = (
-    "best, lookahead, hjb-rl, sl, hjb, rl, pd, bang-bang, spline, spline-all, "
+    "best, lookahead, hjb-rl, sl, hjb, rl, pd, bang-bang, cautious, spline, spline-all, "
     "a checkpoint, or file.py:Class."
 )
 
@@ -29,6 +29,10 @@ _seed = click.option(
 )
 _track = click.option("--track", default="Soccer_Field_Easy", help=_TRACK_HELP, show_default=False)
 _records = click.option("--out", type=_FOLDER, default="runs", help="Where the flight record goes.")
+_iterations = click.option("--iterations", type=click.IntRange(1), help="In place of the default.")
+_minutes = click.option(
+    "--minutes", type=click.FloatRange(0, min_open=True), help="Stop early after this long."
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
@@ -200,10 +204,8 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 @click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
 @click.option("--track", help="For lookahead and pd: tune to this track.")
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
-@click.option("--iterations", type=click.IntRange(1), help="In place of the stage's own number.")
-@click.option(
-    "--minutes", type=click.FloatRange(0, min_open=True), help="Stop early after this long."
-)
+@_iterations
+@_minutes
 @click.option(
     "--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="In place of its own."
 )
@@ -229,6 +231,47 @@ def train(track: str | None, as_json: bool, **run: Any) -> None:
         "checkpoint": str(stages.train(Run(track=load_track(track) if track else None, **run)))
     }
     _report(result, as_json, lambda _: print(f"Wrote {result['checkpoint']}"))
+
+
+def _share(text: str) -> float:
+    number, is_percent = float(text.removesuffix("%")), text.endswith("%")
+    if not (0 <= number <= 100 if is_percent else 0 <= number < 1):
+        raise ValueError(f"{text} is no share. Write it as 0.01 or 1%, up to 100%.")
+    return number / 100 if is_percent else number
+
+
+@cli.command()
+@click.argument("records", type=_FILE, nargs=-1, required=True)
+@click.option("--policy", default="best", help="best, lookahead, or a checkpoint from them.")
+@click.option("--track", help="The track to race.  [default: that of the records]")
+@click.option("--out", type=_FOLDER, required=True, help="The folder for the checkpoint.")
+@click.option(
+    "--risk", type=_share, default="1%", metavar="SHARE", help="Of sampled races, unsafe at most."
+)
+@click.option(
+    "--sampling",
+    type=click.Choice(["pathwise", "step-by-step", "mean"]),
+    default="pathwise",
+    help="The last two are baselines, which understate the risk.",
+)
+@_iterations
+@_minutes
+@_seed
+@_json
+def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any) -> None:
+    """Fit a policy to the drone that flew these records. Exits with 1 if it is over --risk."""
+    require("gpytorch", "adapt")
+    from offline.adaptation.stage import Adaptation, adapt
+    from racer.console import print_adaptation
+    from tracks.files import load_track
+
+    result = adapt(records, Adaptation(track=load_track(track) if track else None, **options))
+    _report(result, as_json, print_adaptation)
+    if not result["met"]:
+        raise RacerError(
+            f"No policy was shown to stay under a risk of {100 * result['risk_limit']:g} %. Record "
+            "more flight, give more --iterations, or start from --policy lookahead."
+        )
 
 
 @cli.command()

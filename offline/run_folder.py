@@ -42,6 +42,8 @@ class Run:
     grid: float | None = None
     method: str | None = None
     sim: str | None = None
+    risk: float | None = None
+    sampling: str | None = None
     minutes: float | None = None
     resume: bool = False
     commit: str = field(default_factory=_commit)
@@ -54,22 +56,21 @@ class Run:
     @property
     def command(self) -> str:
         """What repeats this stage. Paths are cut to file names: checkpoints get passed around."""
-        words = ["hjb-racer", "train", self.stage, "--seed", str(self.seed)]
-        if self.track:
-            words += ["--track", self.track.name]
-        if self.init:
-            words += ["--init", Path(self.init).name]
-        if self.iterations:
-            words += ["--iterations", str(self.iterations)]
-        if self.learning_rate:
-            words += ["--learning-rate", f"{self.learning_rate:g}"]
-        if self.grid:
-            words += ["--grid", f"{self.grid:g}"]
-        if self.method:
-            words += ["--method", self.method]
-        if self.sim:
-            words += ["--sim", "HOST"]
-        return shlex.join(words)
+        adapts = self.stage == "adapt"
+        words = ["adapt", "RECORDS"] if adapts else ["train", self.stage]
+        options = {
+            "--track": self.track and self.track.name,
+            "--policy" if adapts else "--init": self.init and Path(self.init).name,
+            "--iterations": self.iterations,
+            "--learning-rate": self.learning_rate and f"{self.learning_rate:g}",
+            "--grid": self.grid and f"{self.grid:g}",
+            "--method": self.method,
+            "--sim": self.sim and "HOST",
+            "--risk": self.risk and f"{100 * self.risk:g}%",
+            "--sampling": self.sampling,
+        }
+        given = [word for flag, value in options.items() if value for word in (flag, str(value))]
+        return shlex.join(["hjb-racer", *words, "--seed", str(self.seed), *given])
 
     @property
     def out_of_time(self) -> bool:
@@ -88,7 +89,8 @@ class Run:
 
     def claim_folder(self) -> None:
         if self.checkpoint.exists() and not self.resume:
-            raise InputError(f"{self.checkpoint} exists. Give another --out, or --resume to go on.")
+            resume = "" if self.stage in ("adapt", "pd", "bang-bang") else ", or --resume to go on"
+            raise InputError(f"{self.checkpoint} exists. Give another --out{resume}.")
         try:
             self.out.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.out).close()
@@ -104,6 +106,11 @@ class Run:
         arrays: dict[str, Array],
         **figures: Any,
     ) -> None:
+        self.described(kind, observes, arrays, figures).save(self.checkpoint)
+
+    def described(
+        self, kind: Kind, observes: str, arrays: dict[str, Array], figures: dict[str, Any]
+    ) -> Checkpoint:
         header = Header(
             kind=kind,
             observes=observes,
@@ -114,4 +121,4 @@ class Run:
             track=msgspec.convert(to_document(self.track), TrackDocument) if self.track else None,
             figures=figures,
         )
-        Checkpoint(header, arrays).save(self.checkpoint)
+        return Checkpoint(header, arrays)

@@ -58,7 +58,7 @@ class Cautious:
 
     def thrust(self, view: View) -> Array:
         """Along the same line, speeds go with the pace and accelerations with its square."""
-        states, hover = view.states.copy(), np.float32([0, 0, -WEIGHT_N])
+        states, hover = view.states.copy(), np.array([0, 0, -WEIGHT_N], np.float32)
         states["vel"] /= self.pace
         thrust: Array = self.policy.thrust(view._replace(states=states))
         return hover + (thrust - hover) * self.pace**2

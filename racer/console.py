@@ -85,6 +85,15 @@ def _statistics_cells(row: dict[str, Any]) -> dict[str, str]:
     return cells | {aid: share for aid, share in _shares(row).items() if aid != "policy"}
 
 
+def print_adaptation(result: dict[str, Any]) -> None:
+    lap = f"{result['time_s']:.2f} s" if result["time_s"] else "none is clean"
+    print(f"On {result['sampled_races']} sampled races of {result['track']}:")
+    print(f"  lap   {lap}")
+    print(f"  risk  {result['risk']:.2%}; under {result['risk_bound']:.2%} with 95 % confidence")
+    print(f"        {result['risk_before']:.1%} before adapting")
+    print(f"Wrote {result['checkpoint']}" if result["met"] else f"The safest is {result['safest']}")
+
+
 def print_tracks(rows: Sequence[dict[str, Any]]) -> None:
     cells = [
         {"track": row["name"], "gates": str(row["gates"]), "length (m)": f"{row['length_m']:.0f}"}

@@ -99,14 +99,18 @@ def fly(
     aids: bool = True,
     limit_s: float = TIME_LIMIT_S,
     stop: bool = False,
+    until_unclean: bool = False,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
     """Race each drone to its last gate or the time limit. With `stop`, bring it to a halt then,
-    or on Ctrl-C."""
+    or on Ctrl-C. With `until_unclean`, do not wait for races that can no longer be clean."""
     rehearse(link.courses, link.read(), policy)
     flight = _Flight(link, policy, aids, watch)
     try:
-        while flight.reading.time_s < limit_s and not (finished := flight.referee.finished).all():
+        while flight.reading.time_s < limit_s:
+            finished = flight.referee.finished
+            if (finished | flight.referee.spoiled if until_unclean else finished).all():
+                break
             flight.step(finished)
     except KeyboardInterrupt:
         if stop:

@@ -5,19 +5,26 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
+
+import msgspec
+import numpy as np
 
 from policies.pilot import Mode
 from racer.loop import Step
 from tracks.errors import InputError
-from tracks.files import to_document
+from tracks.files import TrackDocument, to_document
+from tracks.jit import Array
+from tracks.jsonfile import Versioned
 from tracks.track import Track
 
-FORMAT_VERSION = 1
+FORMAT, FORMAT_VERSION = "hjb-racer flight record", 1
+MAX_BYTES = 200_000_000
 COLUMNS = (
     "t", "x", "y", "z", "vx", "vy", "vz", "qw", "qx", "qy", "qz", "p", "q", "r",
     "thrust_x", "thrust_y", "thrust_z", "cmd_p", "cmd_q", "cmd_r", "cmd_throttle",
@@ -39,7 +46,7 @@ class RecordWriter:
         began = datetime.now().astimezone()
         self.path, self._file = _create(folder, f"race-{began:%Y%m%d-%H%M%S}")
         self._comment(
-            format="hjb-racer flight record",
+            format=FORMAT,
             version=FORMAT_VERSION,
             began=began.isoformat(timespec="seconds"),
             policy=policy,
@@ -90,3 +97,55 @@ def _create(folder: Path, stem: str) -> tuple[Path, TextIO]:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror}. Give another --out."
         ) from error
+
+
+class Header(msgspec.Struct):
+    policy: str
+    vehicle: str
+    track: TrackDocument
+    rate_kp: tuple[float, float, float] | None = None
+
+
+class Recording(NamedTuple):
+    path: Path
+    header: Header
+    table: Array
+    """A row for each step, with all of `COLUMNS` but the mode."""
+    result: dict[str, Any]
+    """Empty if the race did not come to its end."""
+
+    def columns(self, *names: str) -> Array:
+        return self.table[:, [COLUMNS.index(name) for name in names]].squeeze()
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[str]:
+    """The text of a record or a log. What goes wrong in reading it becomes one clear line."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        yield path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, KeyError, IndexError, msgspec.DecodeError) as error:
+        raise InputError(f"Cannot use {path}: {error}. Give the file as it was written.") from error
+
+
+def parse_record(path: Path, text: str) -> Recording:
+    if f'"{FORMAT}"' not in text[:100]:
+        raise ValueError("it is not a flight record")
+    first, *lines = filter(None, map(str.strip, text.splitlines()))
+    if (version := msgspec.json.decode(first[1:], type=Versioned).version) != FORMAT_VERSION:
+        remedy = "Upgrade hjb-racer" if version > FORMAT_VERSION else "Record the race again"
+        raise InputError(f"{path} has format version {version}, not {FORMAT_VERSION}. {remedy}.")
+    header, result = msgspec.json.decode(first[1:], type=Header), {}
+    if lines and lines[-1].startswith("#") and lines[-1].endswith("}}"):
+        result = json.loads(lines.pop()[1:])["result"]
+    elif lines and not text.endswith("\n"):  # a crash cut it short
+        lines.pop()
+    if len(lines) < 3:
+        raise ValueError("it holds too little flight")
+    if lines[0] != ",".join(COLUMNS):
+        raise ValueError("its columns are not those of a flight record")
+    table = np.loadtxt(lines[1:], delimiter=",", usecols=range(len(COLUMNS) - 1))
+    return Recording(path, header, table, result)

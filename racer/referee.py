@@ -67,6 +67,11 @@ class Referee:
         finished: Array = self.scores["next_gate"] >= self.courses.rows["count"]
         return finished
 
+    @property
+    def spoiled(self) -> Array:
+        spoiled: Array = (self.scores["collisions"] > 0) | (self.scores["missed"] > 0)
+        return spoiled
+
 
 @inlined
 def _award(score: Record, gate_number: int, time_s: float) -> None:

@@ -28,7 +28,7 @@ class LocalLink:
     ) -> None:
         self.courses = Courses(courses.gates, courses.rows.copy())
         conditions.shift_pads(self.courses.rows, rng)
-        self.sim = Simulator(self.courses, drone)
+        self.sim, self.drone = Simulator(self.courses, drone), drone
         conditions.equip(self.sim, self.sim.everyone, drone, rng)
         self.following = np.zeros(len(courses.rows), bool)
         self._goals: dict[int, Iterator[tuple[float, ...]]] = {}
@@ -63,9 +63,12 @@ class LocalLink:
                 self.following[drone] = goal is not None
         else:
             self.sim.send(commands)
-        self.sim.advance(STEP_TICKS)
+        self.advance()
         self.steps += 1
         return self.read()
+
+    def advance(self) -> None:
+        self.sim.advance(STEP_TICKS)
 
     def read(self) -> Reading:
         contacts = self.sim.blocks["contacts"]

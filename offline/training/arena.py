@@ -1,5 +1,6 @@
 """Episodes for reinforcement learning, on the race's own link, attitude loop and referee."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,7 +9,7 @@ from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
 from offline.sim.simulator import Simulator
 from policies.attitude import STEP_S, attitude_commands
-from policies.drone import ADRL_DRONE, MAX_THRUST_N, WEIGHT_N
+from policies.drone import MAX_THRUST_N, WEIGHT_N
 from policies.policy import View
 from policies.senses import DECISION_STEPS, Senses, to_thrust
 from racer.loop import view_of
@@ -17,6 +18,8 @@ from tracks.courses import COURSE, Courses
 from tracks.jit import Array
 
 DECISION_S = DECISION_STEPS * STEP_S
+Connect = Callable[[Courses, np.random.Generator], LocalLink]
+"""Makes the link that the drones fly on."""
 
 
 class Starts(NamedTuple):
@@ -72,9 +75,11 @@ class Outcome(NamedTuple):
 class Arena:
     """N drones, each of which starts a new episode as soon as its last one ends."""
 
-    def __init__(self, task: Task, count: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, task: Task, count: int, rng: np.random.Generator, connect: Connect = LocalLink
+    ) -> None:
         self.task, self._rng = task, rng
-        self.link = LocalLink(Courses(task.gates, np.zeros(count, COURSE)), rng)
+        self.link = connect(Courses(task.gates, np.zeros(count, COURSE)), rng)
         self.referee = Referee(self.link.courses, self.link.start())
         self.ages_s = np.zeros(count)
         self._restart(np.arange(count))
@@ -119,7 +124,7 @@ class Arena:
         starts, sim = self.task.starts(self._rng, len(drones)), self.link.sim
         self.link.courses.rows[drones] = starts.courses
         put_in_flight(sim, drones, starts.states, starts.landed)
-        self.task.conditions.equip(sim, drones, ADRL_DRONE, self._rng)
+        self.task.conditions.equip(sim, drones, self.link.drone, self._rng)
         self.referee.restart(drones, starts.states, self.link.time_s, starts.next_gate)
         self.ages_s[drones] = 0
 

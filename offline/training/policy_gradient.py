@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline.training.arena import Arena, Task
+from offline.sim.link import LocalLink
+from offline.training.arena import Arena, Connect, Task
 from offline.training.descent import Descent
 from offline.training.networks import Actor, Layers
 from tracks.errors import RacerError
@@ -88,10 +89,15 @@ class Trainer:
     """Improves `actor` in place, one `iterate` at a time."""
 
     def __init__(
-        self, actor: Actor, task: Task, settings: Settings, rng: np.random.Generator
+        self,
+        actor: Actor,
+        task: Task,
+        settings: Settings,
+        rng: np.random.Generator,
+        connect: Connect = LocalLink,
     ) -> None:
         self.actor, self.settings, self.iteration = actor, settings, 0
-        self.arena, self._rng = Arena(task, settings.drones, rng), rng
+        self.arena, self._rng = Arena(task, settings.drones, rng, connect), rng
         self._noise = torch.zeros(settings.drones, 3)
         widths = settings.critic_widths
         self._critic = Layers(task.senses.size, *widths, 1) if widths else Layers()

@@ -1,25 +1,21 @@
 """Flights to look at, read from our records or from ADRL's race logs."""
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from racer.record import COLUMNS, FORMAT_VERSION
+from racer.record import FORMAT, Recording, opened, parse_record
 from racer.referee import PENALTY_S
 from racer.results import RACING_MODES
-from tracks.errors import InputError
-from tracks.files import TrackDocument, builtin_name, load_track
+from tracks.files import builtin_name, load_track
 from tracks.jit import Array
 from tracks.track import Track
 
-MAX_BYTES = 200_000_000
 _LOG_LINE = re.compile(r"^(\S+) time (\d+) (\w+) (\S+)$", re.MULTILINE)
 
 
@@ -46,21 +42,12 @@ class Flight:
 
 def read_flights(path: Path) -> list[Flight]:
     """A log holds a flight for each vehicle that moved."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
-        text = path.read_text("utf-8-sig")
+    with opened(path) as text:
         if text.lstrip().startswith("HEADER"):
             return _read_log(path, text)
-        if '"hjb-racer flight record"' in text[:100]:
-            return [_read_record(path, text)]
+        if FORMAT in text[:100]:
+            return [_recorded_flight(parse_record(path, text))]
         raise ValueError("it is neither a flight record nor an ADRL race log")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, KeyError, IndexError, msgspec.ValidationError) as error:
-        raise InputError(
-            f"Cannot report on {path}: {error}. Give the file as it was written."
-        ) from error
 
 
 def _unfinished(passed: int, missed: int, collisions: int, track: Track | None) -> dict[str, Any]:
@@ -79,29 +66,14 @@ def _unfinished(passed: int, missed: int, collisions: int, track: Track | None) 
     }
 
 
-def _read_record(path: Path, text: str) -> Flight:
-    first, _, *lines = filter(None, text.splitlines())
-    header = json.loads(first[1:])
-    if header["version"] > FORMAT_VERSION:
-        raise InputError(f"{path} has a newer format version. Upgrade hjb-racer to open it.")
-    track = msgspec.convert(header["track"], TrackDocument).to_track()
-    result = None
-    if lines and lines[-1].startswith("#") and lines[-1].endswith("}}"):
-        result = json.loads(lines.pop()[1:])["result"]
-    elif lines and not text.endswith("\n"):  # a crash cut it short
-        lines.pop()
-    if len(lines) < 2:
-        raise ValueError("it holds no flight")
-    table = np.loadtxt(lines, delimiter=",", usecols=range(len(COLUMNS) - 1))
-
-    def columns(*names: str) -> Array:
-        return table[:, [COLUMNS.index(name) for name in names]].squeeze()
-
+def _recorded_flight(record: Recording) -> Flight:
+    path, header, columns = record.path, record.header, record.columns
+    track = header.track.to_track()
     next_gate, passed, collisions = map(int, columns("next_gate", "gates_passed", "collisions")[-1])
-    result = _unfinished(passed, next_gate - passed, collisions, track) | (result or {})
-    about = {"policy": header["policy"], "vehicle": header["vehicle"], "record": str(path)}
+    result = _unfinished(passed, next_gate - passed, collisions, track) | record.result
+    about = {"policy": header.policy, "vehicle": header.vehicle, "record": str(path)}
     return Flight(
-        f"{Path(header['policy']).name} ({path.stem})",
+        f"{Path(header.policy).name} ({path.stem})",
         track,
         result | about,
         columns("t"),

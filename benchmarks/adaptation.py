@@ -1,0 +1,76 @@
+"""`adapt` on three drones, beside its baselines. It prints the table in docs/adapting.md.
+
+Run from the checkout: python -m benchmarks.adaptation
+Each run gets one core, and as many run at once as there are cores.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from tracks.files import load_track, save_track
+
+SOCCER = load_track()
+LOW_CEILING = replace(SOCCER, ceiling_z=SOCCER.gates[0].position[2] - 1)
+CASES = {
+    "(a)": (SOCCER, {"mass": 1.15}),
+    "(b)": (SOCCER, {"drag_scale": 2, "wind": [4, 0, 0]}),
+    "(c)": (LOW_CEILING, {"thrust_scale": 0.9}),
+}
+METHODS = {
+    "`adapt`": (),
+    "The GP's mean alone": ("--sampling", "mean"),
+    "Step-by-step sampling": ("--sampling", "step-by-step"),
+    "No constraint": ("--risk", "100%"),
+}
+RECORDED_RACES, TRUE_RACES = 5, 4000
+
+
+def hjb_racer(folder: Path, *args):
+    command = [sys.executable, Path("cli.py").resolve(), *map(str, args), "--json"]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return json.loads(done.stdout or sys.exit(done.stderr))
+
+
+def on_true_drone(folder: Path, *args):
+    return hjb_racer(folder, *args, "--track", "track.json", "--drone", "drone.json")
+
+
+def record(folder: Path, track, drone) -> None:
+    folder.mkdir()
+    save_track(track, folder / "track.json")
+    (folder / "drone.json").write_text(json.dumps(drone))
+    races = on_true_drone(folder, "race", "--policy", "cautious", "--races", RECORDED_RACES)
+    print(f"{folder.name}: {races['clean']} clean races of {races['time_s_mean']:.1f} s")
+
+
+def row(folder: Path, method: str, policy: str, predicted: float) -> str:
+    [true] = on_true_drone(folder, "evaluate", "--policy", policy, "--races", TRUE_RACES, "--gap")
+    lap = f"{true['time_s_mean']:.2f} | {true['time_s_mean'] / true['optimum_s'] - 1:.1%}"
+    actual = 1 - true["clean"] / TRUE_RACES
+    return f"| {folder.name} | {method} | {predicted:.2%} | {actual:.2%} | {lap} |"
+
+
+def adapted(folder: Path, method: str) -> str:
+    began, records = time.monotonic(), sorted(folder.glob("runs/*.csv"))
+    result = hjb_racer(folder, "adapt", *records, "--out", method, *METHODS[method])
+    print(f"{folder.name} {method}: {time.monotonic() - began:.0f} s, {result}", flush=True)
+    rows = row(folder, method, result["checkpoint"] or result["safest"], result["risk"])
+    if not METHODS[method]:
+        rows = f"{row(folder, 'No adaptation', 'best', result['risk_before'])}\n{rows}"
+    return rows
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(os.cpu_count()) as pool:
+        folders = [Path(root, name) for name in CASES]
+        list(pool.map(lambda folder: record(folder, *CASES[folder.name]), folders))
+        runs = [pool.submit(adapted, folder, method) for folder in folders for method in METHODS]
+        print(*(run.result() for run in runs), sep="\n")
