@@ -24,8 +24,8 @@ from tracks.errors import InputError, RacerError
 from tracks.matching import same_centres
 from tracks.track import Track
 
-_SAME_DRONE_M_S2 = 0.35
-"""How much better a record may fit by itself than with the rest. It is about 3 % of the thrust."""
+_SAME_DRONE_M_S2 = 0.25
+"""How much better a record may fit by itself than with the rest. It is about 2 % of the thrust."""
 
 
 @dataclass(frozen=True)
