@@ -199,10 +199,11 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 
 @cli.command()
 @click.argument(
-    "stage", type=click.Choice(["hjb", "sl", "hjb-rl", "rl", "lookahead", "pd", "bang-bang"])
+    "stage",
+    type=click.Choice(["hjb", "sl", "hjb-rl", "rl", "lookahead", "quick", "pd", "bang-bang"]),
 )
 @click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
-@click.option("--track", help="For lookahead and pd: tune to this track.")
+@click.option("--track", help="For lookahead, quick and pd: train for this track.")
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
 @_iterations
 @_minutes
@@ -227,10 +228,8 @@ def train(track: str | None, as_json: bool, **run: Any) -> None:
     from offline.run_folder import Run
     from tracks.files import load_track
 
-    result = {
-        "checkpoint": str(stages.train(Run(track=load_track(track) if track else None, **run)))
-    }
-    _report(result, as_json, lambda _: print(f"Wrote {result['checkpoint']}"))
+    if checkpoint := stages.train(Run(track=load_track(track) if track else None, **run)):
+        _report({"checkpoint": str(checkpoint)}, as_json, lambda _: print(f"Wrote {checkpoint}"))
 
 
 def _share(text: str) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from offline.sim.link import LocalLink
-from offline.training.lookahead import GENERAL, new_actor
+from offline.training.lookahead import GENERAL
 from policies.catalog import load_policy
 from racer.loop import fly
 from tracks.courses import pack
@@ -30,7 +30,7 @@ def measure(actor) -> tuple[float, float]:
 def learn(table, seed: int) -> str:
     torch.manual_seed(seed)
     rng, began = np.random.default_rng(seed), time.perf_counter()
-    trainer = GENERAL.trainer(new_actor(table, [TRACK], rng), [TRACK], rng, ITERATIONS)
+    trainer = GENERAL.trainer(GENERAL.new_actor(table, [TRACK], rng), [TRACK], rng, ITERATIONS)
     spent, first_clean = time.perf_counter() - began, np.nan
     while trainer.iteration < ITERATIONS:
         if (
@@ -49,7 +49,10 @@ def learn(table, seed: int) -> str:
 if __name__ == "__main__":
     hjb = load_policy("hjb")
     GENERAL.trainer(
-        new_actor(hjb, [TRACK], np.random.default_rng()), [TRACK], np.random.default_rng(), 1
+        GENERAL.new_actor(hjb, [TRACK], np.random.default_rng()),
+        [TRACK],
+        np.random.default_rng(),
+        1,
     ).iterate()
     for name, table in (("HJB start", hjb), ("random start", None)):
         for seed in SEEDS:

@@ -21,6 +21,7 @@ Actions = Literal["thrust", "rates"]
 _REWARD = Reward(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_second=-0.1)
 """Mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
 _OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
+"""Only a speed of over 66 m/s would leave this box, and drag holds the drone under 45."""
 _THRUST_SPAN = 1.6
 """An action of −1 or 1 asks for this many full thrusts beyond hover, which reaches every limit."""
 _RATES_SPAN, _RATES_MIDDLE = np.array([[8, 8, 2, 0.5], [0, 0, 0, 0.5]], np.float32)
@@ -51,26 +52,27 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         super().reset(seed=seed)
         self._arena = Arena(self._task, self.num_envs, self.np_random)
         self._arena.ages_s[:] = 0
-        return self._arena.observe().clip(-10, 10), {}
+        return self._arena.observe(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        actions = np.asarray(actions, np.float32).clip(-1, 1)
+        actions = np.minimum(np.maximum(actions, -1, dtype=np.float32), 1)
         if actions.shape != self.action_space.shape or np.isnan(actions).any():
             raise InputError(f"Actions must be numbers of shape {self.action_space.shape}.")
         scaled = actions * _RATES_SPAN + _RATES_MIDDLE if self._by_rates else actions * _THRUST_SPAN
-        verdict, truncated, last_view = self._arena.step(scaled)
+        verdict, truncated, over, last_view = self._arena.step(scaled)
         terminated = verdict.succeeded | verdict.failed
         info: dict[str, Any] = {}
-        if (ended := terminated | truncated).any():
+        if len(over):
+            ended = terminated | truncated
             final = np.zeros((self.num_envs, GATE_SEQUENCE.size), np.float32)
-            final[ended] = GATE_SEQUENCE.observe(last_view.take(ended)).clip(-10, 10)
+            final[over] = GATE_SEQUENCE.observe(last_view)
             info = {
                 "final_obs": final,
                 "_final_obs": ended,
                 "is_success": verdict.succeeded,
                 "_is_success": ended,
             }
-        return self._arena.observe().clip(-10, 10), verdict.reward, terminated, truncated, info
+        return self._arena.observe(), verdict.reward, terminated, truncated, info
 
 
 class RaceEnv(gym.Env[Array, Array]):

@@ -1,7 +1,9 @@
 """`train`: run a stage, after the stages that it starts from."""
 
 import math
+import os
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,51 +14,75 @@ from offline.run_folder import Run
 from policies.catalog import GENERAL, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import NEXT_GATE
-from racer.console import progress_bar, say
+from racer.console import hush, progress_bar, say
 from tracks.errors import InputError
 
+_SCHEDULE = {"iterations", "minutes", "learning_rate", "resume"}
+_OPTIONS = {
+    "hjb": {"grid", "resume"},
+    "sl": {"init", *_SCHEDULE},
+    "hjb-rl": {"init", *_SCHEDULE},
+    "rl": _SCHEDULE,
+    "lookahead": {"track", "init", *_SCHEDULE},
+    "quick": {"track", *_SCHEDULE},
+    "pd": {"track", "init", "iterations", "minutes", "method", "sim"},
+    "bang-bang": {"track", "init", "iterations", "minutes", "method", "sim"},
+}
+"""What each stage takes besides --out and --seed."""
+_WITHOUT_NETWORK = ("hjb", "pd", "bang-bang")
 _STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl", "lookahead": "hjb"}
 
 
-def train(run: Run) -> Path:
-    """Returns the checkpoint's path."""
-    if run.stage in ("pd", "bang-bang"):
+def train(run: Run) -> Path | None:
+    """Returns the checkpoint's path. Under torchrun only the first rank has one, and the stages
+    that take seconds run on that rank alone."""
+    _check_options(run)
+    is_first = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
+    if not is_first:
+        hush()
+    if run.stage not in _WITHOUT_NETWORK:
+        _train_network(run, is_first)
+    elif is_first and run.stage == "hjb":
+        _solve_table(run)
+    elif is_first:
         from offline.search.stage import train_line_follower
 
         train_line_follower(run)
-        return run.checkpoint
-    if run.method or run.sim:
-        raise InputError("--method and --sim are for pd. Leave them out.")
-    if run.track and run.stage != "lookahead":
-        raise InputError(f"{run.stage} trains on a single gate. Leave out --track.")
-    if run.grid and run.stage != "hjb":
-        raise InputError("--grid is for hjb. Train that into the same --out first.")
-    if run.stage == "hjb":
-        if run.init or run.iterations or run.minutes or run.learning_rate:
-            raise InputError("hjb solves to a tolerance. It takes --out, --grid and --seed only.")
-        problem = Problem(grid(run.grid or 1.0))
-        check_fits_in_memory(problem)
-        run.claim_folder()
-        if not run.checkpoint.exists():
-            _solve_table(run, problem)
-        return run.checkpoint
+    return run.checkpoint if is_first else None
 
-    if run.stage == "rl" and run.init:
-        raise InputError("rl starts from a random network. With --init, train hjb-rl.")
+
+def _check_options(run: Run) -> None:
+    given = {option for option in set().union(*_OPTIONS.values()) if getattr(run, option)}
+    if extra := sorted(given - _OPTIONS[run.stage]):
+        takers = [stage for stage, options in _OPTIONS.items() if extra[0] in options]
+        flag = f"--{extra[0].replace('_', '-')}"
+        raise InputError(f"{run.stage} takes no {flag}, which is for {', '.join(takers)}.")
+
+
+def _train_network(run: Run, is_first: bool) -> None:
     for module in ("torch", "tensorboard", "matplotlib"):
         require(module, "train")
-    from offline.training import monitor, stages
+    from offline.training import monitor, ranks, stages
 
-    init = run.init or (run.track and GENERAL)
-    given = find_checkpoint(init) if init else None
-    run.claim_folder()
-    start = given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
-    run = replace(run, began=time.monotonic())
-    stages.RUNNERS[run.stage](run, start)
-    monitor.draw_result(run)
+    if run.stage == "sl" and not is_first:
+        return
+    with nullcontext() if run.stage == "sl" else ranks.joined():
+        start = _begin(run) if is_first else None
+        start = start if run.stage == "sl" else ranks.from_first(lambda: start)
+        run = replace(run, began=time.monotonic())
+        stages.RUNNERS[run.stage](run, start)
+    if is_first:
+        monitor.draw_result(run)
     if run.out_of_time:
         say(f"Stopped at --minutes {run.minutes:g}. --resume goes on.")
-    return run.checkpoint
+
+
+def _begin(run: Run) -> Checkpoint | None:
+    """Claim the folder, and find or make the policy that the stage starts from."""
+    init = run.init or (GENERAL if run.track and run.stage == "lookahead" else None)
+    given = find_checkpoint(init) if init else None
+    run.claim_folder()
+    return given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
 
 
 def _earlier_stage(run: Run) -> Checkpoint:
@@ -68,7 +94,12 @@ def _earlier_stage(run: Run) -> Checkpoint:
     return load_checkpoint(earlier.checkpoint)
 
 
-def _solve_table(run: Run, problem: Problem) -> None:
+def _solve_table(run: Run) -> None:
+    problem = Problem(grid(run.grid or 1.0))
+    check_fits_in_memory(problem)
+    run.claim_folder()
+    if run.checkpoint.exists():
+        return
     with progress_bar("hjb", math.log(AVOID_COST / TOLERANCE_S)) as update:
 
         def show(change_s: float) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from policies.drone import MAX_THRUST_N, MIN_THROTTLE, TICK_S
 from tracks.jit import Array, f32, kernel
-from tracks.vectors import as_quat, as_vec, clip, limit, norm, put, unrotate, vec
+from tracks.vectors import angle_of, as_quat, as_vec, clip, limit, norm, put, unrotate, vec
 
 STEP_TICKS = 7
 STEP_S = STEP_TICKS * TICK_S
@@ -31,14 +31,16 @@ def attitude_commands(states: Array, thrust: Array) -> Array:
     for i, state in enumerate(states):
         wanted = unrotate(as_quat(state.quat), as_vec(thrust[i]))
         sideways = math.sqrt(wanted.x**2 + wanted.y**2)
-        tilt_error = math.atan2(sideways, -wanted.z)
+        tilt_error = angle_of(-wanted.z, sideways)
         # Heading is left alone: yaw torque is weak, and costs more thrust than it saves in drag.
-        rates = vec(wanted.y, -wanted.x, 0.0) * (TILT_GAIN * tilt_error / max(sideways, f32(1e-6)))
+        rates = vec(wanted.y, -wanted.x, 0.0) * (
+            f32(TILT_GAIN) * tilt_error / max(sideways, f32(1e-6))
+        )
         present = vec(state.rates[0], state.rates[1], 0.0)
         rates = present + limit(rates - present, MAX_RATE_CHANGE)
         lift = -wanted.z
         if norm(as_vec(state.vel)) < AT_REST_M_S:  # the pad holds it level: trying to tilt is waste
             rates, lift = vec(0.0, 0.0, 0.0), norm(wanted)
         put(commands[i], rates)
-        commands[i, 3] = clip(lift / MAX_THRUST_N, 2 * MIN_THROTTLE, 1.0)
+        commands[i, 3] = clip(lift * f32(1 / MAX_THRUST_N), 2 * MIN_THROTTLE, 1.0)
     return commands

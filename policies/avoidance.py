@@ -2,7 +2,7 @@
 
 import math
 
-from tracks.geometry import locate, off_frame, off_plate
+from tracks.geometry import is_near, locate, nearby, off_frame, off_plate
 from tracks.jit import Array, Record, inlined
 from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
 from tracks.vectors import Vec, as_vec, cross, dot, norm, unit, vec
@@ -50,11 +50,11 @@ def _swerve(gate: Record, pos: Vec, vel: Vec) -> Vec:
 def kept_clear(wanted: Vec, state: Record, gates: Array, course: Record, next_gate: int) -> Vec:
     pos, vel = as_vec(state.pos), as_vec(state.vel)
     swerving = norm(vel) > _SWERVE_ABOVE_M_S and locate(gates[next_gate], pos).y > 0
-    for index in range(course.first, course.first + course.count):
+    for index in nearby(gates, course, next_gate, pos, norm(braking_path(vel)) + _SENSING_M):
         gate = gates[index]
         if index > next_gate and swerving:
             wanted = wanted + _swerve(gate, pos, vel)
-        if norm(pos - as_vec(gate.centre)) < gate.reach + _SENSING_M:
+        if is_near(gate, pos, _SENSING_M):
             # Crossing a later gate would forfeit the next, so its opening counts as solid.
             offset = off_plate(gate, pos) if index > next_gate else off_frame(gate, pos)
             keep_m = _KEEP_OFF_NEXT_GATE_M if index == next_gate else _KEEP_OFF_M

@@ -9,7 +9,7 @@ import numpy as np
 
 from policies.drone import drag_force
 from policies.policy import View
-from tracks.geometry import from_gate, locate, off_frames, to_gate, to_heading
+from tracks.geometry import from_gate, locate, nearby, off_frames, to_gate, to_heading
 from tracks.jit import Array, Record, f32, inlined, kernel
 from tracks.track import DRONE_RADIUS_M
 from tracks.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, put, rotate, unit, vec
@@ -17,7 +17,7 @@ from tracks.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, put, ro
 SIZE = 88
 _FRAME_RANGE_M = 2.0
 _FRAME_FORESIGHT_S = 0.2
-_PATH_FORESIGHT_S = 1.2
+_PATH_FORESIGHT_S, _BERTH_M = 1.2, 1.5
 
 
 @inlined
@@ -33,7 +33,7 @@ def _closeness(distance: float, scale: float) -> float:
 
 @inlined
 def _tightness(half_size: float) -> float:
-    return 0.5 / max(half_size - DRONE_RADIUS_M, 0.25)
+    return f32(0.5) / max(half_size - f32(DRONE_RADIUS_M), f32(0.25))
 
 
 @inlined
@@ -90,7 +90,15 @@ def _see_later_gate(inputs: Array, gate: Record, before: Record, later: Record) 
 @inlined
 def _swerve(pos: Vec, vel: Vec, gate: Record, time_s: float) -> Vec:
     """The constant acceleration that would put the drone at the gate's centre at that time."""
-    return (as_vec(gate.centre) - pos - vel * time_s) * (2 / time_s**2)
+    return (as_vec(gate.centre) - pos - vel * time_s) * (f32(2) / f32(time_s) ** 2)
+
+
+@inlined
+def _see_swerve(inputs: Array, gate: Record, swerve: Vec) -> None:
+    """4 inputs."""
+    closeness = _closeness(norm(swerve), 10.0)
+    put(inputs, to_heading(gate, swerve) * (closeness * f32(0.1)), 0)
+    inputs[3] = f32(2) - closeness
 
 
 @inlined
@@ -98,27 +106,31 @@ def _see_bends(
     inputs: Array, pos: Vec, vel: Vec, gate: Record, second: Record, third: Record
 ) -> None:
     """16 inputs: how hard the path through the coming gates bends, at the present speed."""
-    pace = 1 / max(norm(vel), f32(4))
+    pace = f32(1) / max(norm(vel), f32(4))
+    soon = f32(0.1)
     first_s = norm(as_vec(gate.centre) - pos) * pace
     second_s = norm(as_vec(second.centre) - as_vec(gate.centre)) * pace
     third_s = norm(as_vec(third.centre) - as_vec(second.centre)) * pace
-    to_first = _swerve(pos, vel, gate, max(first_s, 0.1))
-    to_second = _swerve(pos, vel, second, max(first_s + second_s, 0.1))
-    to_third = _swerve(pos, vel, third, max(first_s + second_s + third_s, 0.1))
+    to_first = _swerve(pos, vel, gate, max(first_s, soon))
+    to_second = _swerve(pos, vel, second, max(first_s + second_s, soon))
+    to_third = _swerve(pos, vel, third, max(first_s + second_s + third_s, soon))
     # A cubic through the first two gates would begin with this acceleration.
-    to_both = to_first + (to_first - to_second) * (first_s / max(second_s, 0.1))
-    for slot, swerve in enumerate((to_first, to_second, to_third, to_both)):
-        put(inputs, _squashed(to_heading(gate, swerve), 10.0), 4 * slot)
-        inputs[4 * slot + 3] = 2 - _closeness(norm(swerve), 10.0)
+    to_both = to_first + (to_first - to_second) * (first_s / max(second_s, soon))
+    _see_swerve(inputs[0:], gate, to_first)
+    _see_swerve(inputs[4:], gate, to_second)
+    _see_swerve(inputs[8:], gate, to_third)
+    _see_swerve(inputs[12:], gate, to_both)
 
 
 @inlined
-def _see_frame(inputs: Array, gates: Array, course: Record, gate: Record, point: Vec) -> None:
+def _see_frame(inputs: Array, gates: Array, course: Record, index: int, point: Vec) -> None:
     """4 inputs: the way off the nearest frame, growing from nothing as it comes near."""
-    offset = off_frames(gates, course, point, _FRAME_RANGE_M)
+    offset = off_frames(
+        gates, nearby(gates, course, index, point, _FRAME_RANGE_M), point, _FRAME_RANGE_M
+    )
     distance = norm(offset)
     nearness = (f32(_FRAME_RANGE_M) - distance) ** 2 * f32(0.6)
-    put(inputs, to_heading(gate, offset) * (nearness / (distance + f32(0.05))), 0)
+    put(inputs, to_heading(gates[index], offset) * (nearness / (distance + f32(0.05))), 0)
     inputs[3] = nearness
 
 
@@ -128,16 +140,33 @@ def _see_obstacle(
 ) -> None:
     """5 inputs: the way round any other gate that stands between the drone and its next."""
     ahead = unit(vel)
-    reach = min(norm(vel) * _PATH_FORESIGHT_S, norm(as_vec(gates[index].centre) - pos))
-    for other in range(course.first, course.first + course.count):
+    reach = min(norm(vel) * f32(_PATH_FORESIGHT_S), norm(as_vec(gates[index].centre) - pos))
+    half = reach * f32(0.5)
+    for other in nearby(gates, course, index, pos + ahead * half, half + f32(_BERTH_M)):
         to_centre = as_vec(gates[other].centre) - pos
         along = dot(to_centre, ahead)
         if other != index and 0 < along < reach:
             aside = ahead * along - to_centre
-            overlap = min(gates[other].reach + 1.5 - norm(aside), 2.0)
+            overlap = min(gates[other].reach + f32(_BERTH_M) - norm(aside), f32(2))
             if overlap > inputs[3]:
                 put(inputs, to_heading(gates[index], unit(aside)) * overlap, 0)
                 inputs[3], inputs[4] = overlap, overlap * (1 - along / reach)
+
+
+@inlined
+def _see_all(inputs: Array, state: Record, gates: Array, course: Record, index: int) -> None:
+    last, pos, vel = course.first + course.count - 1, as_vec(state.pos), as_vec(state.vel)
+    gate, second, third = gates[index], gates[min(index + 1, last)], gates[min(index + 2, last)]
+    _see_self(inputs[0:], state, gate, course)
+    _see_next_gate(inputs[17:], pos, vel, gate)
+    if index + 1 <= last:
+        _see_later_gate(inputs[39:], gate, gate, second)
+    if index + 2 <= last:
+        _see_later_gate(inputs[49:], gate, second, third)
+    _see_bends(inputs[59:], pos, vel, gate, second, third)
+    _see_frame(inputs[75:], gates, course, index, pos)
+    _see_frame(inputs[79:], gates, course, index, pos + vel * _FRAME_FORESIGHT_S)
+    _see_obstacle(inputs[83:], pos, vel, gates, course, index)
 
 
 @kernel
@@ -145,18 +174,5 @@ def observe(view: View) -> Array:
     """(N, `SIZE`) inputs. Those for a gate past the last are zero."""
     inputs = np.zeros((len(view.states), SIZE), np.float32)
     for i, state in enumerate(view.states):
-        gates, course, index, mine = view.gates, view.courses[i], view.next_gate[i], inputs[i]
-        last = course.first + course.count - 1
-        gate, second, third = gates[index], gates[min(index + 1, last)], gates[min(index + 2, last)]
-        pos, vel = as_vec(state.pos), as_vec(state.vel)
-        _see_self(mine[0:], state, gate, course)
-        _see_next_gate(mine[17:], pos, vel, gate)
-        if index + 1 <= last:
-            _see_later_gate(mine[39:], gate, gate, second)
-        if index + 2 <= last:
-            _see_later_gate(mine[49:], gate, second, third)
-        _see_bends(mine[59:], pos, vel, gate, second, third)
-        _see_frame(mine[75:], gates, course, gate, pos)
-        _see_frame(mine[79:], gates, course, gate, pos + vel * _FRAME_FORESIGHT_S)
-        _see_obstacle(mine[83:], pos, vel, gates, course, index)
+        _see_all(inputs[i, :SIZE], state, view.gates, view.courses[i], view.next_gate[i])
     return inputs

@@ -11,9 +11,9 @@ from policies.recovery import recovery_velocity
 from policies.single_gate import is_upright
 from policies.transit import height_first, speed_to_hold, thrust_for, transit_velocity
 from policies.trim import TRIM, Cautious, expect, updated_trim
-from tracks.geometry import crossing, locate, way_to_gate
+from tracks.geometry import crossing, is_near, locate, nearby, way_to_gate
 from tracks.jit import Array, Record, inlined, kernel
-from tracks.vectors import Vec, as_vec, dot, norm, put, vec
+from tracks.vectors import Vec, as_vec, norm, put, vec
 
 
 class Mode(IntEnum):
@@ -71,9 +71,8 @@ def _will_skip(gates: Array, course: Record, index: int, pos: Vec, vel: Vec) -> 
     """Whether the drone is about to be unable to stop short of a later gate, with one of those
     before it not on the way there."""
     braking = braking_path(vel)
-    for later in range(index + 1, course.first + course.count):
-        away = as_vec(gates[later].centre) - pos
-        if dot(away, away) > (norm(braking) + gates[later].reach) ** 2:
+    for later in nearby(gates, course, index, pos, norm(braking)):
+        if later <= index or not is_near(gates[later], pos, norm(braking)):
             continue
         share = crossing(gates[later], pos, pos + braking)
         for earlier in range(index, later if share >= 0 else index):

@@ -18,7 +18,9 @@ class View(NamedTuple):
     """(N,) the index in `gates` of the gate that each drone must pass next."""
 
     def take(self, drones: Array) -> "View":
-        return View(self.states[drones], self.gates, self.courses[drones], self.next_gate[drones])
+        """The view of the drones with these numbers."""
+        states, courses = self.states.take(drones), self.courses.take(drones)
+        return View(states, self.gates, courses, self.next_gate.take(drones))
 
 
 class Policy(Protocol):

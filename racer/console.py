@@ -16,6 +16,11 @@ from rich.table import Column, Table
 _ASIDES = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
+def hush() -> None:
+    """Say nothing more, and show no progress."""
+    _ASIDES.quiet = True
+
+
 def say(text: str) -> None:
     _ASIDES.print(text, soft_wrap=True)
 

@@ -32,11 +32,11 @@ class Step(NamedTuple):
     commands: Array
 
 
-def view_of(reading: Reading, referee: Referee) -> View:
+def view_of(states: Array, referee: Referee) -> View:
     """A drone that has finished is still shown its last gate."""
     gates, courses = referee.courses
     number = np.minimum(referee.scores["next_gate"], courses["count"] - 1)
-    return View(reading.states, gates, courses, courses["first"] + number)
+    return View(states, gates, courses, courses["first"] + number)
 
 
 def _if_thrust(policy: Policy | SplinePolicy) -> Policy | None:
@@ -47,7 +47,7 @@ def rehearse(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) 
     """Run every kernel once, so that none is compiled or loaded on the race clock."""
     referee, pilot = Referee(courses, reading), Pilot(_if_thrust(policy), len(reading.states))
     referee.judge(reading)
-    view = Predictor(len(reading.states)).ahead(view_of(reading, referee), TRAINED_LAG_S)
+    view = Predictor(len(reading.states)).ahead(view_of(reading.states, referee), TRAINED_LAG_S)
     thrust, _ = pilot.steer(view, reading.touched, referee.finished)
     attitude_commands(reading.states, thrust)
 
@@ -67,7 +67,7 @@ class _Flight:
 
     def step(self, done: Array) -> None:
         """Drones that are `done` are brought to a stop."""
-        reading, view, count = self.reading, view_of(self.reading, self.referee), len(done)
+        reading, view, count = self.reading, view_of(self.reading.states, self.referee), len(done)
         navigator = None if done.all() else self._navigator
         if navigator:
             for drone, route in navigator.new_routes(view, self._link.following, done):

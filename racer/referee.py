@@ -4,9 +4,9 @@ import numpy as np
 
 from racer.link import Reading
 from tracks.courses import Courses
-from tracks.geometry import crossing
+from tracks.geometry import crossing, is_near, nearby
 from tracks.jit import Array, Record, inlined, kernel
-from tracks.vectors import as_vec, dot, norm, put
+from tracks.vectors import as_vec, norm, put
 
 PENALTY_S = 3.0
 PENALTY_PAUSE_S = 1.0
@@ -34,19 +34,16 @@ class Referee:
 
     def __init__(self, courses: Courses, first: Reading) -> None:
         self.courses = courses
-        self.scores = np.zeros(len(courses.rows), SCORE)
+        self.scores = np.empty(len(courses.rows), SCORE)
         self._no_word = np.full(len(courses.rows), -1, np.int32)
-        self.restart(slice(None), first.states, first.time_s)
+        self.restart(first.states, first.time_s)
 
-    def restart(
-        self, drones: Array | slice, states: Array, time_s: float, next_gate: Array | int = 0
-    ) -> None:
-        """Begin these drones' scores afresh, from their `STATE`s."""
-        fresh = np.zeros(len(states), SCORE)
-        fresh["next_gate"], fresh["collision_s"] = next_gate, -np.inf
-        fresh["ended_s"] = np.inf
-        fresh["pos"], fresh["seen_s"] = states["pos"], time_s
-        self.scores[drones] = fresh
+    def restart(self, states: Array, time_s: float, next_gate: Array | int = 0) -> None:
+        """Begin the scores afresh, from the drones' `STATE`s."""
+        scores = self.scores
+        scores[:], scores["next_gate"] = 0, next_gate
+        scores["collision_s"], scores["ended_s"] = -np.inf, np.inf
+        scores["pos"], scores["seen_s"] = states["pos"], time_s
 
     def judge(self, reading: Reading) -> None:
         last_gate = self._no_word if reading.last_gate is None else reading.last_gate
@@ -107,13 +104,11 @@ def _judge(
             continue
 
         if not teleported:
-            for number in range(score.next_gate, course.count):
-                gate = gates[course.first + number]
-                away = end - as_vec(gate.centre)
-                if dot(away, away) <= (gate.reach + flown) ** 2:
-                    share = crossing(gate, start, end)
+            for index in nearby(gates, course, course.first + score.next_gate, end, flown):
+                if index - course.first >= score.next_gate and is_near(gates[index], end, flown):
+                    share = crossing(gates[index], start, end)
                     if share >= 0:
-                        _award(score, number, score.seen_s + share * elapsed)
+                        _award(score, index - course.first, score.seen_s + share * elapsed)
         # A real opening can be larger than the one we know of, so the simulator's word counts too.
         if score.next_gate <= last_gate[i] < course.count:
             _award(score, last_gate[i], min(time_s, score.ended_s))

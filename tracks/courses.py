@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracks.jit import Array
+from tracks.jit import Array, kernel
 from tracks.track import OUTER_RATIO, Gate, Track
+from tracks.vectors import as_vec, norm
 
+WINDOWS = (1, 8, 64)
 GATE = np.dtype(
     [
         ("centre", "f4", 3),
@@ -18,6 +20,7 @@ GATE = np.dtype(
         ("heading", "f4", 3),  # horizontal unit vector: the normal, were the gate stood upright
         ("half_size", "f4", 3),  # of the opening, along X, Y and Z
         ("reach", "f4"),  # radius of a ball that holds the whole frame
+        ("solitude", "f4", len(WINDOWS)),  # to the nearest ball more than so many gates away
     ]
 )
 COURSE = np.dtype(
@@ -52,7 +55,22 @@ def pack(tracks: Sequence[Track]) -> Courses:
     rows["ceiling"] = [-math.inf if t.ceiling_z is None else t.ceiling_z for t in tracks]
     rows["pad"] = [track.start.position for track in tracks]
     rows["yaw"] = [math.radians(track.start.yaw_deg) for track in tracks]
-    return Courses(pack_gates([gate for track in tracks for gate in track.gates]), rows)
+    gates = pack_gates([gate for track in tracks for gate in track.gates])
+    _measure_solitude(gates, rows)
+    return Courses(gates, rows)
+
+
+@kernel
+def _measure_solitude(gates: Array, courses: Array) -> None:
+    for course in courses:
+        own = gates[course.first : course.first + course.count]
+        for index, gate in enumerate(own):
+            gate.solitude[:] = np.inf
+            for other, there in enumerate(own):
+                gap = norm(as_vec(there.centre) - as_vec(gate.centre)) - there.reach
+                for level, window in enumerate(WINDOWS):
+                    if abs(other - index) > window:
+                        gate.solitude[level] = min(gate.solitude[level], gap)
 
 
 def pack_gates(gates: Sequence[Gate]) -> Array:

@@ -6,6 +6,7 @@ upright, so gravity lies along its z. `gate` is a `GATE` record and `course` a `
 
 import math
 
+from tracks.courses import WINDOWS
 from tracks.jit import Array, Record, f32, inlined
 from tracks.track import OUTER_RATIO
 from tracks.vectors import Vec, as_vec, clip, dot, norm, times, vec
@@ -87,23 +88,40 @@ def off_plate(gate: Record, point: Vec) -> Vec:
 
 
 @inlined
-def off_frames(gates: Array, course: Record, point: Vec, within: float) -> Vec:
-    """`off_frame` for the course's nearest frame; `within` metres upward if none is that near."""
+def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) -> range:
+    """The indices of all the course's frames that lie `within` metres of the point, and of few
+    others if the point is about gate `index`. So a long course costs no more than a short one."""
+    gate, window = gates[index], course.count
+    extent = norm(as_vec(gate.centre) - point) + f32(within)
+    for level in range(len(WINDOWS) - 1, -1, -1):
+        window = WINDOWS[level] if extent < gate.solitude[level] else window
+    return range(
+        max(index - window, course.first), min(index + window + 1, course.first + course.count)
+    )
+
+
+@inlined
+def is_near(gate: Record, point: Vec, within: float) -> bool:
+    """Whether the ball round the gate's frame lies `within` metres of the point."""
+    to_centre = as_vec(gate.centre) - point
+    return bool(dot(to_centre, to_centre) <= (f32(within) + gate.reach) ** 2)
+
+
+@inlined
+def off_frames(gates: Array, indices: range, point: Vec, within: float) -> Vec:
+    """`off_frame` for the nearest of these frames; `within` metres upward if none is that near."""
     nearest, distance = vec(0.0, 0.0, -within), f32(within)
-    for index in range(course.first, course.first + course.count):
-        gate = gates[index]
-        to_centre = as_vec(gate.centre) - point
-        if dot(to_centre, to_centre) < (distance + gate.reach) ** 2:
-            offset = off_frame(gate, point)
+    for index in indices:
+        if is_near(gates[index], point, distance):
+            offset = off_frame(gates[index], point)
             if norm(offset) < distance:
                 nearest, distance = offset, norm(offset)
     return nearest
 
 
 @inlined
-def nearest_surface(gates: Array, course: Record, point: Vec, within: float) -> tuple[float, Vec]:
-    """Distance to the nearest frame, floor or ceiling (`within` at most), and the way off it."""
-    offset = off_frames(gates, course, point, within)
+def nearest_surface(offset: Vec, course: Record, point: Vec) -> tuple[float, Vec]:
+    """Distance to the nearest frame, floor or ceiling, and the way off it, given `off_frames`."""
     distance = norm(offset)
     normal = offset * (f32(1) / max(distance, f32(1e-9)))
     if course.floor - point.z < distance:
@@ -122,4 +140,4 @@ def way_to_gate(gate: Record, point: Vec) -> float:
     if local.y <= 0:
         return norm(local) + clip(off_axis - half + local.y, 0.0, 2.0)
     edge: float = max(gate.reach + f32(0.8), off_axis)
-    return math.hypot(local.y, edge - off_axis) + edge + clip(edge - half, 0.0, 2.0)
+    return math.sqrt(local.y**2 + (edge - off_axis) ** 2) + edge + clip(edge - half, 0.0, 2.0)

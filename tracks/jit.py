@@ -13,7 +13,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -69,3 +71,20 @@ def inlined(function: Function) -> Function:
     """Let kernels call a small function at no cost. From Python it runs as plain Python."""
     # These allocate nothing, so they can do without counting references to arrays.
     return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_, array, offset):  # type: ignore[no-untyped-def]
+    """In a kernel: start to fetch the cache line `offset` bytes into an array. It cannot fault."""
+
+    def emit(context, builder, signature, args):  # type: ignore[no-untyped-def]
+        data = context.make_array(array)(context, builder, args[0]).data
+        address, word = (
+            cgutils.pointer_add(builder, data, args[1], cgutils.voidptr_t),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, word(0), word(2), word(1)])  # to read, into L2, data
+
+    return numba.void(array, offset), emit

@@ -137,6 +137,17 @@ def turned(q: Quat, angle: Vec) -> Quat:
 
 
 @inlined
+def angle_of(x: float, y: float) -> float:
+    """atan2(y, x) for y ≥ 0, to within 1e-5 and several times sooner (Abramowitz and Stegun)."""
+    t = min(abs(x), y) / max(max(abs(x), y), f32(1e-20))
+    s = t * t
+    angle = f32(0.180141) + s * (f32(-0.085133) + s * f32(0.0208351))
+    angle = t * (f32(0.999866) + s * (f32(-0.3302995) + s * angle))
+    angle = f32(math.pi / 2) - angle if y > abs(x) else angle
+    return f32(math.pi) - angle if x < 0 else angle
+
+
+@inlined
 def yaw_of(q: Quat) -> float:
     nose = rotate(q, vec(1.0, 0.0, 0.0))
     return math.atan2(nose.y, nose.x)

@@ -7,9 +7,10 @@ only near the data.
 
 import numpy as np
 
-from offline.sim.block import LANES, read, read_four, read_quat
-from policies.drone import MASS_KG, MAX_THRUST_N, body_drag
-from tracks.jit import Array, Record, f32, inlined, kernel
+from offline.sim.block import LANES, read, read_quat
+from offline.sim.physics import thrust_of
+from policies.drone import MASS_KG, body_drag
+from tracks.jit import Array, inlined, kernel
 from tracks.vectors import Quat, Vec, as_quat, as_vec, put, unrotate, vec
 
 POINT = np.dtype([("quat", "f4", 4), ("vel", "f4", 3), ("thrust", "f4")])
@@ -56,13 +57,6 @@ def features_of(points: Array, wind: Array) -> Array:
     return features
 
 
-@inlined
-def thrust_of(block: Record, i: int) -> float:
-    s0, s1, s2, s3 = read_four(block.acting, i)
-    strength: float = f32(MAX_THRUST_N / 4) * block.thrust_scale[i] / block.mass[i]
-    return (s0 + s1 + s2 + s3) * strength
-
-
 @kernel
 def points_of(blocks: Array, drones: int) -> Array:
     """Where a simulator's drones are now."""
@@ -71,5 +65,5 @@ def points_of(blocks: Array, drones: int) -> Array:
         block, i = blocks[drone // LANES], drone % LANES
         point.quat[0], point.quat[1], point.quat[2], point.quat[3] = read_quat(block.quat, i)
         put(point.vel, read(block.vel, i))
-        point.thrust = thrust_of(block, i)
+        point.thrust = thrust_of(block, i) / block.mass[i]
     return points

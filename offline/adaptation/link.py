@@ -3,12 +3,13 @@
 import numpy as np
 import torch
 
-from offline.adaptation.features import features_of, physical, points_of, thrust_of
+from offline.adaptation.features import features_of, physical, points_of
 from offline.adaptation.process import Process
 from offline.adaptation.replay import with_torque
 from offline.adaptation.sampling import SAMPLERS
 from offline.sim.block import LANES, read, read_quat, write
 from offline.sim.link import LocalLink
+from offline.sim.physics import thrust_of
 from policies.attitude import STEP_TICKS
 from policies.drone import TICK_S
 from policies.senses import DECISION_STEPS
@@ -46,7 +47,11 @@ def _accelerate(blocks: Array, weights: Array, offsets: Array, wind: Array) -> N
             continue
         quat, vel, extra = read_quat(block.quat, i), read(block.vel, i), as_vec(offsets[drone])
         features = physical(
-            quat, vel, thrust_of(block, i), block.drag_scale[i] / block.mass[i], as_vec(wind)
+            quat,
+            vel,
+            thrust_of(block, i) / block.mass[i],
+            block.drag_scale[i] / block.mass[i],
+            as_vec(wind),
         )
         for slot, feature in enumerate(features):
             extra = extra + times(feature, as_vec(weights[drone, slot]))

@@ -85,7 +85,7 @@ class Problem:
     ) -> Iterator[Candidate]:
         """The policy as it is given, and from time to time as it is trained."""
         settings, multiplier = SETTINGS.for_run(iterations, None), 1.0
-        task = RaceTask([self.track], settings.drones, SPECIALIST.reward, SPECIALIST.conditions)
+        task = RaceTask([self.track], settings.own_drones, SPECIALIST.reward, SPECIALIST.conditions)
         trainer = Trainer(actor, task, settings, rng, self.connect)
         period, pace_m_s = math.ceil(settings.iterations / _CHECKS), _SLOWEST_M_S
         while True:

@@ -65,6 +65,6 @@ class Race:
         positions = reading.states["pos"]
         if any(self.disqualified) or np.linalg.norm(positions[0] - positions[1]) > _COLLIDING_M:
             return
-        view = view_of(reading, self.referee)
+        view = view_of(reading.states, self.referee)
         to_go = np.linalg.norm(view.gates["centre"][view.next_gate] - positions, axis=1)
         self.disqualified[np.lexsort((-to_go, self.referee.scores["next_gate"]))[0]] = True

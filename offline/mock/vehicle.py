@@ -58,7 +58,7 @@ class Vehicle:
     def send_rates(self, command: ArrayLike) -> None:
         """Without API control a command runs its time, but moves nothing."""
         if self.api_control and self.armed:
-            self._sim.send(np.array([command], np.float32), self._me)
+            self._sim.send(np.array([command], np.float32), int(self._me[0]))
 
     def send_goal(self, mode: int, goal: ArrayLike) -> None:
         if self.api_control and self.armed:

@@ -61,7 +61,7 @@ def through_one_gate(policy: Policy, starts: Array, seed: int) -> tuple[Array, A
     link = LocalLink(pack([ONE_GATE] * len(starts)), np.random.default_rng(seed))
     states = np.zeros(len(starts), STATE)
     states["pos"], states["vel"], states["quat"] = starts[:, :3], starts[:, 3:], (1, 0, 0, 0)
-    put_in_flight(link.sim, link.sim.everyone, states, np.zeros(len(starts), bool))
+    put_in_flight(link.sim, states, np.zeros(len(starts), bool))
     results, paths = traced(link, policy, aids=False, limit_s=_ONE_GATE_LIMIT_S)
     wide = np.logical_or.accumulate(paths[..., 1] >= 0)
     paths[wide] = np.nan

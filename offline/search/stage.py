@@ -42,10 +42,6 @@ def guesses(
 
 
 def train_line_follower(run: Run) -> None:
-    if run.resume or run.learning_rate:
-        raise InputError(
-            f"{run.stage} takes no --resume or --learning-rate. --init goes on from a checkpoint."
-        )
     if run.stage == "bang-bang":  # its numbers are set by hand
         run.claim_folder()
         run.save("switching", LINE.name, named(gains_of(BANG_BANG)))

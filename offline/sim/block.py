@@ -6,7 +6,7 @@ on a whole vector register of drones at once. A drone is a block and a lane `i` 
 
 import numpy as np
 
-from tracks.jit import Array, inlined
+from tracks.jit import Array, inlined, prefetch
 from tracks.vectors import Quat, Vec
 
 LANES = 32
@@ -16,6 +16,8 @@ _FIELDS = {
     "pos": 3, "vel": 3, "quat": 4, "rates": 3, "acc": 3, "spin_up": 3,
     # Rotors: the mixer's output, its lag filter, and that filter a tick ago, which is what acts.
     "mixed": 4, "lagged": 4, "acting": 4,
+    # The air, and the part of their sea-level force that the rotors have in it.
+    "density": 1, "strength": 1,
     # The firmware's rate loop. `fresh` is 1 while it has no past error to differentiate.
     "command": 4, "kp": 3, "ki": 3, "kd": 3, "integral": 3, "error": 3, "fresh": 1,
     # The latest command sent, its age and its delay in ticks.
@@ -25,13 +27,17 @@ _FIELDS = {
     "level_kp": 3, "velocity_kp": 3, "velocity_ki": 3, "position_kp": 3,
     # What differs from drone to drone.
     "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
-    # Contact. Nothing solid lies within `room` metres of `anchor`; `near` is 1 beyond.
-    "last_pos": 3, "anchor": 3, "room": 1, "near": 1,
+    # Contact. Nothing is touched within `room` metres of `anchor` and between the heights `top`
+    # and `bottom`; `near` is 1 beyond.
+    "last_pos": 3, "anchor": 3, "room": 1, "top": 1, "bottom": 1, "near": 1,
     "landed": 1, "contacts": 1, "contact_normal": 3,
 }  # fmt: skip
 BLOCK = np.dtype(
     [(name, "f4", (size, LANES) if size > 1 else (LANES,)) for name, size in _FIELDS.items()]
 )
+
+_BLOCK_BYTES = BLOCK.itemsize
+_LINES_PER_TICK, _CACHED_BLOCKS = _BLOCK_BYTES // 64 // 7 + 1, 16
 
 
 def empty_blocks(drones: int) -> Array:
@@ -39,6 +45,15 @@ def empty_blocks(drones: int) -> Array:
     size = -(-drones // LANES) * BLOCK.itemsize
     memory = np.zeros(size + 64, np.uint8)
     return memory[-memory.ctypes.data % 64 :][:size].view(BLOCK)
+
+
+@inlined
+def prefetch_block(blocks: Array, index: int, tick: int) -> None:
+    """Have a seventh of a block fetched from memory while the one before it flies a tick. A large
+    batch fits in no cache, and the processor cannot foresee the order in which fields are read."""
+    if len(blocks) > max(index, _CACHED_BLOCKS) and tick < 7:
+        for line in range(_LINES_PER_TICK):
+            prefetch(blocks, index * _BLOCK_BYTES + 64 * (tick * _LINES_PER_TICK + line))
 
 
 @inlined

@@ -25,14 +25,14 @@ class Conditions:
         angle = rng.uniform(0, 2 * np.pi, len(courses))
         courses["pad"][:, :2] += np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
 
-    def equip(self, sim: Simulator, drones: Array, drone: Drone, rng: np.random.Generator) -> None:
-        """Draw these drones' delay, thrust and drag, and set the rate gains as the client does."""
-        delay, thrust, drag = rng.random((3, len(drones)))
+    def equip(self, sim: Simulator, drone: Drone, rng: np.random.Generator) -> None:
+        """Draw each drone's delay, thrust and drag, and set the rate gains as the client does."""
+        delay, thrust, drag = rng.random((3, len(sim.everyone)))
         thrust, drag = self.thrust_spread * (2 * thrust - 1), self.drag_spread * (2 * drag - 1)
-        sim.set("delay", np.rint(delay * self.delay_s / TICK_S), drones)
-        sim.set("thrust_scale", drone.thrust_scale * (1 + thrust), drones)
-        sim.set("drag_scale", drone.drag_scale * (1 + drag), drones)
-        sim.set("kp", RATE_KP, drones)
+        sim.set("delay", np.rint(delay * self.delay_s / TICK_S))
+        sim.set("thrust_scale", drone.thrust_scale * (1 + thrust))
+        sim.set("drag_scale", drone.drag_scale * (1 + drag))
+        sim.set("kp", RATE_KP)
 
 
 STANDARD = Conditions()

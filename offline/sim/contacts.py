@@ -3,7 +3,7 @@
 import math
 
 from offline.sim.block import read, read_quat, write, write_four
-from tracks.geometry import nearest_surface
+from tracks.geometry import nearest_surface, off_frames
 from tracks.jit import Array, Record, f32, inlined
 from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
 from tracks.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
@@ -16,14 +16,15 @@ _LANDING_COSINE = 0.75
 _FINEST_STEP_M = 0.004
 """Along the path. A graze that falls between two samples is under 0.01 mm deep."""
 _CLEAR_M = 0.001
-_FAR_M = 100.0
+_FAR_M = 5.0
 
 
 @inlined
 def may_touch(block: Record, i: int) -> bool:
-    """Whether the drone has left the ball of free space last found around it."""
+    """Whether the drone has left the free space last found around it."""
     strayed = read(block.pos, i) - read(block.anchor, i)
-    return bool(dot(strayed, strayed) > block.room[i] * block.room[i])
+    z, has_left = block.pos[2, i], dot(strayed, strayed) > block.room[i] * block.room[i]
+    return bool(has_left | (z < block.top[i]) | (z > block.bottom[i]))
 
 
 @inlined
@@ -63,7 +64,7 @@ def _hit(block: Record, i: int, clear_point: Vec, normal: Vec) -> None:
 def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None:
     """Follow the last tick's path, and answer the first thing that the drone flew into."""
     start, end, pad = read(block.last_pos, i), read(block.pos, i), as_vec(course.pad)
-    beside_pad = max(math.hypot(end.x - pad.x, end.y - pad.y) - PAD_RADIUS_M, 0.0)
+    beside_pad = max(norm(vec(end.x - pad.x, end.y - pad.y, 0.0)) - f32(PAD_RADIUS_M), f32(0))
     if beside_pad == 0 and start.z <= pad.z < end.z:
         _land(block, i, Vec(end.x, end.y, pad.z))
         return
@@ -71,7 +72,10 @@ def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None
     length, flown = max(norm(end - start), f32(1e-9)), f32(0)
     while True:
         point = start + (end - start) * (flown / length)
-        distance, normal = nearest_surface(gates, course, point, _FAR_M)
+        off_frame = off_frames(
+            gates, range(course.first, course.first + course.count), point, _FAR_M
+        )
+        distance, normal = nearest_surface(off_frame, course, point)
         gap = distance - f32(DRONE_RADIUS_M)
         if gap < 0 and dot(end - start, normal) < 0:
             _hit(block, i, point + normal * (_CLEAR_M - gap), normal)
@@ -80,4 +84,6 @@ def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None
             break
         flown = min(flown + max(gap, f32(_FINEST_STEP_M)), length)
     write(block.anchor, i, point)
-    block.room[i] = max(min(gap, math.hypot(beside_pad, point.z - pad.z) - length), 0.0)
+    to_pad = math.sqrt(beside_pad**2 + (point.z - pad.z) ** 2) - length
+    block.room[i] = max(min(norm(off_frame) - f32(DRONE_RADIUS_M), to_pad), f32(0))
+    block.top[i], block.bottom[i] = course.ceiling + DRONE_RADIUS_M, course.floor - DRONE_RADIUS_M

@@ -29,7 +29,7 @@ class LocalLink:
         self.courses = Courses(courses.gates, courses.rows.copy())
         conditions.shift_pads(self.courses.rows, rng)
         self.sim, self.drone = Simulator(self.courses, drone), drone
-        conditions.equip(self.sim, self.sim.everyone, drone, rng)
+        conditions.equip(self.sim, drone, rng)
         self.following = np.zeros(len(courses.rows), bool)
         self._goals: dict[int, Iterator[tuple[float, ...]]] = {}
         self.steps = np.zeros(1, int)  # an array, so that a trainer can restore it in place
@@ -71,7 +71,4 @@ class LocalLink:
         self.sim.advance(STEP_TICKS)
 
     def read(self) -> Reading:
-        contacts = self.sim.blocks["contacts"]
-        touched = contacts.ravel()[: len(self.sim.everyone)] > 0
-        contacts[:] = 0
-        return Reading(self.time_s, self.sim.states(), touched)
+        return Reading(self.time_s, self.sim.states(), self.sim.take_contacts())

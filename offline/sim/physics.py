@@ -22,7 +22,7 @@ from policies.drone import (
     air_density,
 )
 from tracks.jit import Record, f32, inlined
-from tracks.vectors import Vec, clip, cross, rotate, times, turned, unrotate, vec
+from tracks.vectors import Vec, clip, cross, dot, rotate, times, turned, unrotate, vec
 
 _LAG = math.exp(-TICK_S / ROTOR_LAG_S)
 _INVERSE_INERTIA = tuple(1 / moment for moment in INERTIA)
@@ -55,50 +55,59 @@ def _drag(airspeed: Vec, density: float) -> Vec:
 
 
 @inlined
-def _spin_rotors(block: Record, i: int, strength: float) -> tuple[float, Vec]:
-    """Thrust and body torque now. Rotors: front right, rear left, front left, rear right."""
+def thrust_of(block: Record, i: int) -> float:
+    """In newtons."""
     s0, s1, s2, s3 = read_four(block.acting, i)
-    f0, f1, f2, f3 = read_four(block.lagged, i)
-    u0, u1, u2, u3 = read_four(block.mixed, i)
-    k = f32(_LAG)
-    write_four(block.acting, i, (f0, f1, f2, f3))
-    write_four(
-        block.lagged,
-        i,
-        (u0 + k * (f0 - u0), u1 + k * (f1 - u1), u2 + k * (f2 - u2), u3 + k * (f3 - u3)),
-    )
-    lever = vec(ARM_M * ROTOR_THRUST_N, ARM_M * ROTOR_THRUST_N, ROTOR_TORQUE_NM)
-    imbalance = Vec(s1 + s2 - s0 - s3, s0 + s2 - s1 - s3, s0 + s1 - s2 - s3)
-    return f32(ROTOR_THRUST_N) * strength * (s0 + s1 + s2 + s3), times(lever, imbalance) * strength
+    strength: float = block.strength[i]
+    return f32(ROTOR_THRUST_N) * strength * (s0 + s1 + s2 + s3)
 
 
 @inlined
-def move(block: Record, i: int) -> None:
-    """The first half of a tick: velocity Verlet, as AirSim does it."""
-    pos, vel, acc = read(block.pos, i), read(block.vel, i), read(block.acc, i)
-    quat, rates, spin_up = read_quat(block.quat, i), read(block.rates, i), read(block.spin_up, i)
-    mid_vel, mid_rates = vel + acc * (TICK_S / 2), rates + spin_up * (TICK_S / 2)
+def feel_air(block: Record, i: int) -> None:
+    """Thin air weakens the rotors. A landed drone sticks until its thrust exceeds its weight."""
+    block.density[i] = _density(block.pos[2, i])
+    block.strength[i] = block.thrust_scale[i] * block.density[i] * f32(1 / SEA_LEVEL_DENSITY)
+    block.landed[i] *= f32(thrust_of(block, i) <= block.mass[i] * f32(GRAVITY))
 
-    density = _density(pos.z)
-    strength = block.thrust_scale[i] * density * f32(1 / SEA_LEVEL_DENSITY)
-    thrust, torque = _spin_rotors(block, i, strength)
-    drag = _drag(unrotate(quat, mid_vel - read(block.wind, i)), density * block.drag_scale[i])
-    force = rotate(quat, Vec(drag.x, drag.y, drag.z - thrust))
-    gyroscopic = cross(mid_rates, times(vec(*INERTIA), mid_rates))
 
-    # A landed drone sticks until its thrust exceeds its weight.
-    stuck = block.landed[i] if thrust <= block.mass[i] * f32(GRAVITY) else f32(0)
-    acc = (force * (f32(1) / block.mass[i]) + vec(0.0, 0.0, GRAVITY)) * (f32(1) - stuck)
-    spin_up = times(vec(*_INVERSE_INERTIA), torque - gyroscopic) * (f32(1) - stuck)
-
-    block.landed[i] = stuck
+@inlined
+def translate(block: Record, i: int) -> None:
+    """Velocity Verlet, as AirSim does it."""
+    pos, quat, free = read(block.pos, i), read_quat(block.quat, i), f32(1) - block.landed[i]
+    mid_vel = read(block.vel, i) + read(block.acc, i) * (TICK_S / 2)
     write(block.last_pos, i, pos)
     write(block.pos, i, pos + mid_vel * TICK_S)
+
+    airspeed = unrotate(quat, mid_vel - read(block.wind, i))
+    drag = _drag(airspeed, block.density[i] * block.drag_scale[i])
+    force = rotate(quat, Vec(drag.x, drag.y, drag.z - thrust_of(block, i)))
+    acc = force * (free / block.mass[i]) + vec(0.0, 0.0, f32(GRAVITY) * free)
     write(block.vel, i, mid_vel + acc * (TICK_S / 2))
     write(block.acc, i, acc)
-    write_four(block.quat, i, turned(quat, mid_rates * TICK_S))
+
+
+@inlined
+def turn(block: Record, i: int) -> None:
+    """The same for the attitude. Rotors: front right, rear left, front left, rear right."""
+    mid_rates = read(block.rates, i) + read(block.spin_up, i) * (TICK_S / 2)
+    write_four(block.quat, i, turned(read_quat(block.quat, i), mid_rates * TICK_S))
+
+    s0, s1, s2, s3 = read_four(block.acting, i)
+    lever = vec(ARM_M * ROTOR_THRUST_N, ARM_M * ROTOR_THRUST_N, ROTOR_TORQUE_NM)
+    imbalance = Vec(s1 + s2 - s0 - s3, s0 + s2 - s1 - s3, s0 + s1 - s2 - s3)
+    torque = times(lever, imbalance) * block.strength[i]
+    gyroscopic = cross(mid_rates, times(vec(*INERTIA), mid_rates))
+    spin_up = times(vec(*_INVERSE_INERTIA), torque - gyroscopic) * (f32(1) - block.landed[i])
     write(block.rates, i, mid_rates + spin_up * (TICK_S / 2))
     write(block.spin_up, i, spin_up)
+
+
+@inlined
+def lag_rotors(block: Record, i: int) -> None:
+    for rotor in range(4):
+        signal, lagged = block.mixed[rotor, i], block.lagged[rotor, i]
+        block.acting[rotor, i] = lagged
+        block.lagged[rotor, i] = signal + f32(_LAG) * (lagged - signal)
 
 
 @inlined
@@ -107,8 +116,21 @@ def saturate(v: Vec) -> Vec:
 
 
 @inlined
-def _pid(block: Record, i: int) -> Vec:
+def has_pid_memory(block: Record, lanes: int) -> bool:
+    """Whether any drone has an integral or derivative gain. The stock gains and ours have none."""
+    gains = f32(0)
+    for i in range(lanes):
+        ki, kd = read(block.ki, i), read(block.kd, i)
+        gains += dot(ki, ki) + dot(kd, kd)
+    return gains > 0
+
+
+@inlined
+def _pid(block: Record, i: int, has_memory: bool) -> Vec:
     error = read(block.command, i) - read(block.rates, i)
+    if not has_memory:
+        block.fresh[i] = 1
+        return saturate(times(read(block.kp, i), error))
     integral = saturate(read(block.integral, i) + times(read(block.ki, i), error) * TICK_S)
     slope = (error - read(block.error, i)) * f32(1 / TICK_S)
     remembered = f32(1) - block.fresh[i]
@@ -131,6 +153,6 @@ def _mix(throttle: float, effort: Vec) -> tuple[float, float, float, float]:
 
 
 @inlined
-def run_rate_loop(block: Record, i: int) -> None:
-    """The second half of a tick: from `command` and the new body rates to the rotors' signals."""
-    write_four(block.mixed, i, _mix(block.command[3, i], _pid(block, i)))
+def run_rate_loop(block: Record, i: int, has_memory: bool) -> None:
+    """From `command` and the new body rates to the rotors' signals."""
+    write_four(block.mixed, i, _mix(block.command[3, i], _pid(block, i, has_memory)))

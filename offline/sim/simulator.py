@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offline.sim.block import BLOCK, LANES, empty_blocks, read, read_four, write_four
+from offline.sim.block import (
+    BLOCK,
+    LANES,
+    empty_blocks,
+    prefetch_block,
+    read,
+    read_four,
+    write_four,
+)
 from offline.sim.contacts import may_touch, resolve_contact
 from offline.sim.firmware import (
     STOCK_GAINS,
@@ -12,10 +20,17 @@ from offline.sim.firmware import (
     run_outer_loops,
     switch_mode,
 )
-from offline.sim.physics import move, run_rate_loop
+from offline.sim.physics import (
+    feel_air,
+    has_pid_memory,
+    lag_rotors,
+    run_rate_loop,
+    translate,
+    turn,
+)
 from policies.drone import ADRL_DRONE, STATE, Drone
 from tracks.courses import Courses
-from tracks.jit import Array, f32, kernel
+from tracks.jit import Array, Record, f32, inlined, kernel
 from tracks.vectors import put
 
 _SETTINGS = (*STOCK_GAINS, "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
@@ -32,6 +47,7 @@ class Simulator:
         self.courses = courses
         self.everyone = np.arange(len(courses.rows))
         self.blocks = empty_blocks(len(self.everyone))
+        self._rows = self.blocks.view(np.float32).reshape(len(self.blocks), -1, LANES)
         for gain, value in STOCK_GAINS.items():
             self.set(gain, value)
         for setting in drone.__struct_fields__:
@@ -49,16 +65,22 @@ class Simulator:
 
     def place(self, drones: Array, states: Array, landed: ArrayLike = False) -> None:
         """Start these drones afresh from `STATE`s, with the rotors still and no command."""
-        _clear(self.blocks.view(np.float32).reshape(len(self.blocks), -1, LANES), drones, _KEPT)
+        _clear(self._rows, drones, _KEPT)
         for field in ("pos", "vel", "quat", "rates"):
             self.set(field, states[field], drones)
         self.set("anchor", states["pos"], drones)
         self.set("landed", landed, drones)
 
-    def send(self, commands: Array, drones: Array | None = None) -> None:
-        """Body rates and throttle, (n, 4). Each acts after its drone's `delay`, or at the next
-        `send` if that comes first. After 60 ms without one, a drone holds its position."""
-        _send(self.blocks, self.everyone if drones is None else drones, commands)
+    def copy_from(self, other: "Simulator", first: int, drones: Array) -> None:
+        """Make these drones, and their courses, the same as `other`'s from number `first` on."""
+        _copy(self._rows, drones, other._rows, first)
+        self.courses.rows.put(drones, other.courses.rows[first:])
+
+    def send(self, commands: Array, first: int = 0) -> None:
+        """Body rates and throttle, (n, 4), to the drones from number `first` on. Each acts after
+        its drone's `delay`, or at the next `send` if that comes first. After 60 ms without one, a
+        drone holds its position."""
+        _send(self.blocks, commands, first)
 
     def send_goal(self, drone: int, mode: int, goal: ArrayLike) -> None:
         """A world velocity or position, and a yaw rate. It comes from inside the simulator, so it
@@ -78,6 +100,10 @@ class Simulator:
         states = np.empty(len(self.everyone), STATE)
         _gather(self.blocks, states)
         return states
+
+    def take_contacts(self) -> Array:
+        """Whether each drone has hit anything since the last call."""
+        return _take_contacts(self.blocks)[: len(self.everyone)]
 
 
 def on_pads(courses: Array) -> Array:
@@ -108,13 +134,29 @@ def _clear(rows: Array, drones: Array, kept: Array) -> None:
 
 
 @kernel
-def _send(blocks: Array, drones: Array, commands: Array) -> None:
-    for row, drone in enumerate(drones):
-        block, i = blocks[drone // LANES], drone % LANES
-        write_four(block.command, i, read_four(block.sent, i))
-        for axis in range(4):
-            block.sent[axis, i] = commands[row, axis]
-        block.age[i] = block.holding[i] = 0
+def _copy(rows: Array, drones: Array, source: Array, first: int) -> None:
+    for other, drone in enumerate(drones, first):
+        rows[drone // LANES, :, drone % LANES] = source[other // LANES, :, other % LANES]
+
+
+@kernel
+def _take_contacts(blocks: Array) -> Array:
+    touched = np.empty((len(blocks), LANES), np.bool_)
+    for index, block in enumerate(blocks):
+        for i in range(LANES):
+            touched[index, i], block.contacts[i] = block.contacts[i] > 0, 0
+    return touched.ravel()
+
+
+@kernel
+def _send(blocks: Array, commands: Array, first: int) -> None:
+    for index in range(first // LANES, (first + len(commands) - 1) // LANES + 1):
+        block, offset = blocks[index], index * LANES - first
+        for i in range(max(-offset, 0), min(len(commands) - offset, LANES)):
+            write_four(block.command, i, read_four(block.sent, i))
+            roll, pitch, yaw, throttle = commands[offset + i]
+            write_four(block.sent, i, (roll, pitch, yaw, throttle))
+            block.age[i] = block.holding[i] = 0
 
 
 @kernel
@@ -126,33 +168,52 @@ def _send_goal(blocks: Array, drone: int, mode: int, goal: Array) -> None:
     block.age[i], block.holding[i] = block.delay[i] + 1, 0
 
 
+@inlined
+def _tick(block: Record, lanes: int, has_memory: bool) -> bool:
+    """Returns whether any drone may have touched something. Each loop is a few vector registers
+    long, and short loops overlap better than one long one."""
+    for i in range(lanes):
+        feel_air(block, i)
+    for i in range(lanes):
+        translate(block, i)
+    for i in range(lanes):
+        turn(block, i)
+    for i in range(lanes):
+        lag_rotors(block, i)
+        deliver(block, i)
+    if has_memory:
+        for i in range(lanes):
+            run_rate_loop(block, i, True)
+    else:
+        for i in range(lanes):
+            run_rate_loop(block, i, False)
+    near = f32(0)
+    for i in range(lanes):
+        block.near[i] = may_touch(block, i)
+        near += block.near[i]
+    return near > 0
+
+
 @kernel
 def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
     for index, block in enumerate(blocks):
         first = index * LANES
         lanes = min(LANES, len(courses) - first)
-        outer = needs_outer_loops(block, lanes, ticks)
-        for _ in range(ticks):
+        outer, has_memory = needs_outer_loops(block, lanes, ticks), has_pid_memory(block, lanes)
+        for tick in range(ticks):
+            prefetch_block(blocks, index + 1, tick)
             for i in range(lanes if outer else 0):
                 run_outer_loops(block, i)
-            near = f32(0)
-            for i in range(lanes):
-                move(block, i)
-            for i in range(lanes):
-                deliver(block, i)
-                run_rate_loop(block, i)
-                block.near[i] = may_touch(block, i)
-                near += block.near[i]
-            for i in range(lanes if near else 0):
+            for i in range(lanes if _tick(block, lanes, has_memory) else 0):
                 if block.near[i]:
                     resolve_contact(block, i, gates, courses[first + i])
 
 
 @kernel
 def _gather(blocks: Array, states: Array) -> None:
-    for drone, state in enumerate(states):
-        block, i = blocks[drone // LANES], drone % LANES
-        put(state.pos, read(block.pos, i))
-        put(state.vel, read(block.vel, i))
-        put(state.rates, read(block.rates, i))
-        state.quat[0], state.quat[1], state.quat[2], state.quat[3] = read_four(block.quat, i)
+    for index, block in enumerate(blocks):
+        for i, state in enumerate(states[index * LANES : (index + 1) * LANES]):
+            put(state.pos, read(block.pos, i))
+            put(state.vel, read(block.vel, i))
+            put(state.rates, read(block.rates, i))
+            state.quat[0], state.quat[1], state.quat[2], state.quat[3] = read_four(block.quat, i)

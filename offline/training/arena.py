@@ -12,12 +12,14 @@ from policies.attitude import STEP_S, attitude_commands
 from policies.drone import MAX_THRUST_N, WEIGHT_N
 from policies.policy import View
 from policies.senses import DECISION_STEPS, Senses, to_thrust
+from racer.link import Reading
 from racer.loop import view_of
 from racer.referee import Referee
 from tracks.courses import COURSE, Courses
 from tracks.jit import Array
 
 DECISION_S = DECISION_STEPS * STEP_S
+_LEAST_SPARES = 256
 Connect = Callable[[Courses, np.random.Generator], LocalLink]
 """Makes the link that the drones fly on."""
 
@@ -68,8 +70,10 @@ class Outcome(NamedTuple):
     verdict: Verdict
     truncated: Array
     """The episodes that only the time limit ended. Their futures still have a value."""
+    over: Array
+    """The numbers of the drones whose episodes ended, for whatever reason."""
     last_view: View
-    """Before any episode was started anew."""
+    """Of those drones, before they were started anew."""
 
 
 class Arena:
@@ -81,61 +85,80 @@ class Arena:
         self.task, self._rng = task, rng
         self.link = connect(Courses(task.gates, np.zeros(count, COURSE)), rng)
         self.referee = Referee(self.link.courses, self.link.start())
+        self._spares = _Spares(self.link, max(count, _LEAST_SPARES))
         self.ages_s = np.zeros(count)
         self._restart(np.arange(count))
         self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # or all would time out together
 
     def observe(self) -> Array:
-        self._view = view_of(self.link.read(), self.referee)
+        self._view = view_of(self.link.sim.states(), self.referee)
         return self.task.senses.observe(self._view)
 
     def step(self, actions: Array) -> Outcome:
         """Act on what `observe` last returned, with a network's actions or (N, 4) rate commands."""
-        before = self._view
-        thrust, states = (
-            to_thrust(before, actions) if actions.shape[1] == 3 else None,
-            before.states,
-        )
+        before, states = self._view, self._view.states
+        thrust = to_thrust(before, actions) if actions.shape[1] == 3 else None
         for _ in range(DECISION_STEPS):
-            reading = self.link.step(
-                actions if thrust is None else attitude_commands(states, thrust)
-            )
+            commands = actions if thrust is None else attitude_commands(states, thrust)
+            reading = self.link.step(commands)
             self.referee.judge(reading)
             states = reading.states
-        after = view_of(reading, self.referee)
+        after = view_of(states, self.referee)
         verdict = self.task.judge(before, after, self.referee.scores)
 
-        self.ages_s = (self.ages_s + DECISION_S) * (after.next_gate == before.next_gate)
+        self.ages_s += DECISION_S
+        self.ages_s *= after.next_gate == before.next_gate
         ended = verdict.succeeded | verdict.failed
         truncated = (self.ages_s >= self.task.limit_s) & ~ended
-        after = after._replace(courses=after.courses.copy())
-        self._restart(np.flatnonzero(ended | truncated))
-        return Outcome(verdict, truncated, after)
+        [over] = (ended | truncated).nonzero()
+        outcome = Outcome(verdict, truncated, over, after.take(over))
+        if len(over):
+            self._restart(over)
+        return outcome
 
     def state(self) -> list[Array]:
         """The arrays that hold everything about the episodes under way, and the task's memory."""
-        link = self.link
+        link, spares = self.link, self._spares
         return [
             link.sim.blocks, link.courses.rows, link.steps, self.referee.scores, self.ages_s,
+            spares.sim.blocks, spares.sim.courses.rows, spares.referee.scores, spares.used,
             *self.task.memory,
         ]  # fmt: skip
 
     def _restart(self, drones: Array) -> None:
-        starts, sim = self.task.starts(self._rng, len(drones)), self.link.sim
-        self.link.courses.rows[drones] = starts.courses
-        put_in_flight(sim, drones, starts.states, starts.landed)
-        self.task.conditions.equip(sim, drones, self.link.drone, self._rng)
-        self.referee.restart(drones, starts.states, self.link.time_s, starts.next_gate)
-        self.ages_s[drones] = 0
+        spares, scores = self._spares, self.referee.scores
+        if spares.used[0] + len(drones) > len(spares.sim.everyone):
+            spares.draw(self.task, self._rng)
+        self.link.sim.copy_from(spares.sim, spares.used[0], drones)
+        scores.put(drones, spares.referee.scores[spares.used[0] :])
+        scores["seen_s"][drones], self.ages_s[drones] = self.link.time_s, 0
+        spares.used += len(drones)
 
 
-def put_in_flight(sim: Simulator, drones: Array, states: Array, landed: Array) -> None:
+class _Spares:
+    """Drones that wait, ready to start an episode. Drawing a few at each step would cost more
+    than flying the rest."""
+
+    def __init__(self, link: LocalLink, count: int) -> None:
+        courses, self._drone = Courses(link.courses.gates, np.zeros(count, COURSE)), link.drone
+        self.sim, self.used = Simulator(courses, link.drone), np.array([count])
+        self.referee = Referee(courses, Reading(0.0, self.sim.states(), np.zeros(count, bool)))
+
+    def draw(self, task: Task, rng: np.random.Generator) -> None:
+        sim, starts = self.sim, task.starts(rng, len(self.sim.everyone))
+        sim.courses.rows[:], self.used[0] = starts.courses, 0
+        put_in_flight(sim, starts.states, starts.landed)
+        task.conditions.equip(sim, self._drone, rng)
+        self.referee.restart(starts.states, 0.0, starts.next_gate)
+
+
+def put_in_flight(sim: Simulator, states: Array, landed: Array) -> None:
     """Those that are not `landed` have their rotors turning as in a hover."""
-    sim.place(drones, states, landed)
+    sim.place(sim.everyone, states, landed)
     hover = np.float32(WEIGHT_N / MAX_THRUST_N)
     for field in ("mixed", "lagged", "acting"):
-        sim.set(field, hover, drones[~landed])
-    sim.send(np.outer(~landed, [0, 0, 0, hover]).astype(np.float32), drones)
+        sim.set(field, hover, sim.everyone[~landed])
+    sim.send(np.outer(~landed, [0, 0, 0, hover]).astype(np.float32))
 
 
 def random_attitudes(rng: np.random.Generator, count: int, max_tilt: Array) -> Array:

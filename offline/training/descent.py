@@ -1,16 +1,17 @@
-"""Muon (Jordan et al. 2024): momentum whose weight-matrix updates are made orthogonal.
+"""Gradient descent: Muon (Jordan et al. 2024) for hidden weights, and Adam for the rest.
 
-torch's own works in bfloat16, which most processors only emulate.
+torch's own Muon works in bfloat16, which most processors only emulate, and the first use of any of
+its optimisers imports its compiler, which takes as long as a short run's training.
 """
-
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 
+from offline.training import ranks
+
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ROUNDS = 5
-_MOMENTUM = 0.9
+_MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
@@ -25,36 +26,34 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     return matrix
 
 
-class Muon(torch.optim.Optimizer):
-    """Steps are scaled to the size of Adam's, so that the two can share a learning rate."""
-
-    def __init__(self, matrices: Iterable[Tensor]) -> None:
-        super().__init__(matrices, {"lr": 0.0})
-
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        [group] = self.param_groups
-        for matrix in group["params"]:
-            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-            step = orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
-            matrix.sub_(step, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
-
-
 class Descent:
-    """Trains one network: Muon for its hidden weights, Adam for the rest."""
+    """Trains one network, on all its gradients as one vector. If it is `shared`, every rank must
+    step it together."""
 
-    def __init__(self, network: torch.nn.Module) -> None:
-        self._parameters = list(network.parameters())
-        hidden = [p for p in self._parameters if p.ndim == 2 and len(p) > 8]
-        rest = [p for p in self._parameters if not any(p is matrix for matrix in hidden)]
-        adam = torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)
-        self.optimizers = [Muon(hidden), adam] if hidden else [adam]
+    def __init__(self, network: torch.nn.Module, shared: bool = False) -> None:
+        self._parameters, self._shared = list(network.parameters()), shared
+        self._sizes = [parameter.numel() for parameter in self._parameters]
+        mean, square = torch.zeros(2, sum(self._sizes))
+        self.memory = (mean, square, torch.zeros(()))
+        """Running means of the gradient and of its square, and the number of steps."""
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate
-            optimizer.step()
-            optimizer.zero_grad()
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        gradient = torch.cat([each.reshape(-1) for each in gradients])
+        if self._shared:
+            ranks.average(gradient)
+        gradient /= gradient.norm().clamp(min=1.0)
+
+        mean, square, steps = self.memory[0], self.memory[1], self.memory[2].add_(1).item()
+        mean.lerp_(gradient, 1 - _MOMENTUM)
+        square.lerp_(gradient.square(), 1 - _SQUARE_MOMENTUM)
+        spread = (square / (1 - _SQUARE_MOMENTUM**steps)).sqrt_().add_(1e-8)
+        adam = (mean / spread).div_(1 - _MOMENTUM**steps).split(self._sizes)
+        nesterov = gradient.lerp(mean, _MOMENTUM).split(self._sizes)
+        for parameter, step, ahead in zip(self._parameters, adam, nesterov, strict=True):
+            rate = learning_rate
+            if parameter.ndim == 2 and len(parameter) > 8:
+                # Scaled to the size of Adam's step, so that the two can share a learning rate.
+                step = orthogonalised(ahead.view_as(parameter))
+                rate *= 0.2 * max(parameter.shape) ** 0.5
+            parameter.data.sub_(step.reshape(parameter.shape), alpha=rate)

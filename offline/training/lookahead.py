@@ -1,4 +1,4 @@
-"""The recipes of `lookahead`: the general policy, and a specialist for one track."""
+"""The recipes of `lookahead`: the general policy, a specialist for one track, and a quick one."""
 
 from collections import deque
 from dataclasses import dataclass, replace
@@ -15,8 +15,6 @@ from policies.table import TablePolicy
 from tracks.courses import pack
 from tracks.track import Track
 
-_WIDTHS = (128, 128, 64)
-_CLONING = Cloning(iterations=600)
 _CLONING_TRACKS = 1000
 
 
@@ -26,6 +24,18 @@ class Recipe:
     reward: Reward
     conditions: Conditions
     """A little wider than the standard ones, so that those are not at the edge of training."""
+    widths: tuple[int, ...] = (128, 128, 64)
+    cloning: Cloning = Cloning(iterations=600)  # noqa: RUF009
+
+    def new_actor(
+        self, table: TablePolicy | None, tracks: list[Track], rng: np.random.Generator
+    ) -> Actor:
+        """A network that flies as the HJB table does, or without one a random network."""
+        actor = Actor(GATE_SEQUENCE, self.widths, learns_variance=False)
+        if table:
+            examples = sequence_examples(table, pack(tracks[:_CLONING_TRACKS]))
+            deque(clone(actor, examples, self.cloning, rng), maxlen=0)
+        return actor
 
     def trainer(
         self,
@@ -36,7 +46,7 @@ class Recipe:
         learning_rate: float | None = None,
     ) -> Trainer:
         settings = self.settings.for_run(iterations, learning_rate)
-        task = RaceTask(tracks, settings.drones, self.reward, self.conditions)
+        task = RaceTask(tracks, settings.own_drones, self.reward, self.conditions)
         return Trainer(actor, task, settings, rng)
 
 
@@ -82,7 +92,34 @@ SPECIALIST = Recipe(
     ),
     Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
 )
-
+QUICK = Recipe(
+    Settings(
+        iterations=360,
+        drones=512,
+        horizon=16,
+        minibatch=2048,
+        learning_rate=6e-3,
+        discount=0.985,
+        gae_lambda=0.85,
+        critic_learning_rate=1.2e-2,
+        warm_up=0,
+        noise=(0.16, 0.035),
+        noise_memory=0.6,
+    ),
+    Reward(
+        crash=-3.0,
+        margin_m=0.15,
+        graze=-0.4,
+        first_severity=0.5,
+        per_second=-0.6,
+        per_gate=0.1,
+        finish=1.5,
+    ),
+    SPECIALIST.conditions,
+    widths=(64, 64),
+    cloning=Cloning(iterations=80),
+)
+"""A small network learns one track far sooner than a large one does."""
 
 _TWISTY_M_S = 10.0
 _TWISTY_SPECIALIST = replace(
@@ -94,12 +131,3 @@ def specialist_recipe(pace_m_s: float) -> Recipe:
     """`pace_m_s` is the starting policy's over the track. Where it is low, progress would not
     pay for the time that it takes, and the policy would learn that an early crash does."""
     return _TWISTY_SPECIALIST if pace_m_s < _TWISTY_M_S else SPECIALIST
-
-
-def new_actor(table: TablePolicy | None, tracks: list[Track], rng: np.random.Generator) -> Actor:
-    """A network that flies as the HJB table does, or without one a random network."""
-    actor = Actor(GATE_SEQUENCE, _WIDTHS, learns_variance=False)
-    if table:
-        examples = sequence_examples(table, pack(tracks[:_CLONING_TRACKS]))
-        deque(clone(actor, examples, _CLONING, rng), maxlen=0)
-    return actor

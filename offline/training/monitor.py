@@ -1,6 +1,6 @@
 """What a run leaves to be looked at: TensorBoard curves, and a picture of the result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,6 +8,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from offline.run_folder import Run
 from offline.sim.link import LocalLink
+from offline.training import ranks
 from policies.checkpoint import load_checkpoint
 from racer.loop import fly
 from racer.report.pictures import lap_picture
@@ -17,12 +18,18 @@ from tracks.jit import Array
 
 
 @contextmanager
-def curves(run: Run, first_iteration: int) -> Iterator[SummaryWriter]:
-    """A resumed run replaces the points from where it goes on."""
-    with SummaryWriter(
-        str(run.out / "curves" / run.stage), purge_step=first_iteration + 1
-    ) as writer:
-        yield writer
+def curves(run: Run, first_iteration: int) -> Iterator[Callable[[dict[str, float], int], None]]:
+    """Yields `plot(figures, iteration)`. A resumed run replaces the points from there on."""
+    if ranks.mine() > 0:
+        yield lambda figures, iteration: None
+        return
+    with SummaryWriter(run.out / "curves" / run.stage, purge_step=first_iteration + 1) as writer:
+
+        def plot(figures: dict[str, float], iteration: int) -> None:
+            for name, figure in figures.items():
+                writer.add_scalar(name, figure, iteration)
+
+        yield plot
 
 
 def draw_result(run: Run) -> None:

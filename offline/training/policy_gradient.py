@@ -1,5 +1,6 @@
 """The one policy-gradient trainer. With a critic and clipping it is PPO; without, REINFORCE."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from offline.sim.link import LocalLink
+from offline.training import ranks
 from offline.training.arena import Arena, Connect, Task
 from offline.training.descent import Descent
 from offline.training.networks import Actor, Layers
@@ -38,6 +40,11 @@ class Settings:
     noise_memory: float = 0.0
     """How much of one action's noise carries over to the next. Noise that jumps keeps the mixer
     saturated, so the policy would train on a weaker drone than the one that it races."""
+
+    @property
+    def own_drones(self) -> int:
+        """This rank's share."""
+        return math.ceil(self.drones / ranks.count())
 
     def for_run(self, iterations: int | None, learning_rate: float | None) -> "Settings":
         """With the user's choices, where there are any."""
@@ -97,13 +104,14 @@ class Trainer:
         connect: Connect = LocalLink,
     ) -> None:
         self.actor, self.settings, self.iteration = actor, settings, 0
-        self.arena, self._rng = Arena(task, settings.drones, rng, connect), rng
-        self._noise = torch.zeros(settings.drones, 3)
-        widths = settings.critic_widths
+        self._rng, widths = rng.spawn(ranks.count())[ranks.mine()], settings.critic_widths
+        self.arena = Arena(task, settings.own_drones, self._rng, connect)
+        self._noise = torch.zeros(settings.own_drones, 3)
         self._critic = Layers(task.senses.size, *widths, 1) if widths else Layers()
-        self._descents = [
-            Descent(network) for network in (actor, self._critic) if list(network.parameters())
-        ]
+        networks = [network for network in (actor, self._critic) if list(network.parameters())]
+        for network in networks:
+            network.load_state_dict(ranks.from_first(network.state_dict))
+        self._descents = [Descent(network, shared=True) for network in networks]
 
     @property
     def progress(self) -> float:
@@ -115,7 +123,9 @@ class Trainer:
         batch, report = self._collect()
         for _ in range(settings.epochs):
             order = torch.from_numpy(self._rng.permutation(len(batch.inputs)))
-            for rows in order.split(settings.minibatch // settings.horizon):
+            for rows in order.tensor_split(
+                max(settings.drones * settings.horizon // settings.minibatch, 1)
+            ):
                 self._learn(Batch(*(column.index_select(0, rows) for column in batch)))
         if not all(weights.isfinite().all() for weights in self.actor.parameters()):
             raise RacerError(
@@ -134,38 +144,45 @@ class Trainer:
 
     @torch.no_grad()
     def _collect(self) -> tuple[Batch, Report]:
-        settings = self.settings
-        shape = (settings.drones, settings.horizon)
-        inputs = torch.empty(*shape, self.actor.senses.size)
-        draws = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
-        actions, log_probs = torch.empty(*shape, 3), torch.empty(shape)
-        rewards, values = torch.empty(shape), torch.empty(shape[0], shape[1] + 1)
-        ended, first_noise = torch.empty(shape, dtype=torch.bool), self._noise.clone()
-        successes, earned = 0, 0.0
+        settings, senses = self.settings, self.actor.senses
+        shape = (settings.own_drones, settings.horizon)
+        inputs, actions = torch.empty(*shape, senses.size), torch.empty(*shape, 3)
+        fresh = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
+        spreads, values = torch.empty(*shape, 3), torch.empty(shape[0], shape[1] + 1)
+        rewards, ended = np.empty(shape, np.float32), np.empty(shape, bool)
+        first_noise, successes, earned = self._noise.clone(), 0, 0.0
         for t in range(settings.horizon):
             inputs[:, t] = seen = torch.from_numpy(self.arena.observe())
-            mean, spread = self.actor(seen)
-            self._noise = settings.noise_memory * self._noise + spread * draws[:, t]
-            actions[:, t] = action = mean + self._noise
-            log_probs[:, t], values[:, t] = (
-                _log_prob(spread * draws[:, t], spread),
-                self.value(seen),
+            (mean, spread), values[:, t] = self.actor(seen), self.value(seen)
+            self._noise = settings.noise_memory * self._noise + fresh[:, t].mul_(spread)
+            actions[:, t], spreads[:, t] = (action := mean + self._noise), spread
+            verdict, truncated, over, last_view = self.arena.step(action.numpy())
+            rewards[:, t], ended[:, t] = (
+                verdict.reward,
+                verdict.succeeded | verdict.failed | truncated,
             )
-            verdict, truncated, last_view = self.arena.step(action.numpy())
-            rewards[:, t] = torch.from_numpy(verdict.reward)
             if truncated.any():
-                last_inputs = self.actor.senses.observe(last_view.take(truncated))
-                rewards[truncated, t] += settings.discount * self.value(
-                    torch.from_numpy(last_inputs)
+                last = senses.observe(last_view.take(np.flatnonzero(truncated[over])))
+                rewards[truncated, t] += (
+                    settings.discount * self.value(torch.from_numpy(last)).numpy()
                 )
-            ended[:, t] = torch.from_numpy(verdict.succeeded | verdict.failed | truncated)
             successes, earned = successes + verdict.succeeded.sum(), earned + verdict.reward.mean()
         values[:, -1] = self.value(torch.from_numpy(self.arena.observe()))
 
-        advantages = advantages_of(rewards.T, values.T, ended.T, settings).T
+        advantages = advantages_of(
+            torch.tensor(rewards.T), values.T, torch.tensor(ended.T), settings
+        ).T
         scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        batch = Batch(inputs, actions, first_noise, log_probs, scaled, advantages + values[:, :-1])
-        return batch, Report(successes / max(int(ended.sum()), 1), earned / settings.horizon)
+        batch = Batch(
+            inputs,
+            actions,
+            first_noise,
+            _log_prob(fresh, spreads),
+            scaled,
+            advantages + values[:, :-1],
+        )
+        totals = ranks.average(torch.tensor([successes, ended.sum(), earned / settings.horizon]))
+        return batch, Report(float(totals[0] / totals[1].clamp(min=1e-6)), float(totals[2]))
 
     def _learn(self, batch: Batch) -> None:
         settings = self.settings
@@ -183,28 +200,32 @@ class Trainer:
         gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
         self._descents[0].step(-gain, settings.learning_rate * (1 - self.progress))
 
-    @property
-    def _optimizers(self) -> list[torch.optim.Optimizer]:
-        return [optimizer for descent in self._descents for optimizer in descent.optimizers]
-
     def state_dict(self) -> dict[str, Any]:
-        """All that the next iteration depends on."""
-        return {
-            "iteration": self.iteration,
-            "actor": self.actor.state_dict(),
-            "critic": self._critic.state_dict(),
-            "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+        """All that the next iteration depends on, on every rank."""
+        own = {
             "noise": self._noise,
             "rng": self._rng.bit_generator.state,
             "arena": [torch.from_numpy(array.view(np.uint8)) for array in self.arena.state()],
         }
+        return {
+            "iteration": self.iteration,
+            "actor": self.actor.state_dict(),
+            "critic": self._critic.state_dict(),
+            "descents": [descent.memory for descent in self._descents],
+            "ranks": ranks.from_each(own),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.iteration, self._noise = state["iteration"], state["noise"]
+        """With another number of ranks than saved it, the episodes begin afresh."""
+        self.iteration = state["iteration"]
         self.actor.load_state_dict(state["actor"])
         self._critic.load_state_dict(state["critic"])
-        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
-        self._rng.bit_generator.state = state["rng"]
-        for array, saved in zip(self.arena.state(), state["arena"], strict=True):
-            array.view(np.uint8)[:] = saved.numpy()
+        for descent, saved in zip(self._descents, state["descents"], strict=True):
+            descent.memory = saved
+        if len(state["ranks"]) == ranks.count():
+            own = state["ranks"][ranks.mine()]
+            self._noise, self._rng.bit_generator.state = own["noise"], own["rng"]
+            for array, saved in zip(self.arena.state(), own["arena"], strict=True):
+                array.view(np.uint8)[:] = saved.numpy()
+        else:
+            self.arena.task.review(0.0, self.progress)

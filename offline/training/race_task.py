@@ -14,13 +14,14 @@ from policies.drone import STATE
 from policies.policy import View
 from policies.senses import GATE_SEQUENCE, Senses
 from tracks.courses import COURSE, pack
-from tracks.geometry import nearest_surface, way_to_gate
-from tracks.jit import Array, kernel
+from tracks.geometry import nearby, nearest_surface, off_frames, way_to_gate
+from tracks.jit import Array, Record, f32, inlined, kernel
 from tracks.track import DRONE_RADIUS_M, Track
-from tracks.vectors import as_vec, norm
+from tracks.vectors import Vec, as_vec, clip, norm
 
 _MOMENT = np.dtype([("course", COURSE), ("state", STATE), ("next_gate", "i4"), ("valid", "?")])
 _SEVERE_BY_PROGRESS = 0.8
+_SAMPLE_M = 0.15
 _REPLAY_SIZE = 4096
 _SNAPSHOT_DECISIONS = 24
 """A failure is replayed from between one and two times this far before it."""
@@ -85,14 +86,10 @@ class RaceTask:
         return Starts(courses, states, next_gate, ~flying & ~again)
 
     def judge(self, before: View, after: View, scores: Array) -> Verdict:
-        failed = (scores["collisions"] > 0) | (scores["missed"] > 0)
-        finished = (scores["next_gate"] >= after.courses["count"]) & ~failed
-        reward = _shaping(self.reward, self._severity[0], before, after)
-        reward += np.where(
-            failed, self._severity * self.reward.crash, self.reward.finish * finished
-        )
-        self._remember(before, failed, failed | finished)
-        return Verdict(reward, finished, failed)
+        verdict = Verdict(*_judge(self.reward, self._severity[0], before, after, scores))
+        if not self.from_pads_only:
+            self._remember(before, verdict.failed, verdict.failed | verdict.succeeded)
+        return verdict
 
     def _remember(self, view: View, failed: Array, ended: Array) -> None:
         older, newer = self._snapshots.reshape(2, -1)
@@ -111,29 +108,45 @@ class RaceTask:
         self._severity[0] = self.reward.first_severity ** max(1 - progress / _SEVERE_BY_PROGRESS, 0)
 
 
+@inlined
+def _danger(
+    gates: Array, course: Record, index: int, start: Vec, end: Vec, margin_m: float
+) -> float:
+    """From 0 for a path that keeps the margin to 1 for one that touches all along."""
+    danger, flown, reach = f32(0), norm(end - start), f32(DRONE_RADIUS_M + margin_m)
+    middle, near = (start + end) * 0.5, reach + flown * f32(0.5)
+    frames = nearby(gates, course, index, middle, near)
+    if (
+        nearest_surface(off_frames(gates, frames, middle, near + f32(0.1)), course, middle)[0]
+        < near
+    ):
+        samples = math.ceil(flown / _SAMPLE_M) + 1
+        for sample in range(samples):
+            point = start + (end - start) * ((sample + 0.5) / samples)
+            distance = nearest_surface(off_frames(gates, frames, point, reach), course, point)[0]
+            danger += (max(reach - distance, f32(0)) / f32(margin_m)) ** 2 / f32(samples)
+    return danger
+
+
 @kernel
-def _shaping(reward: Reward, severity: float, before: View, after: View) -> Array:
-    rewards = np.empty(len(after.states), np.float32)
-    for i, course in enumerate(after.courses):
+def _judge(
+    reward: Reward, severity: float, before: View, after: View, scores: Array
+) -> tuple[Array, Array, Array]:
+    rewards = np.empty(len(scores), np.float32)
+    finished, failed = np.empty(len(scores), np.bool_), np.empty(len(scores), np.bool_)
+    for i, score in enumerate(scores):
         start, end = as_vec(before.states[i].pos), as_vec(after.states[i].pos)
-        gate, flown = after.gates[after.next_gate[i]], norm(end - start)
+        course, gate, flown = after.courses[i], after.gates[after.next_gate[i]], norm(end - start)
+        failed[i] = score.collisions + score.missed > 0
+        finished[i] = score.next_gate >= course.count and not failed[i]
         # Going round a frame makes the way jump, and a jump is no progress.
-        progress = min(
-            max(way_to_gate(gate, start) - way_to_gate(gate, end), -2 * flown), 2 * flown
-        )
-
-        danger, reach = 0.0, DRONE_RADIUS_M + reward.margin_m
-        if nearest_surface(after.gates, course, end, reach + flown + 0.1)[0] < reach + flown:
-            samples = math.ceil(flown / 0.15) + 1
-            for sample in range(samples):
-                point = start + (end - start) * ((sample + 0.5) / samples)
-                distance = nearest_surface(after.gates, course, point, reach)[0]
-                danger += (max(reach - distance, 0.0) / reward.margin_m) ** 2 / samples
-
+        progress = clip(way_to_gate(gate, start) - way_to_gate(gate, end), -2 * flown, 2 * flown)
+        danger = _danger(after.gates, course, after.next_gate[i], start, end, reward.margin_m)
         rewards[i] = (
             reward.per_metre * progress
             + reward.per_second * DECISION_S
             + reward.per_gate * (after.next_gate[i] > before.next_gate[i])
-            + severity * reward.graze * danger * max(flown, 0.15)
+            + reward.finish * finished[i]
+            + severity * (reward.graze * danger * max(flown, _SAMPLE_M) + reward.crash * failed[i])
         )
-    return rewards
+    return rewards, finished, failed

@@ -11,11 +11,13 @@ import torch
 
 from offline.run_folder import Run
 from offline.sim.link import LocalLink
+from offline.training import ranks
 from offline.training.monitor import curves
 from offline.training.policy_gradient import Trainer
 from policies.policy import Policy
 from racer.console import progress_bar
 from racer.loop import fly
+from racer.results import Results
 from tracks.courses import pack
 from tracks.errors import InputError
 from tracks.generator import VALIDATION
@@ -39,9 +41,12 @@ class Validation:
 
     def measure(self, policy: Policy) -> dict[str, float]:
         lengths = np.array([track.length_m for track in self.tracks])
-        link = LocalLink(pack(self.tracks), np.random.default_rng([0, VALIDATION]))
         limit_s = 20 + float(np.median(lengths)) / _SLOWEST_M_S
-        results = fly(link, policy, limit_s=limit_s)
+        own = self.tracks[ranks.mine() % len(self.tracks) :: ranks.count()]
+        link = LocalLink(pack(own), np.random.default_rng([ranks.mine(), VALIDATION]))
+        results = Results.join(
+            ranks.from_each(fly(link, policy, limit_s=limit_s, until_unclean=True))
+        )
         clean = float(results.clean.mean())
         time_s = float(results.time_s[results.clean].mean()) if clean else limit_s
         cost = time_s * (1 + self.unclean_weight * (1 - clean))
@@ -51,23 +56,19 @@ class Validation:
 def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
     """The checkpoint is the best policy so far by `validation`."""
     state_file, best = run.out / f"{run.stage}.resume", None
-    if run.resume and state_file.exists():
-        state = torch.load(state_file, weights_only=True)
-        run.check_same_as(state["command"])
+    if state := ranks.from_first(lambda: _saved_state(run, state_file)):
         trainer.load_state_dict(state)
         best = state["best"]
-    elif run.checkpoint.exists():
-        raise InputError(f"Cannot resume: {state_file} is gone. Give another --out, with --init.")
     elif run.track:  # tuning never leaves a policy worse than it found it
         best = _candidate(trainer, validation)
 
     total, saved_at, latest = trainer.settings.iterations, time.monotonic(), ""
-    period = max(total // validation.times, 1)
+    must_stop, period = False, max(total // validation.times, 1)
     with (
         progress_bar(run.stage, total, trainer.iteration) as update,
-        curves(run, trainer.iteration) as board,
+        curves(run, trainer.iteration) as plot,
     ):
-        while trainer.iteration < total and not run.out_of_time:
+        while trainer.iteration < total and not must_stop:
             report = trainer.iterate()
             figures = report._asdict()
             if (total - trainer.iteration) % period == 0:
@@ -75,15 +76,26 @@ def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
                 best = _better(best, candidate) if validation.selects else None
                 figures |= {key: candidate["figures"][key] for key in ("clean", "time_s")}
                 latest = "; races {clean:.1%} clean, {time_s:.2f} s".format(**candidate["figures"])
-            for name, figure in figures.items():
-                board.add_scalar(name, figure, trainer.iteration)
+            plot(figures, trainer.iteration)
             update(trainer.iteration, f"success {report.success_rate:.1%}{latest}")
-            if time.monotonic() - saved_at > _SAVE_EVERY_S:
+            is_due = time.monotonic() - saved_at > _SAVE_EVERY_S
+            must_save, must_stop = ranks.any_of(is_due, run.out_of_time)
+            if must_save:
                 _save_state(run, trainer, best, state_file)
                 _save_checkpoint(run, trainer, best or _candidate(trainer, None))
                 saved_at = time.monotonic()
     _save_state(run, trainer, best, state_file)
     _save_checkpoint(run, trainer, _better(best, _candidate(trainer, validation)))
+
+
+def _saved_state(run: Run, path: Path) -> dict[str, Any] | None:
+    if run.resume and path.exists():
+        state: dict[str, Any] = torch.load(path, weights_only=True)
+        run.check_same_as(state["command"])
+        return state
+    if run.checkpoint.exists():
+        raise InputError(f"Cannot resume: {path} is gone. Give another --out, with --init.")
+    return None
 
 
 def _candidate(trainer: Trainer, validation: Validation | None) -> dict[str, Any]:
@@ -97,11 +109,13 @@ def _better(best: dict[str, Any] | None, candidate: dict[str, Any]) -> dict[str,
 
 
 def _save_state(run: Run, trainer: Trainer, best: dict[str, Any] | None, path: Path) -> None:
-    unfinished = path.with_suffix(".resume.part")
-    torch.save({"command": run.command, "best": best, **trainer.state_dict()}, unfinished)
-    unfinished.replace(path)
+    state, unfinished = trainer.state_dict(), path.with_suffix(".resume.part")
+    if ranks.mine() == 0:
+        torch.save({"command": run.command, "best": best, **state}, unfinished)
+        unfinished.replace(path)
 
 
 def _save_checkpoint(run: Run, trainer: Trainer, chosen: dict[str, Any]) -> None:
     arrays = {name: tensor.numpy() for name, tensor in chosen["weights"].items()}
-    run.save("network", trainer.actor.senses.name, arrays, **chosen["figures"])
+    if ranks.mine() == 0:
+        run.save("network", trainer.actor.senses.name, arrays, **chosen["figures"])

@@ -1,14 +1,17 @@
 """The recipe of each stage that trains a network."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import torch
 
+from offline.hjb.problem import Problem, grid
+from offline.hjb.solver import solve
 from offline.run_folder import Run
 from offline.training.cloning import Cloning, clone, table_examples
 from offline.training.gate_task import GateTask
-from offline.training.lookahead import GENERAL, new_actor, specialist_recipe
+from offline.training.lookahead import GENERAL, QUICK, specialist_recipe
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
 from offline.training.reinforcement import Validation, reinforce
@@ -21,6 +24,7 @@ from tracks.errors import InputError
 from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
 
+_QUICK_GRID = 0.5
 _POOL_TRACKS = 20_000
 HJB_RL = Settings(
     iterations=600,
@@ -96,7 +100,7 @@ def _train_lookahead(run: Run, start: Checkpoint) -> None:
         tracks = general_pool(count, run.seed)
         validation = Validation(random_tracks(count // 20 + 1, run.seed, VALIDATION), 16, 8)
     if start.header.kind == "table":
-        actor = new_actor(_table_in(start), tracks, rng)
+        actor = GENERAL.new_actor(_table_in(start), tracks, rng)
     else:
         actor = _actor_in(start, GATE_SEQUENCE)
     recipe = GENERAL
@@ -109,9 +113,19 @@ def _train_lookahead(run: Run, start: Checkpoint) -> None:
     )
 
 
+def _train_quick(run: Run, start: None) -> None:
+    """All of HJB-RL for one track, on a coarse grid and a small network."""
+    torch.manual_seed(run.seed)
+    rng, track = run.rng(), run.track or load_track()
+    actor = QUICK.new_actor(solve(Problem(grid(_QUICK_GRID))).policy, [track], rng)
+    trainer = QUICK.trainer(actor, [track], rng, run.iterations, run.learning_rate)
+    reinforce(replace(run, track=track), trainer, Validation([track] * 256, 5, unclean_weight=10))
+
+
 RUNNERS: dict[str, Callable[[Run, Any], None]] = {
     "sl": _train_sl,
     "hjb-rl": _train_single_gate,
     "rl": _train_single_gate,
     "lookahead": _train_lookahead,
+    "quick": _train_quick,
 }

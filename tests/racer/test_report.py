@@ -65,7 +65,7 @@ def test_a_record_cut_short_is_an_unfinished_race_and_a_newer_one_is_named(recor
     record.write_text(text[:-900])
     assert read_flights(record)[0].result["finished"] is False
     record.write_text(text.replace('"version": 1', '"version": 2', 1))
-    with pytest.raises(InputError, match="newer format"):
+    with pytest.raises(InputError, match="version 2, not 1. Upgrade"):
         read_flights(record)
 
 

@@ -1,0 +1,29 @@
+"""Decisions per second of the trainer. Under torchrun, each rank is pinned to a core of its own."""
+
+import json
+import os
+import sys
+import time
+
+if "LOCAL_RANK" in os.environ:
+    os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[int(os.environ["LOCAL_RANK"])]])
+
+import numpy as np
+
+from offline.training import lookahead, ranks
+from tracks.generator import TRAINING, random_tracks
+
+ITERATIONS = 10
+
+with ranks.joined():
+    recipe, rng = getattr(lookahead, sys.argv[1]), np.random.default_rng(0)
+    tracks = random_tracks(20, 0, TRAINING)
+    trainer = recipe.trainer(recipe.new_actor(None, tracks, rng), tracks, rng)
+    trainer.iteration = recipe.settings.warm_up
+    trainer.iterate()
+    began = time.perf_counter()
+    for _ in range(ITERATIONS):
+        trainer.iterate()
+    decisions = ITERATIONS * recipe.settings.drones * recipe.settings.horizon
+    if ranks.mine() == 0:
+        print(json.dumps(decisions / (time.perf_counter() - began)))

@@ -1,0 +1,63 @@
+"""Data parallelism under torchrun: each rank flies its share of the drones, and all take the same
+step along their mean gradient. Only the first rank touches files, so hosts need share none.
+
+In a plain run there is one rank, and everything here does nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+Value = TypeVar("Value")
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    if not distributed.is_torchelastic_launched():
+        yield
+        return
+    distributed.init_process_group("gloo")
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def mine() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def average(tensor: Tensor) -> Tensor:
+    """In place."""
+    if count() > 1:
+        distributed.all_reduce(tensor.div_(count()))
+    return tensor
+
+
+def from_first(make: Callable[[], Value]) -> Value:
+    """The first rank calls `make`, and every rank gets the result."""
+    box: list[Any] = [make() if mine() == 0 else None]
+    if count() > 1:
+        distributed.broadcast_object_list(box)
+    value: Value = box[0]
+    return value
+
+
+def from_each(value: Value) -> list[Value]:
+    values = [value] * count()
+    if count() > 1:
+        distributed.all_gather_object(values, value)
+    return values
+
+
+def any_of(*flags: bool) -> list[bool]:
+    """Whether each is set on any rank. Clocks differ, but the ranks must act together."""
+    votes = average(torch.tensor(flags, dtype=torch.float32))
+    return [vote > 0 for vote in votes.tolist()]
