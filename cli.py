@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from offline.extras import require
-from offline.mock.quirks import FATAL, Quirk
+from offline.mock.quirks import Quirk, named
 from tracks.errors import InputError, RacerError
 from tracks.track import Track
 
@@ -97,7 +97,7 @@ def race(
     """Fly one race over RPC, in real time. Exits with 0 if every gate was passed."""
     from offline.racing import race_on
     from policies.drone import load_drone
-    from racer.console import print_race
+    from racer.printing import print_race
     from racer.race import Entry
 
     result = race_on(sim, track, load_drone(drone) if drone else None, Entry(**entry))
@@ -140,10 +140,7 @@ def sim(
     from racer.adrl.wire import Address
     from tracks.files import load_track
 
-    shown = {Quirk(name) for name in quirks if name != "all"} | (
-        {*Quirk} - FATAL if "all" in quirks else set()
-    )
-    world = World(load_track(track), load_drone(drone), Options(quirks=frozenset(shown), **options))
+    world = World(load_track(track), load_drone(drone), Options(quirks=named(quirks), **options))
     serve_until_interrupted(world, Address(host, port))
 
 
@@ -172,7 +169,7 @@ def evaluate(
     """Fly many seeded races in this process, under the standard conditions."""
     from offline.evaluation import Evaluation, evaluate
     from policies.drone import load_drone
-    from racer.console import print_statistics
+    from racer.printing import print_statistics
     from tracks.files import load_track
 
     loaded = list(map(load_track, tracks)) if tracks or options["random_tracks"] else [load_track()]
@@ -261,7 +258,7 @@ def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any)
     """Fit a policy to the drone that flew these records. Exits with 1 if it is over --risk."""
     require("gpytorch", "adapt")
     from offline.adaptation.stage import Adaptation, adapt
-    from racer.console import print_adaptation
+    from racer.printing import print_adaptation
     from tracks.files import load_track
 
     result = adapt(records, Adaptation(track=load_track(track) if track else None, **options))
@@ -286,7 +283,7 @@ def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
     """Redo the HJB-RL paper's tables and figures."""
     require("matplotlib", "pictures")
     from offline.paper.reproduce import reproduce
-    from racer.console import print_tables
+    from racer.printing import print_tables
 
     _report(reproduce(out, retrain, seed), as_json, print_tables)
 
@@ -303,7 +300,7 @@ def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_
     from offline import doctor
     from offline.racing import simulator
     from policies.drone import load_drone
-    from racer.console import print_checks
+    from racer.printing import print_checks
 
     if write_settings:
         doctor.write_settings(write_settings)
@@ -324,7 +321,7 @@ def report(files: list[Path], out: Path, video: bool, as_json: bool) -> None:
     """Make a page on flight records or ADRL's race logs. Several overlay."""
     for module in ("plotly", "matplotlib", "cv2"):
         require(module, "pictures")
-    from racer.console import print_report
+    from racer.printing import print_report
     from racer.report.folder import report
 
     _report(report(files, out, video), as_json, print_report)
@@ -339,7 +336,7 @@ def track() -> None:
 @_json
 def list_tracks(as_json: bool) -> None:
     """List the built-in tracks."""
-    from racer.console import print_tracks
+    from racer.printing import print_tracks
     from tracks.files import BUILTIN, load_track
 
     _report([load_track(name).summary() for name in BUILTIN], as_json, print_tracks)
@@ -407,7 +404,7 @@ def import_track(
 
 
 def _write_track(made: Track, out: Path, as_json: bool) -> None:
-    from racer.console import print_tracks
+    from racer.printing import print_tracks
     from tracks.files import save_track
 
     save_track(made, out)

@@ -8,38 +8,49 @@ import sys
 import gymnasium as gym
 import numpy as np
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 
-class Batched(DummyVecEnv):
+class Batched(VecEnv):
     """Our vector environment, under stable-baselines3's own interface."""
 
-    def __init__(self, drones):
-        super().__init__([lambda: gym.make("hjb_racer:HjbRacer-v0")] * drones)
-        self.batch = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
+    def __init__(self, drones, seed=0):
+        self.batch, self.first_seed = gym.make_vec("hjb_racer:HjbRacer-v0", drones), seed
+        spaces = self.batch.single_observation_space, self.batch.single_action_space
+        super().__init__(drones, *spaces)
 
     def reset(self):
-        return self.batch.reset(seed=0)[0]
+        return self.batch.reset(seed=self.first_seed)[0]
+
+    def step_async(self, actions):
+        self.actions = actions
 
     def step_wait(self):
         seen, rewards, terminated, truncated, info = self.batch.step(self.actions)
-        infos = [{"TimeLimit.truncated": cut} for cut in truncated]
+        infos = [{}] * self.num_envs
         for drone in np.flatnonzero(terminated | truncated):
-            infos[drone]["terminal_observation"] = info["final_obs"][drone]
+            last = info["final_obs"][drone]
+            infos[drone] = {"terminal_observation": last, "TimeLimit.truncated": truncated[drone]}
         return seen, rewards, terminated | truncated, infos
 
+    def get_attr(self, *_):
+        return [None] * self.num_envs
 
-model = PPO(
-    "MlpPolicy",
-    VecMonitor(Batched(128)),
-    n_steps=32,
-    batch_size=1024,
-    n_epochs=4,
-    learning_rate=1e-3,
-    policy_kwargs={"log_std_init": -2},
-    seed=0,
-)
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
-for _ in range(10):
-    model.learn(steps // 10, reset_num_timesteps=False)
-    print(f"mean return {np.mean([episode['r'] for episode in model.ep_info_buffer]):.2f}")
+    close = set_attr = env_method = env_is_wrapped = get_attr  # required, and never used
+
+
+if __name__ == "__main__":
+    model = PPO(
+        "MlpPolicy",
+        VecMonitor(Batched(128)),
+        n_steps=32,
+        batch_size=1024,
+        n_epochs=4,
+        learning_rate=1e-3,
+        policy_kwargs={"log_std_init": -2},
+        seed=0,
+    )
+    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
+    for _ in range(10):
+        model.learn(steps // 10, reset_num_timesteps=False)
+        print(f"mean return {np.mean([episode['r'] for episode in model.ep_info_buffer]):.2f}")

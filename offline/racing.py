@@ -36,10 +36,9 @@ def simulator(
     from offline.mock.server import serving
     from offline.mock.world import World
 
-    track = track or DEFAULT_TRACK
-    served = load_track(track) if isinstance(track, str) else track
+    served = track if isinstance(track, Track) else load_track(track or DEFAULT_TRACK)
     with serving(World(served, drone or ADRL_DRONE, Options())) as address:
-        yield address, track
+        yield address, served  # it starts in that level, so there is none to load
 
 
 def race_on(

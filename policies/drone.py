@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from tracks.errors import InputError
-from tracks.jit import inlined
+from tracks.jit import Array, inlined
 from tracks.jsonfile import read_json
 from tracks.vectors import Quat, Vec, rotate, times, unrotate, vec
 
@@ -55,6 +55,15 @@ def drag_force(quat: Quat, vel: Vec) -> Vec:
 
 STATE = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("quat", "f4", 4), ("rates", "f4", 3)])
 """World position and velocity, attitude, and body rates (forward, right, down) in rad/s."""
+
+
+def at_rest(positions: Array, yaws: Array | float = 0.0) -> Array:
+    """Level `STATE`s at (n, 3) positions, turned by so many radians."""
+    states = np.zeros(len(positions), STATE)
+    states["pos"] = positions
+    states["quat"][:, 0], states["quat"][:, 3] = np.cos(yaws / 2), np.sin(yaws / 2)
+    return states
+
 
 _WindSpeed = Annotated[float, Meta(ge=-50, le=50)]
 

@@ -19,11 +19,23 @@ MOUNT = Vec(0.25, 0.0, 0.0)
 _BACKDROP_M = 3.0
 _NEAR_M = 0.05
 _MOST_GATES = 40
-"""Only the nearest are drawn."""
+"""Only the nearest ahead are drawn."""
 _SUBPIXEL_BITS = 4
-# Blue, green, red.
-_SKY, _HAZE, _FRAME = np.array([[235, 180, 120], [240, 228, 215], [30, 110, 245]], np.float32)
-_GRASS = np.array([[70, 135, 75], [80, 150, 88]], np.float32)
+_SHADES = 64
+_GRASS, _SKY, _FRAME = 0, 2 * _SHADES, 3 * _SHADES
+_HAZE = (240, 228, 215)
+_PALETTE = (
+    np.linspace(
+        [(70, 135, 75), (80, 150, 88), _HAZE, (18, 66, 147)],
+        [_HAZE, _HAZE, (235, 180, 120), (30, 110, 245)],
+        _SHADES,
+        axis=1,
+    )
+    .astype(np.uint8)
+    .reshape(-1, 1, 3)
+)
+"""Runs of blue, green and red: two grasses from near to far, the sky upward, and frames."""
+_SQUARE_M, _HALF_HAZE_M = 4.0, 120.0
 _SUN = np.array([0.5, 0.3, -0.81])
 
 
@@ -35,17 +47,6 @@ class Camera(NamedTuple):
     width: int = 320
     height: int = 240
     fov_deg: float = 90.0
-
-
-class Picture(NamedTuple):
-    """(height, width) arrays."""
-
-    colour: Array
-    """Bytes of blue, green and red, on a third axis."""
-    planar_depth: Array
-    """Metres along the camera's axis."""
-    distance: Array
-    labels: Array
 
 
 def ground_under(floor_z: float | None, lowest_z: float) -> float:
@@ -77,48 +78,82 @@ def _in_front(corners: Array) -> Array:
     return np.array(kept)
 
 
-def draw(gates: Array, ground_z: float, camera: Camera) -> Picture:
-    """`gates` are `GATE`s."""
-    axes = np.array([rotate(camera.orientation, Vec(*axis)) for axis in np.eye(3)])
-    focal = camera.width / 2 / math.tan(math.radians(camera.fov_deg) / 2)
-    middle = (np.array([camera.width, camera.height]) - 1) / 2
-    right, down = np.meshgrid(*((np.arange(2 * m + 1) - m) / focal for m in middle))
-    rays = (np.dstack([np.ones_like(right), right, down]) @ axes).astype(np.float32)
+class Picture:
+    """What a camera sees of `GATE`s and the ground. Each method gives a (height, width) array."""
 
-    # Paint each face's number, farthest first. All else follows from the numbers.
-    near = np.argsort(np.linalg.norm(gates["centre"] - camera.position, axis=1))[:_MOST_GATES]
-    shown = gates[near]
-    spans = (
-        np.stack([shown["across"], shown["normal"], shown["down"]], 1)
-        * shown["half_size"][..., None]
-    )
-    faces = (
-        _FRAME_FACES @ spans[:, None] + (shown["centre"] - camera.position)[:, None, None]
-    ).reshape(-1, 4, 3)
-    seen = faces @ axes.T
-    face_at = np.full(right.shape, -1, np.int32)
-    for face in np.argsort(-np.linalg.norm(seen.mean(axis=1), axis=1)):
-        if (depths := seen[face, :, 0]).max() > _NEAR_M:
-            corners = seen[face] if depths.min() >= _NEAR_M else _in_front(seen[face])
-            pixels = (middle + focal * corners[:, 1:] / corners[:, :1]) * 2**_SUBPIXEL_BITS
-            cv2.fillConvexPoly(face_at, pixels.astype(np.int32), int(face), shift=_SUBPIXEL_BITS)
+    def __init__(self, gates: Array, ground_z: float, camera: Camera) -> None:
+        self._camera, self._height = camera, ground_z - camera.position.z
+        self._axes = np.array([rotate(camera.orientation, Vec(*axis)) for axis in np.eye(3)])
+        self._focal = camera.width / 2 / math.tan(math.radians(camera.fov_deg) / 2)
+        self._middle = (np.array([camera.width, camera.height]) - 1) / 2
+        right, down = ((np.arange(2 * m + 1) - m) / self._focal for m in self._middle)
+        self._rays = [
+            (ahead + right * rightward).astype("f4") + (down[:, None] * downward).astype("f4")
+            for ahead, rightward, downward in self._axes.T
+        ]
 
-    depth = np.abs((ground_z - camera.position.z) / np.maximum(rays[..., 2], 1e-6)).clip(max=FAR_M)
-    labels = np.where(depth < FAR_M, GROUND, SKY)
-    squares = (camera.position[:2] + rays[..., :2] * depth[..., None]) // 4
-    haze = (1 - np.exp(-depth / 150))[..., None]
-    grass = _GRASS[squares.sum(axis=-1).astype(int) % 2] * (1 - haze) + _HAZE * haze
-    sky = _HAZE + (_SKY - _HAZE) * (-2 * rays[..., 2:]).clip(0, 1)
-    colour = np.where(labels[..., None] == GROUND, grass, sky)
+        offsets = gates["centre"] - camera.position
+        [ahead] = np.nonzero(offsets @ self._axes[0] > -gates["reach"])
+        self._shown = ahead[np.argsort(np.linalg.norm(offsets[ahead], axis=1))[:_MOST_GATES]]
+        shown = gates[self._shown]
+        spans = np.stack([shown["across"], shown["normal"], shown["down"]], axis=1)
+        faces = _FRAME_FACES @ (spans * shown["half_size"][..., None])[:, None]
+        self._faces = (faces + offsets[self._shown, None, None]).reshape(-1, 4, 3)
+        normals = np.cross(*(self._faces[:, 1:3] - self._faces[:, :1]).swapaxes(0, 1))
+        self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
-    normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    on_frame = face_at >= 0
-    hit = face_at[on_frame]
-    to_plane = (normals * faces[:, 0]).sum(axis=1)[hit] / (
-        (normals[hit] * rays[on_frame]).sum(axis=1) + 1e-12
-    )
-    depth[on_frame] = to_plane.clip(seen[hit, :, 0].min(axis=1), seen[hit, :, 0].max(axis=1))
-    colour[on_frame] = _FRAME * (0.6 + 0.4 * np.abs(normals @ _SUN))[hit, None]
-    labels[on_frame] = FIRST_GATE + near[hit // len(_FRAME_FACES)]
-    return Picture(colour.astype(np.uint8), depth, depth * np.linalg.norm(rays, axis=-1), labels)
+    def colour(self) -> Array:
+        """Bytes of blue, green and red, on a third axis."""
+        depth, (north, east, down), (x, y, _) = self._ground(), self._rays, self._camera.position
+        squares = sum(
+            np.floor((ray * depth + np.float32(at)) / _SQUARE_M)
+            for ray, at in ((north, x), (east, y))
+        )
+        haze = ((_SHADES - 1) * depth / (depth + _HALF_HAZE_M)).astype(np.uint8)
+        grass = _GRASS + (np.asarray(squares, np.int16) & 1).astype(np.uint8) * _SHADES + haze
+        sky = _SKY + (down * (-2 * _SHADES)).clip(0, _SHADES - 1).astype(np.uint8)
+        lit = _FRAME + (_SHADES - 1) * np.abs(self._normals @ _SUN).clip(max=1)
+        shades = self._painted(np.where(depth < FAR_M, grass, sky), lit.astype(int))
+        return np.asarray(cv2.applyColorMap(shades, _PALETTE))
+
+    def planar_depth(self) -> Array:
+        """Metres along the camera's axis."""
+        depth, face_at = self._ground(), self._face_numbers()
+        on_frame = face_at >= 0
+        hit, rays = face_at[on_frame], np.dstack(self._rays)[on_frame]
+        normals, corners = self._normals[hit], self._faces[hit] @ self._axes[0]
+        to_plane = np.vecdot(normals, self._faces[hit, 0]) / (np.vecdot(normals, rays) + 1e-12)
+        depth[on_frame] = to_plane.clip(corners.min(axis=1), corners.max(axis=1))
+        return depth
+
+    def distance(self) -> Array:
+        return np.asarray(self.planar_depth() * np.linalg.norm(self._rays, axis=0))
+
+    def labels(self) -> Array:
+        labels, face_at = np.where(self._ground() < FAR_M, GROUND, SKY), self._face_numbers()
+        labels[face_at >= 0] = FIRST_GATE + self._shown[face_at[face_at >= 0] // len(_FRAME_FACES)]
+        return labels
+
+    def _ground(self) -> Array:
+        depth = np.float32(abs(self._height)) / np.maximum(self._rays[2], 1e-6)
+        return np.asarray(np.minimum(depth, FAR_M))
+
+    def _face_numbers(self) -> Array:
+        return self._painted(
+            np.full(self._rays[0].shape, -1, np.int32), np.arange(len(self._faces))
+        )
+
+    def _painted(self, image: Array, values: Array) -> Array:
+        """Each face's value over the image, farthest first."""
+        seen = self._faces @ self._axes.T
+        order = np.argsort(-np.linalg.norm(seen.mean(axis=1), axis=1))
+        depths, pixels = seen[..., 0], self._pixels(seen)
+        is_cut = depths.min(axis=1) < _NEAR_M
+        for face in order[depths.max(axis=1)[order] > _NEAR_M].tolist():
+            corners = self._pixels(_in_front(seen[face])) if is_cut[face] else pixels[face]
+            cv2.fillConvexPoly(image, corners, int(values[face]), shift=_SUBPIXEL_BITS)
+        return image
+
+    def _pixels(self, seen: Array) -> Array:
+        pixels = self._middle + self._focal * seen[..., 1:] / seen[..., :1].clip(_NEAR_M)
+        return np.asarray(pixels * 2**_SUBPIXEL_BITS, np.int32)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from policies.catalog import BEST, PolicyChoice, load_policy, name_of, resolve
-from policies.drone import STATE
+from policies.drone import at_rest
 from policies.policy import Policy
 from policies.spline import SplinePolicy
 from racer.adrl.link import AdrlLink
@@ -135,8 +135,8 @@ def _check_delay(delay_s: float) -> None:
 
 def _warm_up(name: PolicyChoice) -> None:
     """A joined race's clock is already running when the gates are read."""
-    at_rest = np.array([((0, 0, 0), (0, 0, 0), (1, 0, 0, 0), (0, 0, 0))], STATE)
-    rehearse(pack([load_track()]), Reading(0.0, at_rest, np.array([False])), load_policy(name))
+    reading = Reading(0.0, at_rest(np.zeros((1, 3))), np.array([False]))
+    rehearse(pack([load_track()]), reading, load_policy(name))
 
 
 def _progress_note(step: Step, gates: int) -> str:

@@ -46,6 +46,7 @@ def test_training_makes_checkpoints_that_fly_and_overwrites_none(hjb_racer, tmp_
     [
         ("race --sim 127.0.0.1:{port}", 1, "No simulator at 127.0.0.1"),
         ("race --sim 127.0.0.1:many", 2, "not an address"),
+        ("train hjb --out run --iterations 3", 2, "hjb takes no --iterations, which is for sl"),
         ("race --track Moon", 2, "Unknown track 'Moon'"),
         ("race --policy hbj", 2, "Unknown policy 'hbj'"),
         ("race --policy broken.json", 2, "not a checkpoint"),
@@ -92,3 +93,11 @@ def test_a_track_imported_from_a_simulator_is_the_one_that_it_serves(
         hjb_racer("track", "import", "--sim", serve(soccer)[0], "--out", "t.json").returncode == 0
     )
     assert fits_within(soccer, load_track(tmp_path / "t.json"))
+
+
+def test_quick_learns_soccer_field_from_nothing(hjb_racer):
+    trained = hjb_racer("train", "quick", "--iterations", 150, "--out", "run", "--json")
+    policy = json.loads(trained.stdout)["checkpoint"]
+    [row] = json.loads(hjb_racer("evaluate", "--policy", policy, "--json").stdout)
+    assert row["clean"] >= 190
+    assert row["time_s_mean"] < 11

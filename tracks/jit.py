@@ -73,7 +73,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def prefetch(_, array, offset):  # type: ignore[no-untyped-def]
     """In a kernel: start to fetch the cache line `offset` bytes into an array. It cannot fault."""
 

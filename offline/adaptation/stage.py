@@ -117,7 +117,7 @@ def _check_one_drone(residuals: Residuals, records: Sequence[Recording]) -> None
         excess[number] = np.mean(together[own] - plain_fit(residuals.take(own))[1])
     if excess.max() > _SAME_DRONE_M_S2**2:
         raise InputError(
-            f"The records do not fit one drone: {records[excess.argmax()].path} differs from the "
+            f"The records do not fit one drone: {records[int(excess.argmax())].path} differs from the "
             "rest. Give only those of one drone in one wind."
         )
 

@@ -28,7 +28,7 @@ class ImageRequest(Struct):
 @rpc("simGetImages")
 async def get_images(world: World, requests: list[ImageRequest], name: str) -> list[dict[str, Any]]:
     require("cv2", "pictures")
-    from racer.drawing import MOUNT, Camera, draw, ground_under
+    from racer.drawing import MOUNT, Camera, Picture, ground_under
 
     if unknown := {request.camera_name for request in requests} - {*_CAMERAS}:
         raise KeyError(f"no camera {unknown}")
@@ -46,14 +46,15 @@ async def get_images(world: World, requests: list[ImageRequest], name: str) -> l
         "width": camera.width,
         "height": camera.height,
     }
-    picture = await asyncio.to_thread(draw, gates, ground_z, camera)  # the clock runs meanwhile
-    images = {
+    picture = Picture(gates, ground_z, camera)
+    kinds = {
         _SCENE: picture.colour,
         _PLANAR_DEPTH: picture.planar_depth,
         _DISTANCE: picture.distance,
-        _SEGMENTATION: (picture.labels[..., None] * [67, 151, 211]).astype(np.uint8),
+        _SEGMENTATION: lambda: (picture.labels()[..., None] * [67, 151, 211]).astype(np.uint8),
     }
-    return [about | _encoded(images[request.image_type], request) for request in requests]
+    images = [await asyncio.to_thread(kinds[r.image_type]) for r in requests]  # the clock runs on
+    return [about | _encoded(*pair) for pair in zip(images, requests, strict=True)]
 
 
 @rpc("simGetImages")

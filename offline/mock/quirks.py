@@ -24,3 +24,9 @@ class Quirk(StrEnum):
 
 FATAL = frozenset({Quirk.HANGING_RESET, Quirk.NO_VEHICLES})
 """No race is possible under these."""
+
+
+def named(names: list[str]) -> frozenset[Quirk]:
+    """`all` stands for every quirk under which a race is possible."""
+    quirks = {Quirk(name) for name in names if name != "all"}
+    return frozenset(quirks | ({*Quirk} - FATAL if "all" in names else set()))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from offline.sim.simulator import Simulator
 from offline.sim.spline_tracker import SplineTracker
 from policies.attitude import STEP_TICKS
-from policies.drone import STATE
+from policies.drone import at_rest
 from racer.adrl.structs import Collision, Kinematics, Quaternion, Vector
 from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M
@@ -41,8 +41,7 @@ class Vehicle:
         """Back to the spawn point, which is not the pad. Controller gains survive."""
         self.cancel()
         self.api_control, self.armed = False, True
-        spawn = np.array([(self._origin, (0, 0, 0), (1, 0, 0, 0), (0, 0, 0))], STATE)
-        self._sim.place(self._me, spawn, landed=True)
+        self._sim.place(self._me, at_rest(self._origin[None]), landed=True)
 
     def teleport(self, position: ArrayLike, orientation: ArrayLike) -> None:
         """Velocity and the controller's goal are kept, so the drone may fly back."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.sim.link import LocalLink
-from offline.training.arena import put_in_flight
+from offline.training.starts import put_in_flight
 from policies.drone import STATE
 from policies.policy import Policy
 from policies.single_gate import HIGH, LOW

@@ -28,7 +28,7 @@ from offline.sim.physics import (
     translate,
     turn,
 )
-from policies.drone import ADRL_DRONE, STATE, Drone
+from policies.drone import ADRL_DRONE, STATE, Drone, at_rest
 from tracks.courses import Courses
 from tracks.jit import Array, Record, f32, inlined, kernel
 from tracks.vectors import put
@@ -108,11 +108,7 @@ class Simulator:
 
 def on_pads(courses: Array) -> Array:
     """The `STATE` in which a drone starts each `COURSE`."""
-    states = np.zeros(len(courses), STATE)
-    states["pos"] = courses["pad"]
-    states["quat"][:, 0] = np.cos(courses["yaw"] / 2)
-    states["quat"][:, 3] = np.sin(courses["yaw"] / 2)
-    return states
+    return at_rest(courses["pad"], courses["yaw"])
 
 
 def _setting_rows() -> Array:

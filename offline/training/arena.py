@@ -7,12 +7,10 @@ import numpy as np
 
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
-from offline.sim.simulator import Simulator
+from offline.training.starts import Spares, Starts
 from policies.attitude import STEP_S, attitude_commands
-from policies.drone import MAX_THRUST_N, WEIGHT_N
 from policies.policy import View
 from policies.senses import DECISION_STEPS, Senses, to_thrust
-from racer.link import Reading
 from racer.loop import view_of
 from racer.referee import Referee
 from tracks.courses import COURSE, Courses
@@ -22,15 +20,6 @@ DECISION_S = DECISION_STEPS * STEP_S
 _LEAST_SPARES = 256
 Connect = Callable[[Courses, np.random.Generator], LocalLink]
 """Makes the link that the drones fly on."""
-
-
-class Starts(NamedTuple):
-    courses: Array
-    """(n,) `COURSE`s over the task's gates."""
-    states: Array
-    next_gate: Array
-    """Counted from the course's first gate."""
-    landed: Array
 
 
 class Verdict(NamedTuple):
@@ -85,7 +74,7 @@ class Arena:
         self.task, self._rng = task, rng
         self.link = connect(Courses(task.gates, np.zeros(count, COURSE)), rng)
         self.referee = Referee(self.link.courses, self.link.start())
-        self._spares = _Spares(self.link, max(count, _LEAST_SPARES))
+        self._spares = Spares(self.link, max(count, _LEAST_SPARES))
         self.ages_s = np.zeros(count)
         self._restart(np.arange(count))
         self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # or all would time out together
@@ -128,49 +117,9 @@ class Arena:
     def _restart(self, drones: Array) -> None:
         spares, scores = self._spares, self.referee.scores
         if spares.used[0] + len(drones) > len(spares.sim.everyone):
-            spares.draw(self.task, self._rng)
+            starts = self.task.starts(self._rng, len(spares.sim.everyone))
+            spares.fill(starts, self.task.conditions, self._rng)
         self.link.sim.copy_from(spares.sim, spares.used[0], drones)
         scores.put(drones, spares.referee.scores[spares.used[0] :])
         scores["seen_s"][drones], self.ages_s[drones] = self.link.time_s, 0
         spares.used += len(drones)
-
-
-class _Spares:
-    """Drones that wait, ready to start an episode. Drawing a few at each step would cost more
-    than flying the rest."""
-
-    def __init__(self, link: LocalLink, count: int) -> None:
-        courses, self._drone = Courses(link.courses.gates, np.zeros(count, COURSE)), link.drone
-        self.sim, self.used = Simulator(courses, link.drone), np.array([count])
-        self.referee = Referee(courses, Reading(0.0, self.sim.states(), np.zeros(count, bool)))
-
-    def draw(self, task: Task, rng: np.random.Generator) -> None:
-        sim, starts = self.sim, task.starts(rng, len(self.sim.everyone))
-        sim.courses.rows[:], self.used[0] = starts.courses, 0
-        put_in_flight(sim, starts.states, starts.landed)
-        task.conditions.equip(sim, self._drone, rng)
-        self.referee.restart(starts.states, 0.0, starts.next_gate)
-
-
-def put_in_flight(sim: Simulator, states: Array, landed: Array) -> None:
-    """Those that are not `landed` have their rotors turning as in a hover."""
-    sim.place(sim.everyone, states, landed)
-    hover = np.float32(WEIGHT_N / MAX_THRUST_N)
-    for field in ("mixed", "lagged", "acting"):
-        sim.set(field, hover, sim.everyone[~landed])
-    sim.send(np.outer(~landed, [0, 0, 0, hover]).astype(np.float32))
-
-
-def random_attitudes(rng: np.random.Generator, count: int, max_tilt: Array) -> Array:
-    """(count, 4) quaternions with any heading, tilted any way by up to `max_tilt` radians."""
-    half_yaw, direction = rng.uniform(0, 2 * np.pi, (2, count))
-    half_tilt = rng.uniform(0, max_tilt / 2, count)
-    upright, tilted = np.cos(half_tilt), np.sin(half_tilt)
-    return np.column_stack(
-        [
-            upright * np.cos(half_yaw),
-            tilted * np.cos(direction),
-            tilted * np.sin(direction),
-            upright * np.sin(half_yaw),
-        ]
-    )

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.nn.functional import huber_loss
 
-from offline.training.arena import random_attitudes
 from offline.training.descent import Descent
 from offline.training.networks import PAPER_VARIANCE, SPREAD_UNIT, Actor
+from offline.training.starts import random_attitudes
 from policies.drone import MAX_THRUST_N, STATE
 from policies.policy import View
 from policies.senses import GATE_SEQUENCE, scale_gate_states, to_actions

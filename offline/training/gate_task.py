@@ -4,7 +4,8 @@ import numpy as np
 
 from offline.hjb.problem import AVOID_COST, Target
 from offline.sim.conditions import STANDARD
-from offline.training.arena import DECISION_S, Starts, Verdict, random_attitudes
+from offline.training.arena import DECISION_S, Verdict
+from offline.training.starts import Starts, random_attitudes
 from policies.drone import STATE
 from policies.policy import View
 from policies.senses import NEXT_GATE

@@ -9,7 +9,8 @@ import numpy as np
 
 from offline.sim.conditions import Conditions
 from offline.sim.simulator import on_pads
-from offline.training.arena import DECISION_S, Starts, Verdict, random_attitudes
+from offline.training.arena import DECISION_S, Verdict
+from offline.training.starts import Starts, random_attitudes
 from policies.drone import STATE
 from policies.policy import View
 from policies.senses import GATE_SEQUENCE, Senses

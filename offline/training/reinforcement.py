@@ -24,6 +24,8 @@ from tracks.generator import VALIDATION
 from tracks.track import Track
 
 _SAVE_EVERY_S = 20.0
+_STATE_VERSION = 1
+"""Raise it when the trainer's state changes shape, as it does with the simulator's fields."""
 _SLOWEST_M_S = 3.0
 
 
@@ -92,6 +94,8 @@ def _saved_state(run: Run, path: Path) -> dict[str, Any] | None:
     if run.resume and path.exists():
         state: dict[str, Any] = torch.load(path, weights_only=True)
         run.check_same_as(state["command"])
+        if state.get("version") != _STATE_VERSION:
+            raise InputError(f"Another release saved {path}. Give another --out, with --init.")
         return state
     if run.checkpoint.exists():
         raise InputError(f"Cannot resume: {path} is gone. Give another --out, with --init.")
@@ -111,7 +115,9 @@ def _better(best: dict[str, Any] | None, candidate: dict[str, Any]) -> dict[str,
 def _save_state(run: Run, trainer: Trainer, best: dict[str, Any] | None, path: Path) -> None:
     state, unfinished = trainer.state_dict(), path.with_suffix(".resume.part")
     if ranks.mine() == 0:
-        torch.save({"command": run.command, "best": best, **state}, unfinished)
+        torch.save(
+            {"version": _STATE_VERSION, "command": run.command, "best": best, **state}, unfinished
+        )
         unfinished.replace(path)
 
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracks.generator import TRAINING, heights_spanned, is_clear, random_tracks
+from tracks.clearance import heights_spanned, is_clear
+from tracks.generator import TRAINING, random_tracks
 from tracks.track import PAD_OVER_FLOOR_M, Track
 
 _LOW_FLOOR_SHARE = 0.25

@@ -49,17 +49,22 @@ class AdrlLink:
         self._level = (builtin_name(wanted) or wanted) if isinstance(wanted, str) else None
         self._given = wanted if isinstance(wanted, Track) else None
         self._main.call("ping")
-        if self._join:  # there is no time for it later
-            self.feed.measure()
-        if not self._join and (self._level or not self._scene.gate_names()):
+        if self._join:
+            self._wait_for_race()
+            return
+        if self._level or not self._scene.gate_names():
             self._scene.load_level(self._level or DEFAULT_TRACK)
+        self._read_gates()
+
+    def _wait_for_race(self) -> None:
+        """Do all that can be done beforehand: the clock runs from the other client's start."""
+        self.feed.measure()
         landmarks = self._scene.landmarks()
         self._read_gates()
-        if self._join:
-            wait_for_start(self._main, self.vehicle)
-            self._start_ns = self.feed.ask().timestamp
-            if self._scene.landmarks() != landmarks:  # the other client loaded a level meanwhile
-                self._read_gates()
+        wait_for_start(self._main, self.vehicle)
+        self._start_ns = self.feed.ask().timestamp
+        if self._scene.landmarks() != landmarks:  # the other client loaded a level meanwhile
+            self._read_gates()
 
     def _read_gates(self) -> None:
         names = self._scene.gate_names()
@@ -68,8 +73,11 @@ class AdrlLink:
 
     def prepare(self) -> Track:
         """Put the drone on its pad, armed. Returns the track as it stands."""
-        (take_control if self._join else reset_race)(self._main, self.vehicle)
-        if not self._join:
+        if self._join:
+            take_control(self._main, self.vehicle)
+        else:
+            self._commands.drain()  # `reset` hangs on a command that is still running
+            reset_race(self._main, self.vehicle)
             self.feed.measure()
         pad = self._scene.pose(self.vehicle)
         local = self._main.get(Pose, "simGetVehiclePose", self.vehicle)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from racer.console import say
-from racer.report.flights import read_flights
 from racer.report.page import page
 from racer.report.pictures import lap_picture, save_new
+from racer.report.reading import read_flights
 
 _MOST_PICTURES = 10
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
-from racer.console import report_cells
+from racer.printing import report_cells
 from racer.report.flights import Flight
 from racer.report.pictures import openings
 from tracks.courses import pack

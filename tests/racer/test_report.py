@@ -10,9 +10,9 @@ import pytest
 from offline.optimum.record import record_optimum
 from policies.drone import ADRL_DRONE
 from racer.race import Entry, race
-from racer.report.flights import read_flights
 from racer.report.folder import report
 from racer.report.page import passes
+from racer.report.reading import read_flights
 from tracks.errors import InputError
 
 HOSTILE = "</script><img src=x onerror=\"document.title='taken'\">"
@@ -65,7 +65,7 @@ def test_a_record_cut_short_is_an_unfinished_race_and_a_newer_one_is_named(recor
     record.write_text(text[:-900])
     assert read_flights(record)[0].result["finished"] is False
     record.write_text(text.replace('"version": 1', '"version": 2', 1))
-    with pytest.raises(InputError, match="version 2, not 1. Upgrade"):
+    with pytest.raises(InputError, match="version 2, not 1"):
         read_flights(record)
 
 

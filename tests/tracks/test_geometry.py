@@ -3,10 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from tracks.courses import pack_gates
-from tracks.geometry import crossing, from_heading, locate, off_frame, to_heading
+from tracks.courses import pack, pack_gates
+from tracks.generator import random_tracks
+from tracks.geometry import crossing, from_heading, locate, nearby, off_frame, to_heading
 from tracks.track import Gate, upright
-from tracks.vectors import norm, vec
+from tracks.vectors import Vec, angle_of, norm, vec
 
 
 def packed(*args, **kwargs):
@@ -59,3 +60,21 @@ def test_only_a_forward_path_through_the_opening_is_a_pass(start, end, share):
 def test_distance_to_the_frame_of_a_wide_gate(point, distance):
     wide = packed((0, 0, 0), width=3.2)
     assert norm(off_frame(wide, vec(*point))) == pytest.approx(distance, abs=1e-4)
+
+
+def test_nearby_misses_no_frame_and_spares_most_of_a_long_course():
+    gates, [course] = pack(random_tracks(1, gates=300))
+    rng, gates, searched = np.random.default_rng(0), gates.view(np.recarray), []
+    for index in rng.integers(300, size=500):
+        point, within = gates.centre[index] + rng.normal(0, 5, 3), rng.uniform(0, 6)
+        found = nearby(gates, np.rec.array(course)[()], index, Vec(*point), within)
+        gaps = np.linalg.norm(gates.centre - point, axis=1) - gates.reach
+        assert set(np.flatnonzero(gaps <= within)) <= set(found)
+        searched.append(len(found))
+    assert np.median(searched) <= 17
+
+
+def test_the_quick_arctangent_is_the_exact_one():
+    angles = np.linspace(0, np.pi, 1001)
+    quick = [angle_of(3 * np.cos(angle), 3 * np.sin(angle)) for angle in angles]
+    np.testing.assert_allclose(quick, angles, atol=2e-5)

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from offline.training.arena import DECISION_S, Verdict
-from offline.training.descent import orthogonalised
+from offline.training.descent import Descent, orthogonalised
 from offline.training.gate_task import GateTask
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer, advantages_of
@@ -105,3 +105,15 @@ def test_the_flying_network_computes_what_the_trained_one_does():
 def test_orthogonalising_brings_singular_values_near_one():
     matrix = torch.randn(40, 10, generator=torch.Generator().manual_seed(0)) * torch.arange(1, 11)
     assert torch.linalg.svdvals(orthogonalised(matrix)).numpy() == pytest.approx(1, abs=0.35)
+
+
+def test_descent_on_an_output_layer_is_adam():
+    ours, theirs = (torch.nn.Linear(1, 3) for _ in range(2))
+    theirs.load_state_dict(ours.state_dict())
+    descent, adam = Descent(ours), torch.optim.Adam(theirs.parameters(), 0.01, betas=(0.9, 0.99))
+    for inputs in torch.rand(20, 1):
+        descent.step(0.01 * ours(inputs).square().sum(), 0.01)
+        adam.zero_grad()
+        (0.01 * theirs(inputs).square().sum()).backward()
+        adam.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -1,0 +1,86 @@
+"""Two ranks under torchrun, on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from offline.training.descent import Descent
+from offline.training.networks import Layers
+from policies.checkpoint import load_checkpoint
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+
+TRAIN = """
+import os, sys, torch, cli
+from offline.training import policy_gradient, reinforcement
+
+iterate, reinforcement._SAVE_EVERY_S = policy_gradient.Trainer.iterate, 0
+
+def watched(trainer):
+    if trainer.iteration == 2 and os.environ["RANK"] == os.environ.get("DOOMED"):
+        os.kill(os.getpid(), 9)
+    report = iterate(trainer)
+    mine = {"weights": trainer.actor.state_dict(), "seen": torch.tensor(trainer.arena.observe())}
+    torch.save(mine, f"rank-{os.environ['RANK']}-after-{trainer.iteration}.pt")
+    return report
+
+policy_gradient.Trainer.iterate = watched
+cli.main()
+"""
+DESCEND = """
+import torch
+from offline.training import ranks
+from offline.training.descent import Descent
+from offline.training.networks import Layers
+
+with ranks.joined():
+    torch.manual_seed(0)
+    network, inputs = Layers(4, 16, 1), torch.randn(2, 32, 4)
+    Descent(network, shared=True).step((network(inputs[ranks.mine()]) - 1).square().mean(), 0.1)
+    torch.save(network.state_dict(), f"rank-{ranks.mine()}.pt")
+"""
+
+
+def torchrun(folder, script, *args, **variables):
+    folder.mkdir(exist_ok=True)
+    (folder / "script.py").write_text(script)
+    launch = ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2", "script.py"]
+    variables |= {"PYTHONPATH": str(Path(__file__).parents[3]), "GLOO_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, "-m", "torch.distributed.run", *launch, *args]
+    options = {"capture_output": True, "text": True, "timeout": 200}
+    return subprocess.run(command, cwd=folder, env=os.environ | variables, **options)
+
+
+def test_two_ranks_take_the_step_that_one_would_on_all_their_data(tmp_path):
+    assert torchrun(tmp_path, DESCEND).returncode == 0
+    torch.manual_seed(0)
+    network, inputs = Layers(4, 16, 1), torch.randn(2, 32, 4)
+    Descent(network).step((network(inputs) - 1).square().mean(), 0.1)
+    for rank in (0, 1):
+        shared = torch.load(tmp_path / f"rank-{rank}.pt")
+        torch.testing.assert_close(shared, network.state_dict(), atol=1e-4, rtol=0)
+
+
+def test_ranks_keep_the_same_weights_and_a_killed_one_resumes_to_the_unbroken_result(tmp_path):
+    args = ("train", "quick", "--iterations", "4", "--out", "run", "--resume", "--json")
+    unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
+    assert json.loads(torchrun(unbroken, TRAIN, *args).stdout) == {"checkpoint": "run/quick.npz"}
+    first, second = (torch.load(unbroken / f"rank-{rank}-after-4.pt") for rank in (0, 1))
+    torch.testing.assert_close(first["weights"], second["weights"], atol=0, rtol=0)
+    assert not torch.equal(first["seen"], second["seen"])
+
+    assert torchrun(broken, TRAIN, *args, DOOMED="1").returncode != 0
+    (broken / "rank-1-after-1.pt").unlink()
+    assert torchrun(broken, TRAIN, *args).returncode == 0
+    assert not (broken / "rank-1-after-1.pt").exists()  # so it did not begin again
+    resumed = torch.load(broken / "rank-1-after-4.pt")
+    torch.testing.assert_close(resumed, second, atol=0, rtol=0)
+    np.testing.assert_equal(
+        *(load_checkpoint(f / "run/quick.npz").arrays for f in (unbroken, broken))
+    )
