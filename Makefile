@@ -9,7 +9,9 @@ OFFICIAL_PYTHON ?= $(firstword $(foreach python,$(PYTHON) python3.11,$(shell \
 	$(python) -c "import sys; sys.version_info < (3, 12) and print('$(python)')" 2>/dev/null)))
 OFFICIAL_INSTALL := $(OFFICIAL)/bin/python -m pip install --quiet -c tests/official/requirements.txt
 
-.PHONY: race test lint
+PEERS := .venv-peers
+
+.PHONY: race test lint bench
 
 # Options go in ARGS: make race ARGS="--policy hjb --sim localhost"
 race: $(VENV)/.racing
@@ -23,6 +25,10 @@ lint: $(VENV)/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Sections go in ARGS: make bench ARGS="physics hjb"
+bench: $(VENV)/.developing $(PEERS)/.ready
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(VENV)/.racing: pyproject.toml requirements.txt
 	$(PYTHON) -m venv $(VENV)
@@ -38,4 +44,9 @@ $(OFFICIAL)/.ready: tests/official/requirements.txt
 	$(OFFICIAL_PYTHON) -m venv $(OFFICIAL)
 	$(OFFICIAL_INSTALL) numpy wheel msgpack-rpc-python
 	$(OFFICIAL_INSTALL) --no-build-isolation --no-deps airsim airsimdroneracinglab
+	@touch $@
+
+$(PEERS)/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --requirement $< --editable ".[gym]"
 	@touch $@

@@ -1,36 +1,18 @@
-"""Ticks per second of the whole simulator (delay, physics, rate loop, contacts), on one core.
+"""The physics and the Gymnasium environment beside crazyflow, each on one core."""
 
-Run from the checkout: python -m benchmarks.physics
-"""
+from benchmarks.processes import OURS, PEERS, job, print_heading, print_row
 
-import time
-
-import numpy as np
-
-from offline.sim.simulator import Simulator
-from policies.attitude import STEP_TICKS
-from tracks.courses import pack
-from tracks.files import load_track
-
-STEPS = 200
+PEER_STEP_S = 0.002
 
 
-def ticks_per_second(drones: int) -> float:
-    """The drones climb from Soccer Field's pad under random rate commands."""
-    sim = Simulator(pack([load_track()]).take(np.zeros(drones, int)))
-    commands = np.random.default_rng(0).normal(
-        [0, 0, 0, 0.9], [0.5, 0.5, 0.1, 0.03], (8, drones, 4)
-    )
-    commands = np.concatenate([commands, commands * [-1, -1, -1, 1]]).astype(np.float32)
-    began = time.perf_counter()
-    for step in range(STEPS):
-        sim.send(commands[step % len(commands)])
-        sim.advance(STEP_TICKS)
-    return drones * STEPS * STEP_TICKS / (time.perf_counter() - began)
+def main() -> None:
+    theirs = {n: job(PEERS, "peer_physics", n).json for n in (1, 1024, 4096, 65_536)}
+    print_heading("Drones", "Our ticks (M/s)", "crazyflow's steps (M/s)", "Ratio")
+    for drones, peer in theirs.items():
+        ours = job(OURS, "physics", drones).json
+        print_row(f"{drones:,}", f"{ours / 1e6:.1f}", f"{peer / 1e6:.3g}", f"{ours / peer:.1f}")
 
-
-if __name__ == "__main__":
-    ticks_per_second(1)  # compiles
-    for drones in (1, 1024, 65_536):
-        median = np.median([ticks_per_second(drones) for _ in range(5)])
-        print(f"{drones:>6} drones: {median / 1e6:6.1f} M ticks/s")
+    print_heading("Drones", "Our whole step (s/s)", "crazyflow's physics (s/s)", "Ratio")
+    for drones in (1, 1024, 4096):
+        ours, peer = job(OURS, "environment", drones).json, theirs[drones] * PEER_STEP_S
+        print_row(f"{drones:,}", f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.1f}")

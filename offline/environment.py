@@ -22,7 +22,7 @@ _REWARD = Reward(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_
 """Mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
 _OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
 """Only a speed of over 66 m/s would leave this box, and drag holds the drone under 45."""
-_THRUST_SPAN = 1.6
+THRUST_SPAN = 1.6
 """An action of −1 or 1 asks for this many full thrusts beyond hover, which reaches every limit."""
 _RATES_SPAN, _RATES_MIDDLE = np.array([[8, 8, 2, 0.5], [0, 0, 0, 0.5]], np.float32)
 
@@ -58,7 +58,7 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         actions = np.minimum(np.maximum(actions, -1, dtype=np.float32), 1)
         if actions.shape != self.action_space.shape or np.isnan(actions).any():
             raise InputError(f"Actions must be numbers of shape {self.action_space.shape}.")
-        scaled = actions * _RATES_SPAN + _RATES_MIDDLE if self._by_rates else actions * _THRUST_SPAN
+        scaled = actions * _RATES_SPAN + _RATES_MIDDLE if self._by_rates else actions * THRUST_SPAN
         verdict, truncated, over, last_view = self._arena.step(scaled)
         terminated = verdict.succeeded | verdict.failed
         info: dict[str, Any] = {}

@@ -99,17 +99,17 @@ def fly(
     aids: bool = True,
     limit_s: float = TIME_LIMIT_S,
     stop: bool = False,
-    until_unclean: bool = False,
+    hopeless: Callable[[Array], Array] | None = None,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
     """Race each drone to its last gate or the time limit. With `stop`, bring it to a halt then,
-    or on Ctrl-C. With `until_unclean`, do not wait for races that can no longer be clean."""
+    or on Ctrl-C. It does not wait for races whose `SCORE`s are `hopeless`."""
     rehearse(link.courses, link.read(), policy)
     flight = _Flight(link, policy, aids, watch)
     try:
         while flight.reading.time_s < limit_s:
             finished = flight.referee.finished
-            if (finished | flight.referee.spoiled if until_unclean else finished).all():
+            if (finished | hopeless(flight.referee.scores) if hopeless else finished).all():
                 break
             flight.step(finished)
     except KeyboardInterrupt:

@@ -29,6 +29,10 @@ SCORE = np.dtype(
 )
 
 
+def unclean(scores: Array) -> Array:
+    return np.asarray((scores["collisions"] > 0) | (scores["missed"] > 0))
+
+
 class Referee:
     """Keeps a `SCORE` for each drone. What a drone does after its last gate does not count."""
 
@@ -63,11 +67,6 @@ class Referee:
     def finished(self) -> Array:
         finished: Array = self.scores["next_gate"] >= self.courses.rows["count"]
         return finished
-
-    @property
-    def spoiled(self) -> Array:
-        spoiled: Array = (self.scores["collisions"] > 0) | (self.scores["missed"] > 0)
-        return spoiled
 
 
 @inlined

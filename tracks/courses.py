@@ -47,7 +47,10 @@ class Courses(NamedTuple):
 
 
 def pack(tracks: Sequence[Track]) -> Courses:
-    """One course for each track."""
+    """One course for each track. A track that is given again shares its gates."""
+    numbers: dict[int, int] = {}
+    indices = [numbers.setdefault(id(track), len(numbers)) for track in tracks]
+    tracks = list({id(track): track for track in tracks}.values())
     rows = np.zeros(len(tracks), COURSE)
     rows["count"] = [len(track.gates) for track in tracks]
     rows["first"] = np.cumsum(rows["count"]) - rows["count"]
@@ -57,7 +60,7 @@ def pack(tracks: Sequence[Track]) -> Courses:
     rows["yaw"] = [math.radians(track.start.yaw_deg) for track in tracks]
     gates = pack_gates([gate for track in tracks for gate in track.gates])
     _measure_solitude(gates, rows)
-    return Courses(gates, rows)
+    return Courses(gates, rows[indices])
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 Point = tuple[float, float, float]
 Orientation = tuple[float, float, float, float]
@@ -49,7 +50,7 @@ class Track:
     ceiling_z: float | None = None
     source: str = ""
 
-    @property
+    @cached_property
     def length_m(self) -> float:
         """Straight lines from the start through every gate's centre."""
         points = [self.start.position, *(gate.position for gate in self.gates)]

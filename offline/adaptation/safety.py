@@ -20,6 +20,7 @@ from offline.training.race_task import RaceTask, Reward
 from policies.network import NetworkPolicy
 from policies.senses import GATE_SEQUENCE
 from racer.loop import fly
+from racer.referee import unclean
 from tracks.courses import pack
 from tracks.jit import Array
 from tracks.track import Track
@@ -76,7 +77,7 @@ class Problem:
         for flown in range(0, races, _BATCH_RACES):
             courses = pack([self.track]).take(np.zeros(min(races - flown, _BATCH_RACES), int))
             limit_s = 10 + self.track.length_m / _SLOWEST_M_S
-            results = fly(self.connect(courses, rng), policy, limit_s=limit_s, until_unclean=True)
+            results = fly(self.connect(courses, rng), policy, limit_s=limit_s, hopeless=unclean)
             times += results.time_s[results.clean].tolist()
         return Estimate(races, races - len(times), float(np.mean(times or math.inf)))
 

@@ -17,11 +17,17 @@ RACES_EACH = 16
 _WIDER = Conditions(start_shift_m=0.25, delay_s=0.026, thrust_spread=0.05, drag_spread=0.15)
 """Than the standard conditions, so that gains which pass a few races have some margin."""
 _SLOWEST_M_S = 6.0
+_LOST_AFTER_S = 60.0
+"""Without a gate. The longest legs take 50 s at the slowest."""
 _LOST_GATE_S, _UNCLEAN_S = 3.0, 15.0
 
 
 def _limit_s(track: Track) -> float:
     return 3 + track.length_m / _SLOWEST_M_S
+
+
+def _is_lost(scores: Array) -> Array:
+    return np.asarray(scores["seen_s"] - scores["gate_s"] > _LOST_AFTER_S)
 
 
 def _cost(results: Results, track: Track) -> Array:
@@ -39,7 +45,7 @@ def in_process(track: Track, rng: np.random.Generator) -> Costs:
         link = LocalLink(courses, rng, conditions=_WIDER)
         link.repeat_conditions(RACES_EACH)
         policy = LineFollower(np.repeat(population, RACES_EACH, axis=0))
-        results = fly(link, policy, aids=False, limit_s=_limit_s(track))
+        results = fly(link, policy, aids=False, limit_s=_limit_s(track), hopeless=_is_lost)
         return np.asarray(_cost(results, track).reshape(-1, RACES_EACH).mean(axis=1))
 
     return costs

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from offline.hjb.problem import Problem, grid
+from offline.hjb.solver import solve
 from offline.sim.conditions import Conditions
 from offline.training.cloning import Cloning, clone, sequence_examples
 from offline.training.networks import Actor
@@ -16,6 +18,7 @@ from tracks.courses import pack
 from tracks.track import Track
 
 _CLONING_TRACKS = 1000
+_QUICK_GRID = 0.5
 
 
 @dataclass(frozen=True)
@@ -94,27 +97,20 @@ SPECIALIST = Recipe(
 )
 QUICK = Recipe(
     Settings(
-        iterations=360,
-        drones=512,
+        iterations=560,
+        drones=256,
         horizon=16,
-        minibatch=2048,
-        learning_rate=6e-3,
-        discount=0.985,
+        minibatch=1024,
+        learning_rate=8e-3,
+        discount=0.97,
         gae_lambda=0.85,
         critic_learning_rate=1.2e-2,
         warm_up=0,
-        noise=(0.16, 0.035),
+        noise=(0.16, 0.03),
         noise_memory=0.6,
     ),
-    Reward(
-        crash=-3.0,
-        margin_m=0.15,
-        graze=-0.4,
-        first_severity=0.5,
-        per_second=-0.6,
-        per_gate=0.1,
-        finish=1.5,
-    ),
+    # The discount is what asks for speed. Time itself costs so little that no crash ever pays.
+    Reward(crash=-1.0, margin_m=0.15, graze=-0.35, first_severity=0.15, per_second=-0.1),
     SPECIALIST.conditions,
     widths=(64, 64),
     cloning=Cloning(iterations=80),
@@ -131,3 +127,14 @@ def specialist_recipe(pace_m_s: float) -> Recipe:
     """`pace_m_s` is the starting policy's over the track. Where it is low, progress would not
     pay for the time that it takes, and the policy would learn that an early crash does."""
     return _TWISTY_SPECIALIST if pace_m_s < _TWISTY_M_S else SPECIALIST
+
+
+def quick_trainer(
+    track: Track,
+    rng: np.random.Generator,
+    iterations: int | None = None,
+    learning_rate: float | None = None,
+) -> Trainer:
+    """All of HJB-RL for one track, on a coarse grid and a small network."""
+    actor = QUICK.new_actor(solve(Problem(grid(_QUICK_GRID))).policy, [track], rng)
+    return QUICK.trainer(actor, [track], rng, iterations, learning_rate)

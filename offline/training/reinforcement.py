@@ -1,5 +1,6 @@
 """Run the trainer for a stage: progress, checkpoints on the way, and going on from them."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from offline.training.policy_gradient import Trainer
 from policies.policy import Policy
 from racer.console import progress_bar
 from racer.loop import fly
+from racer.referee import unclean
 from racer.results import Results
 from tracks.courses import pack
 from tracks.errors import InputError
@@ -27,6 +29,8 @@ _SAVE_EVERY_S = 20.0
 _STATE_VERSION = 1
 """Raise it when the trainer's state changes shape, as it does with the simulator's fields."""
 _SLOWEST_M_S = 3.0
+_LONG_M = 1000.0
+"""On longer tracks there are fewer races, each of which says more."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,15 @@ class Validation:
     """If not, the races are only shown, and the latest policy is kept."""
 
     def measure(self, policy: Policy) -> dict[str, float]:
-        lengths = np.array([track.length_m for track in self.tracks])
-        limit_s = 20 + float(np.median(lengths)) / _SLOWEST_M_S
-        own = self.tracks[ranks.mine() % len(self.tracks) :: ranks.count()]
+        length_m = float(np.median([track.length_m for track in self.tracks]))
+        limit_s, tracks = (
+            20 + length_m / _SLOWEST_M_S,
+            self.tracks[:: math.ceil(length_m / _LONG_M)],
+        )
+        own = tracks[ranks.mine() % len(tracks) :: ranks.count()]
         link = LocalLink(pack(own), np.random.default_rng([ranks.mine(), VALIDATION]))
         results = Results.join(
-            ranks.from_each(fly(link, policy, limit_s=limit_s, until_unclean=True))
+            ranks.from_each(fly(link, policy, limit_s=limit_s, hopeless=unclean))
         )
         clean = float(results.clean.mean())
         time_s = float(results.time_s[results.clean].mean()) if clean else limit_s

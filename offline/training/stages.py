@@ -6,12 +6,10 @@ from typing import Any
 
 import torch
 
-from offline.hjb.problem import Problem, grid
-from offline.hjb.solver import solve
 from offline.run_folder import Run
 from offline.training.cloning import Cloning, clone, table_examples
 from offline.training.gate_task import GateTask
-from offline.training.lookahead import GENERAL, QUICK, specialist_recipe
+from offline.training.lookahead import GENERAL, quick_trainer, specialist_recipe
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
 from offline.training.reinforcement import Validation, reinforce
@@ -24,7 +22,6 @@ from tracks.errors import InputError
 from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
 
-_QUICK_GRID = 0.5
 _POOL_TRACKS = 20_000
 HJB_RL = Settings(
     iterations=600,
@@ -114,11 +111,9 @@ def _train_lookahead(run: Run, start: Checkpoint) -> None:
 
 
 def _train_quick(run: Run, start: None) -> None:
-    """All of HJB-RL for one track, on a coarse grid and a small network."""
     torch.manual_seed(run.seed)
-    rng, track = run.rng(), run.track or load_track()
-    actor = QUICK.new_actor(solve(Problem(grid(_QUICK_GRID))).policy, [track], rng)
-    trainer = QUICK.trainer(actor, [track], rng, run.iterations, run.learning_rate)
+    track = run.track or load_track()
+    trainer = quick_trainer(track, run.rng(), run.iterations, run.learning_rate)
     reinforce(replace(run, track=track), trainer, Validation([track] * 256, 5, unclean_weight=10))
 
 

@@ -34,6 +34,8 @@ def general_pool(count: int, seed: int) -> list[Track]:
 def varied(track: Track, scale: float, lower_m: float) -> Track:
     """With the gates that much larger, and pad and floor together that much lower."""
     x, y, z = track.start.position
+    if (scale, lower_m) == (1, 0):
+        return track
     gates = [
         replace(g, width=g.width * scale, height=g.height * scale, depth=g.depth * scale)
         for g in track.gates
