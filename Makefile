@@ -18,7 +18,7 @@ race: $(VENV)/.racing
 	@$(BIN)/hjb-racer race $(ARGS)
 
 test: $(VENV)/.developing $(if $(OFFICIAL_PYTHON),$(OFFICIAL)/.ready)
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .
