@@ -265,7 +265,7 @@ def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any)
     _report(result, as_json, print_adaptation)
     if not result["met"]:
         raise RacerError(
-            f"No policy was shown to stay under a risk of {100 * result['risk_limit']:g} %. Record "
+            f"No policy was shown to lap under a risk of {100 * result['risk_limit']:g} %. Record "
             "more flight, give more --iterations, or start from --policy lookahead."
         )
 

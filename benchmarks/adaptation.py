@@ -1,12 +1,10 @@
 """`adapt` on three drones, beside its baselines. It prints the table in docs/adapting.md.
 
-Run from the checkout: python -m benchmarks.adaptation
+Run from the checkout: python -m benchmarks.adaptation ["No constraint" ...]
 Each run gets one core, and as many run at once as there are cores.
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks import processes
+from benchmarks.processes import CORES
 from tracks.files import load_track, save_track
 
 SOCCER = load_track()
@@ -33,10 +33,8 @@ RECORDED_RACES, TRUE_RACES = 5, 4000
 
 
 def hjb_racer(folder: Path, *args):
-    command = [sys.executable, Path("cli.py").resolve(), *map(str, args), "--json"]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return json.loads(done.stdout or sys.exit(done.stderr))
+    command = (*args, "--json")
+    return processes.hjb_racer(*command, folder=folder, cores=len(CORES), OMP_NUM_THREADS="1").json
 
 
 def on_true_drone(folder: Path, *args):
@@ -69,8 +67,12 @@ def adapted(folder: Path, method: str) -> str:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(len(CORES)) as pool:
         folders = [Path(root, name) for name in CASES]
         list(pool.map(lambda folder: record(folder, *CASES[folder.name]), folders))
-        runs = [pool.submit(adapted, folder, method) for folder in folders for method in METHODS]
+        runs = [
+            pool.submit(adapted, folder, method)
+            for folder in folders
+            for method in sys.argv[1:] or METHODS
+        ]
         print(*(run.result() for run in runs), sep="\n")

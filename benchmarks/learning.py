@@ -15,6 +15,7 @@ def main() -> None:
         ("`quick`", OURS, "learning"),
         ("stable-baselines3", PEERS, "peer_learning"),
     ):
+        job(python, module, 0)  # so that the kernels are compiled
         for cores in (1, 2):
             results = [job(python, module, seed, cores=cores).json for seed in SEEDS]
             times = [result["time_s"] if result["reached"] else math.inf for result in results]

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +16,6 @@ CORES = sorted(os.sched_getaffinity(0))
 class Measured(NamedTuple):
     output: str
     wall_s: float
-    peak_mb: float
 
     @property
     def json(self) -> Any:
@@ -25,26 +23,16 @@ class Measured(NamedTuple):
 
 
 def run(*command: object, cores: int = 2, folder: Path = ROOT, **variables: str) -> Measured:
-    """Exit status 1 is a result, such as a race that was not finished. A crash is not."""
-    allowed = ",".join(map(str, CORES[-cores:]))
+    """`variables` go into its environment."""
+    pinned = ["taskset", "-c", ",".join(map(str, CORES[-cores:])), *map(str, command)]
     environment = os.environ | {"OMP_NUM_THREADS": str(cores), "PYTHONPATH": str(ROOT)} | variables
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        child = subprocess.Popen(
-            ["taskset", "-c", allowed, *map(str, command)],
-            cwd=folder,
-            env=environment,
-            stdout=output,
-            stderr=errors,
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        wall_s, child.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        printed = output.read()
-        if child.returncode and not (child.returncode == 1 and printed):
-            sys.exit(f"{command} failed:\n{errors.read()}")
-        return Measured(printed, wall_s, usage.ru_maxrss / 1000)
+    began = time.perf_counter()
+    done = subprocess.run(pinned, cwd=folder, env=environment, capture_output=True, text=True)
+    # A race that is cut short and a risk that is not met are results, though they exit with 1.
+    is_result = done.returncode == 1 and done.stdout and "Traceback" not in done.stderr
+    if done.returncode and not is_result:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    return Measured(done.stdout, time.perf_counter() - began)
 
 
 def job(python: object, module: str, *args: object, cores: int = 1) -> Measured:

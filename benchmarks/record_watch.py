@@ -47,5 +47,4 @@ class RecordWatch:
             results.clean.mean(),
             np.mean(results.time_s[results.clean].tolist() or np.inf),
         )
-        self._result |= {"clean": clean, "lap_s": lap_s}
         return bool(clean >= CLEAN and lap_s < RECORD_S)

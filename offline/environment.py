@@ -1,4 +1,4 @@
-"""The race as a Gymnasium environment, with `lookahead`'s observation and reward."""
+"""The race as a Gymnasium environment, with `lookahead`'s observation."""
 
 from typing import Any, Literal
 

@@ -11,7 +11,7 @@ from offline.extras import require
 from offline.hjb.problem import AVOID_COST, Problem, grid
 from offline.hjb.solver import TOLERANCE_S, check_fits_in_memory, solve
 from offline.run_folder import Run
-from policies.catalog import GENERAL, find_checkpoint
+from policies.catalog import GENERAL, find_checkpoint, resolve
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import NEXT_GATE
 from racer.console import hush, progress_bar, say
@@ -26,10 +26,10 @@ _OPTIONS = {
     "lookahead": {"track", "init", *_SCHEDULE},
     "quick": {"track", *_SCHEDULE},
     "pd": {"track", "init", "iterations", "minutes", "method", "sim"},
-    "bang-bang": {"track", "init", "iterations", "minutes", "method", "sim"},
+    "bang-bang": set(),
 }
 """What each stage takes besides --out and --seed."""
-_WITHOUT_NETWORK = ("hjb", "pd", "bang-bang")
+_REINFORCED = ("hjb-rl", "rl", "lookahead", "quick")
 _STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl", "lookahead": "hjb"}
 
 
@@ -40,14 +40,18 @@ def train(run: Run) -> Path | None:
     is_first = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
     if not is_first:
         hush()
-    if run.stage not in _WITHOUT_NETWORK:
-        _train_network(run, is_first)
+    if run.stage in _REINFORCED or (is_first and run.stage == "sl"):
+        _train_network(run)
     elif is_first and run.stage == "hjb":
         _solve_table(run)
     elif is_first:
         from offline.search.stage import train_line_follower
 
         train_line_follower(run)
+    if is_first and run.stage in (*_REINFORCED, "sl"):
+        from offline.training.monitor import draw_result
+
+        draw_result(run)
     return run.checkpoint if is_first else None
 
 
@@ -59,20 +63,16 @@ def _check_options(run: Run) -> None:
         raise InputError(f"{run.stage} takes no {flag}, which is for {', '.join(takers)}.")
 
 
-def _train_network(run: Run, is_first: bool) -> None:
+def _train_network(run: Run) -> None:
     for module in ("torch", "tensorboard", "matplotlib"):
         require(module, "train")
-    from offline.training import monitor, ranks, stages
+    from offline.training import ranks, stages
 
-    if run.stage == "sl" and not is_first:
-        return
-    with nullcontext() if run.stage == "sl" else ranks.joined():
-        start = _begin(run) if is_first else None
-        start = start if run.stage == "sl" else ranks.from_first(lambda: start)
+    is_shared = run.stage in _REINFORCED
+    with ranks.joined() if is_shared else nullcontext():
+        start = ranks.from_first(lambda: _begin(run)) if is_shared else _begin(run)
         run = replace(run, began=time.monotonic())
         stages.RUNNERS[run.stage](run, start)
-    if is_first:
-        monitor.draw_result(run)
     if run.out_of_time:
         say(f"Stopped at --minutes {run.minutes:g}. --resume goes on.")
 
@@ -80,7 +80,7 @@ def _train_network(run: Run, is_first: bool) -> None:
 def _begin(run: Run) -> Checkpoint | None:
     """Claim the folder, and find or make the policy that the stage starts from."""
     init = run.init or (GENERAL if run.track and run.stage == "lookahead" else None)
-    given = find_checkpoint(init) if init else None
+    given = find_checkpoint(str(resolve(init, run.track) if run.track else init)) if init else None
     run.claim_folder()
     return given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
 
@@ -99,6 +99,7 @@ def _solve_table(run: Run) -> None:
     check_fits_in_memory(problem)
     run.claim_folder()
     if run.checkpoint.exists():
+        run.check_same_as(load_checkpoint(run.checkpoint).header.command)
         return
     with progress_bar("hjb", math.log(AVOID_COST / TOLERANCE_S)) as update:
 

@@ -33,8 +33,8 @@ def serve():
     """Start mocks on free loopback ports. Returns the address and the world."""
     with ExitStack() as stack:
 
-        def start(track, **options):
-            world = World(track, ADRL_DRONE, Options(**options))
+        def start(track, drone=ADRL_DRONE, **options):
+            world = World(track, drone, Options(**options))
             return stack.enter_context(serving(world)), world
 
         yield start

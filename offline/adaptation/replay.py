@@ -1,12 +1,14 @@
 """Fly a record's steps again on our simulator, each from the state that was recorded."""
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.ndimage import maximum_filter1d
 
 from offline.adaptation.features import points_of
+from offline.sim.block import ROTOR_FIELDS
 from offline.sim.simulator import Simulator
 from policies.attitude import AT_REST_M_S, STEP_TICKS
-from policies.drone import STATE, TICK_S, Drone
+from policies.drone import ADRL_DRONE, STATE, TICK_S, Drone
 from racer.record import COLUMNS, Recording
 from tracks.courses import COURSE, Courses, pack_gates
 from tracks.errors import InputError
@@ -14,8 +16,9 @@ from tracks.jit import Array
 from tracks.track import PAD_RADIUS_M
 
 _DELAYS_TICKS, _TORQUES = np.arange(51), np.geomspace(1 / 3, 3, 45)
+_SCALED_WITH_TORQUE = ("mass", "thrust_scale", "drag_scale")
 _FITTING_STEPS = 80
-_LONGEST_STEP_TICKS = 2 * STEP_TICKS
+_LONGEST_STEP_TICKS = 4 * STEP_TICKS
 _RUN_UP_STEPS = 3
 _CONTACT_STEPS = 8
 """Word of a contact can come late, so this many steps on either side of it are left out."""
@@ -23,7 +26,7 @@ _CONTACT_STEPS = 8
 
 def with_torque(torque: float) -> Drone:
     """A drone that turns with so many times ADRL's torque, and moves just as ADRL's does."""
-    return Drone(mass=torque, thrust_scale=torque, drag_scale=torque)
+    return replace(ADRL_DRONE, **dict.fromkeys(_SCALED_WITH_TORQUE, torque))
 
 
 class Replay:
@@ -40,6 +43,11 @@ class Replay:
         if not (np.isfinite(motion).all() and (np.diff(self.time_s) >= 0).all()):
             raise InputError(f"{record.path} has rows that are damaged or out of order.")
         self.ticks = np.rint(self.time_s / TICK_S).astype(int)
+        self._sent = self.ticks
+        if (np.diff(self.ticks) == 0).any():
+            # Over a slow link states come unevenly, but commands leave on the control period.
+            period = STEP_TICKS * np.arange(len(self.ticks))
+            self._sent = np.maximum.accumulate(self.ticks - period) + period
 
     def free_steps(self, span: int) -> Array:
         """(n, span) runs of steps in which the drone followed our commands and touched nothing."""
@@ -52,7 +60,10 @@ class Replay:
         )
         free = ~maximum_filter1d(spoiled, 2 * _CONTACT_STEPS + 1, mode="constant", cval=True)
         free &= np.linalg.norm(from_pad, axis=1) > PAD_RADIUS_M  # a landing is never reported
-        free &= maximum_filter1d(lengths, 2 * _RUN_UP_STEPS + 1) <= _LONGEST_STEP_TICKS
+        stalled = (np.diff(self._sent, append=np.inf) > _LONGEST_STEP_TICKS / 2) | (
+            lengths > _LONGEST_STEP_TICKS
+        )
+        free &= ~maximum_filter1d(stalled, 2 * _RUN_UP_STEPS + 1)
         steps = np.flatnonzero(lengths > 0)
         runs = steps[: len(steps) // span * span].reshape(-1, span)
         return np.asarray(runs[free[runs].all(axis=1)])
@@ -66,20 +77,20 @@ class Replay:
         sky["floor"], sky["ceiling"], sky["pad"] = np.inf, -np.inf, 1e6
         sim = Simulator(Courses(pack_gates([]), sky))
         sim.set("kp", self._record.header.rate_kp or 0)
-        for field in ("mass", "thrust_scale", "drag_scale"):
+        for field in _SCALED_WITH_TORQUE:
             sim.set(field, torque)
         sim.place(sim.everyone, self.states[steps - _RUN_UP_STEPS])
-        for field in ("mixed", "lagged", "acting"):
+        for field in ROTOR_FIELDS:
             sim.set(field, self._commands[steps - _RUN_UP_STEPS, 3:])
 
         began, lengths = self.ticks[steps], self.ticks[steps + 1] - self.ticks[steps]
         ends, thrust = np.empty(len(steps), STATE), np.zeros(len(steps))
         for tick in range(-_RUN_UP_STEPS * STEP_TICKS, lengths.max()):
-            latest = self._row_at(began + tick)
+            latest = _row_at(self.ticks, began + tick)
             known = np.flatnonzero((self.ticks[latest] == began + tick) & (tick <= 0))
             for field in ("pos", "vel", "quat", "rates"):
                 sim.set(field, self.states[field][latest[known]], known)
-            sim.send(self._commands[self._row_at(began + tick - delay_ticks)])
+            sim.send(self._commands[_row_at(self._sent, began + tick - delay_ticks)])
             if tick >= 0:
                 thrust += points_of(sim.blocks, len(steps))["thrust"] * (tick < lengths)
             sim.advance(1)
@@ -105,5 +116,6 @@ class Replay:
         best = errors.reshape(len(steps), -1).sum(axis=0).argmin()
         return int(delay[best]), float(torque[best])
 
-    def _row_at(self, ticks: Array) -> Array:
-        return (np.searchsorted(self.ticks, ticks, "right") - 1).clip(0)
+
+def _row_at(rows_ticks: Array, ticks: Array) -> Array:
+    return (np.searchsorted(rows_ticks, ticks, "right") - 1).clip(0)

@@ -54,8 +54,8 @@ def residuals_of(records: Sequence[Recording]) -> Residuals:
     flown_s = sum(len(part.time_s) for part in parts) * SPAN * STEP_S
     if flown_s < LEAST_FLIGHT_S:
         raise InputError(
-            f"Too little flight: the records hold {flown_s:.1f} s away from the pad, from contacts "
-            f"and from splines, and adapt needs {LEAST_FLIGHT_S:g}. Record more with "
+            f"Too little flight: the records hold {flown_s:.1f} s clear of the pad, contacts, "
+            f"splines and stalls of the link, and adapt needs {LEAST_FLIGHT_S:g}. Record more with "
             "`hjb-racer race --policy cautious`."
         )
     return Residuals(*map(np.concatenate, zip(*parts, strict=True)))

@@ -29,6 +29,8 @@ SETTINGS = replace(SPECIALIST.settings, iterations=300, drones=1024, noise=(0.05
 _CHECKS, _CHECK_RACES = 20, 512
 _CONFIDENCE = 0.95
 _BATCH_RACES, _MOST_RACES = 2048, 40_960
+LEAST_RISK = 1e-4
+"""So many races cannot show a much smaller one."""
 _AIM = 0.4
 """Of the allowed risk. A policy right at the limit could not be shown to be under it."""
 _MULTIPLIERS = (0.2, 6.0)
@@ -53,10 +55,6 @@ class Estimate(NamedTuple):
         """Clopper and Pearson's upper confidence bound."""
         safe = self.races - self.unsafe
         return float(beta.ppf(_CONFIDENCE, self.unsafe + 1, safe)) if safe else 1.0
-
-
-LEAST_RISK = Estimate(_MOST_RACES, 0, 0.0).risk_bound
-"""No smaller risk can be shown."""
 
 
 class Candidate(NamedTuple):
@@ -95,7 +93,8 @@ class Problem:
             if trainer.iteration == settings.iterations:
                 return
             excess = (estimate.unsafe + 0.5) / (_AIM * self.risk * estimate.races + 0.5)
-            multiplier = float(np.clip(multiplier * min(excess**0.2, 1.25), *_MULTIPLIERS))
+            multiplier *= min(excess**0.2, 1.25) if self.risk < 1 else 0
+            multiplier = float(np.clip(multiplier, *_MULTIPLIERS))
             if estimate.unsafe < estimate.races:
                 pace_m_s = self.track.length_m / estimate.time_s
             task.reward = _reward(multiplier, pace_m_s)
@@ -105,10 +104,10 @@ class Problem:
     def choose(self, candidates: list[Candidate], rng: np.random.Generator) -> Candidate:
         """The fastest that is under the risk on many fresh draws, or else the safest."""
         races = int(np.clip(40 / self.risk, _BATCH_RACES, _MOST_RACES))
-        hopeful = [c for c in candidates if c.estimate.risk <= 0.7 * self.risk]
+        hopeful = [c for c in candidates if c.estimate.risk <= 0.7 * self.risk or self.risk == 1]
         safest = min(candidates, key=lambda c: (c.estimate.risk, -c.iterations))
         tried = []
-        for candidate in sorted(hopeful, key=lambda c: c.estimate.time_s)[:4] or [safest]:
+        for candidate in (*sorted(hopeful, key=lambda c: c.estimate.time_s)[:4], safest):
             tried.append(candidate._replace(estimate=self.estimate(candidate.arrays, races, rng)))
             if self.is_met_by(tried[-1]):
                 return tried[-1]

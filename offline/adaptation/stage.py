@@ -45,6 +45,10 @@ class Adaptation:
 
 def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
     """Returns what `adapt --json` prints. If the risk is not `met`, there is no `checkpoint`."""
+    if options.risk < LEAST_RISK:
+        raise RacerError(
+            f"A risk under {100 * LEAST_RISK:g} % cannot be shown. Give a larger --risk."
+        )
     records = [_read(path) for path in {path.resolve(): path for path in paths}.values()]
     track = options.track or _track_of(records)
     actor = _actor(str(resolve(options.policy, track)))
@@ -54,8 +58,6 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
     )  # fmt: skip
     residuals = residuals_of(records)
     _check_one_drone(residuals, records)
-    if options.risk < LEAST_RISK:
-        raise RacerError(f"A risk under {LEAST_RISK:.3%} cannot be shown. Give a larger --risk.")
     run.claim_folder()
 
     torch.manual_seed(run.seed)
@@ -111,14 +113,17 @@ def _actor(name: str) -> Actor:
 
 def _check_one_drone(residuals: Residuals, records: Sequence[Recording]) -> None:
     """A model of two drones at once would predict the risk of neither."""
-    together, excess = plain_fit(residuals)[1], np.zeros(len(records))
+    together, (joint, alone) = plain_fit(residuals)[1], np.zeros((2, len(records)))
     for number in np.unique(residuals.record):
         own = residuals.record == number
-        excess[number] = np.mean(together[own] - plain_fit(residuals.take(own))[1])
-    if excess.max() > _SAME_DRONE_M_S2**2:
+        joint[number], alone[number] = (
+            together[own].mean(),
+            plain_fit(residuals.take(own))[1].mean(),
+        )
+    if (joint - alone).max() > _SAME_DRONE_M_S2**2 + alone.max():
         raise InputError(
-            f"The records do not fit one drone: {records[int(excess.argmax())].path} differs from the "
-            "rest. Give only those of one drone in one wind."
+            f"The records do not fit one drone: {records[int(joint.argmax())].path} fits the rest "
+            "least. Give only those of one drone in one wind."
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from offline.sim.block import ROTOR_FIELDS
 from offline.sim.simulator import Simulator
 from offline.sim.spline_tracker import SplineTracker
 from policies.attitude import STEP_TICKS
@@ -47,7 +48,7 @@ class Vehicle:
         """Velocity and the controller's goal are kept, so the drone may fly back."""
         for field, value in (("pos", position), ("anchor", position), ("quat", orientation)):
             self.set(field, value)
-        for field in ("room", "mixed", "lagged", "acting"):
+        for field in ("room", *ROTOR_FIELDS):
             self.set(field, 0)
 
     def stop_rotors(self) -> None:

@@ -19,7 +19,7 @@ from policies.drone import (
     Drone,
     air_density,
 )
-from tracks.courses import pack
+from tracks.courses import pack_gates
 from tracks.errors import RacerError
 from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M, Track
@@ -65,7 +65,7 @@ def _acceleration(drone: Drone) -> casadi.Function:
 
 
 def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
-    gates = pack([track]).gates
+    gates = pack_gates(track.gates)
     points = np.vstack([track.start.position, gates["centre"]]).astype(float)
     lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
     counts = np.maximum(_INTERVALS_PER_LEG, np.ceil(lengths / _METRES_PER_INTERVAL)).astype(int)

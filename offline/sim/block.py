@@ -6,6 +6,7 @@ on a whole vector register of drones at once. A drone is a block and a lane `i` 
 
 import numpy as np
 
+from policies.attitude import STEP_TICKS
 from tracks.jit import Array, inlined, prefetch
 from tracks.vectors import Quat, Vec
 
@@ -32,12 +33,13 @@ _FIELDS = {
     "last_pos": 3, "anchor": 3, "room": 1, "top": 1, "bottom": 1, "near": 1,
     "landed": 1, "contacts": 1, "contact_normal": 3,
 }  # fmt: skip
+ROTOR_FIELDS = ("mixed", "lagged", "acting")
 BLOCK = np.dtype(
     [(name, "f4", (size, LANES) if size > 1 else (LANES,)) for name, size in _FIELDS.items()]
 )
 
 _BLOCK_BYTES = BLOCK.itemsize
-_LINES_PER_TICK, _CACHED_BLOCKS = _BLOCK_BYTES // 64 // 7 + 1, 16
+_LINES_PER_TICK, _CACHED_BLOCKS = _BLOCK_BYTES // 64 // STEP_TICKS + 1, 16
 
 
 def empty_blocks(drones: int) -> Array:
@@ -49,9 +51,9 @@ def empty_blocks(drones: int) -> Array:
 
 @inlined
 def prefetch_block(blocks: Array, index: int, tick: int) -> None:
-    """Have a seventh of a block fetched from memory while the one before it flies a tick. A large
+    """Have part of a block fetched from memory while the one before it flies a tick. A large
     batch fits in no cache, and the processor cannot foresee the order in which fields are read."""
-    if len(blocks) > max(index, _CACHED_BLOCKS) and tick < 7:
+    if len(blocks) > max(index, _CACHED_BLOCKS) and tick < STEP_TICKS:
         for line in range(_LINES_PER_TICK):
             prefetch(blocks, index * _BLOCK_BYTES + 64 * (tick * _LINES_PER_TICK + line))
 

@@ -16,6 +16,7 @@ class Conditions:
 
     start_shift_m: float = 0.1
     delay_s: float = 0.02
+    """A longer draw than one control step acts as that step."""
     thrust_spread: float = 0.02
     drag_spread: float = 0.06
 

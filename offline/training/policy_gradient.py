@@ -51,6 +51,7 @@ class Settings:
         return replace(
             self,
             iterations=iterations or self.iterations,
+            warm_up=min(self.warm_up, (iterations or self.iterations) // 4),
             learning_rate=learning_rate or self.learning_rate,
         )
 

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
+from tracks.errors import RacerError
+
 Value = TypeVar("Value")
 
 
@@ -42,10 +44,16 @@ def average(tensor: Tensor) -> Tensor:
 
 
 def from_first(make: Callable[[], Value]) -> Value:
-    """The first rank calls `make`, and every rank gets the result."""
-    box: list[Any] = [make() if mine() == 0 else None]
+    """The first rank calls `make`, and every rank gets the result or the error."""
+    box: list[Any] = [None]
+    try:
+        box[0] = make() if mine() == 0 else None
+    except RacerError as error:
+        box[0] = error
     if count() > 1:
         distributed.broadcast_object_list(box)
+    if isinstance(box[0], RacerError):
+        raise box[0]
     value: Value = box[0]
     return value
 

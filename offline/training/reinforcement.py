@@ -1,71 +1,29 @@
 """Run the trainer for a stage: progress, checkpoints on the way, and going on from them."""
 
-import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+import zlib
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
-import numpy as np
 import torch
 
 from offline.run_folder import Run
-from offline.sim.link import LocalLink
+from offline.sim.block import BLOCK
 from offline.training import ranks
 from offline.training.monitor import curves
 from offline.training.policy_gradient import Trainer
-from policies.policy import Policy
+from offline.training.validation import Validation
 from racer.console import progress_bar
-from racer.loop import fly
-from racer.referee import unclean
-from racer.results import Results
-from tracks.courses import pack
 from tracks.errors import InputError
-from tracks.generator import VALIDATION
-from tracks.track import Track
 
 _SAVE_EVERY_S = 20.0
-_STATE_VERSION = 1
-"""Raise it when the trainer's state changes shape, as it does with the simulator's fields."""
-_SLOWEST_M_S = 3.0
-_LONG_M = 1000.0
-"""On longer tracks there are fewer races, each of which says more."""
-
-
-@dataclass(frozen=True)
-class Validation:
-    """Noise-free races, by which the checkpoint to keep is chosen. They use draws of their own."""
-
-    tracks: Sequence[Track]
-    times: int
-    """How often in a run."""
-    unclean_weight: float
-    """One per cent of unclean races is as bad as this many per cent of lap time."""
-    selects: bool = True
-    """If not, the races are only shown, and the latest policy is kept."""
-
-    def measure(self, policy: Policy) -> dict[str, float]:
-        length_m = float(np.median([track.length_m for track in self.tracks]))
-        limit_s, tracks = (
-            20 + length_m / _SLOWEST_M_S,
-            self.tracks[:: math.ceil(length_m / _LONG_M)],
-        )
-        own = tracks[ranks.mine() % len(tracks) :: ranks.count()]
-        link = LocalLink(pack(own), np.random.default_rng([ranks.mine(), VALIDATION]))
-        results = Results.join(
-            ranks.from_each(fly(link, policy, limit_s=limit_s, hopeless=unclean))
-        )
-        clean = float(results.clean.mean())
-        time_s = float(results.time_s[results.clean].mean()) if clean else limit_s
-        cost = time_s * (1 + self.unclean_weight * (1 - clean))
-        return {"clean": clean, "time_s": time_s, "cost": cost}
 
 
 def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
     """The checkpoint is the best policy so far by `validation`."""
     state_file, best = run.out / f"{run.stage}.resume", None
-    if state := ranks.from_first(lambda: _saved_state(run, state_file)):
+    if state := ranks.from_first(lambda: _saved_state(run, trainer, state_file)):
         trainer.load_state_dict(state)
         best = state["best"]
     elif run.track:  # tuning never leaves a policy worse than it found it
@@ -94,19 +52,30 @@ def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
                 _save_checkpoint(run, trainer, best or _candidate(trainer, None))
                 saved_at = time.monotonic()
     _save_state(run, trainer, best, state_file)
-    _save_checkpoint(run, trainer, _better(best, _candidate(trainer, validation)))
+    if not (best and trainer.iteration == total):  # or the last iteration has been judged
+        best = _better(best, _candidate(trainer, validation))
+    _save_checkpoint(run, trainer, best)
 
 
-def _saved_state(run: Run, path: Path) -> dict[str, Any] | None:
-    if run.resume and path.exists():
+def _fingerprint(trainer: Trainer) -> int:
+    """Of what saved episodes depend on: the gates, and the layout of the simulator's fields."""
+    return zlib.crc32(trainer.arena.task.gates.tobytes() + str(BLOCK).encode())
+
+
+def _saved_state(run: Run, trainer: Trainer, path: Path) -> dict[str, Any] | None:
+    advice = "Give another --out, with --init."
+    if not (run.resume and path.exists()):
+        if run.checkpoint.exists():
+            raise InputError(f"Cannot resume: {path} is gone. {advice}")
+        return None
+    try:
         state: dict[str, Any] = torch.load(path, weights_only=True)
-        run.check_same_as(state["command"])
-        if state.get("version") != _STATE_VERSION:
-            raise InputError(f"Another release saved {path}. Give another --out, with --init.")
-        return state
-    if run.checkpoint.exists():
-        raise InputError(f"Cannot resume: {path} is gone. Give another --out, with --init.")
-    return None
+    except (RuntimeError, EOFError, OSError, UnpicklingError) as error:
+        raise InputError(f"Cannot resume: {path} is damaged. {advice}") from error
+    run.check_same_as(state["command"])
+    if state.get("fits") != _fingerprint(trainer):
+        raise InputError(f"Cannot resume: {path} is from other gates or another release. {advice}")
+    return state
 
 
 def _candidate(trainer: Trainer, validation: Validation | None) -> dict[str, Any]:
@@ -123,7 +92,8 @@ def _save_state(run: Run, trainer: Trainer, best: dict[str, Any] | None, path: P
     state, unfinished = trainer.state_dict(), path.with_suffix(".resume.part")
     if ranks.mine() == 0:
         torch.save(
-            {"version": _STATE_VERSION, "command": run.command, "best": best, **state}, unfinished
+            {"fits": _fingerprint(trainer), "command": run.command, "best": best, **state},
+            unfinished,
         )
         unfinished.replace(path)
 

@@ -12,8 +12,9 @@ from offline.training.gate_task import GateTask
 from offline.training.lookahead import GENERAL, quick_trainer, specialist_recipe
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
-from offline.training.reinforcement import Validation, reinforce
+from offline.training.reinforcement import reinforce
 from offline.training.track_pools import general_pool, specialist_pool
+from offline.training.validation import Validation
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import GATE_SEQUENCE, NEXT_GATE, Senses
 from policies.table import TablePolicy

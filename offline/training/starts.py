@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from offline.sim.block import ROTOR_FIELDS
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
 from offline.sim.simulator import Simulator
@@ -44,7 +45,7 @@ def put_in_flight(sim: Simulator, states: Array, landed: Array) -> None:
     """Those that are not `landed` have their rotors turning as in a hover."""
     sim.place(sim.everyone, states, landed)
     hover = np.float32(WEIGHT_N / MAX_THRUST_N)
-    for field in ("mixed", "lagged", "acting"):
+    for field in ROTOR_FIELDS:
         sim.set(field, hover, sim.everyone[~landed])
     sim.send(np.outer(~landed, [0, 0, 0, hover]).astype(np.float32))
 

@@ -11,7 +11,7 @@ from plotly.subplots import make_subplots
 from racer.printing import report_cells
 from racer.report.flights import Flight
 from racer.report.pictures import openings
-from tracks.courses import pack
+from tracks.courses import pack_gates
 from tracks.jit import Array
 
 _MOST_SAMPLES, _REPLAY_FRAMES = 1500, 200
@@ -168,7 +168,7 @@ def passes(flight: Flight) -> tuple[Array, Array, Array]:
     numbers = flight.next_gate[after] - 1
     if not flight.track or not (numbers < len(flight.track.gates)).all():
         return numbers, flight.t[after], np.full((len(after), 2), np.nan)
-    gates, vel = pack([flight.track]).gates[numbers], flight.vel[after]
+    gates, vel = pack_gates(flight.track.gates)[numbers], flight.vel[after]
     offset = flight.pos[after] - gates["centre"]
     since_s = (offset * gates["normal"]).sum(axis=1) / np.maximum(
         (vel * gates["normal"]).sum(axis=1), 0.5

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from tracks.courses import pack
+from tracks.courses import pack_gates
 from tracks.errors import InputError
 from tracks.jit import Array
 from tracks.track import Track
@@ -18,7 +18,7 @@ _MOST_NUMBERS = 40
 
 def openings(track: Track) -> Array:
     """(points, 3): every opening's outline, with NaN between them."""
-    gates = pack([track]).gates
+    gates = pack_gates(track.gates)
     spans = np.stack([gates["across"], gates["down"]], axis=1) * gates["half_size"][:, ::2, None]
     return np.asarray(gates["centre"][:, None] + _RING @ spans).reshape(-1, 3)
 

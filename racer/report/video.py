@@ -9,7 +9,7 @@ import numpy as np
 from racer.console import progress_bar
 from racer.drawing import MOUNT, Camera, Picture, ground_under
 from racer.report.flights import Flight
-from tracks.courses import pack, pack_gates
+from tracks.courses import pack_gates
 from tracks.errors import RacerError
 from tracks.jit import Array
 from tracks.vectors import Quat, Vec, level, rotate, unrotate
@@ -44,7 +44,7 @@ def _frame(gates: Array, ground_z: float, pos: Vec, quat: Quat, heading: Quat) -
 
 
 def write_video(flight: Flight, path: Path) -> None:
-    gates = pack([flight.track]).gates if flight.track else pack_gates([])
+    gates = pack_gates(flight.track.gates if flight.track else [])
     ground_z = ground_under(flight.track.floor_z if flight.track else None, flight.pos[:, 2].max())
     codec = cv2.VideoWriter.fourcc(*"mp4v")
     writer = cv2.VideoWriter(str(path), codec, _FPS, (2 * _WIDTH, _HEIGHT))

@@ -5,7 +5,7 @@ import click
 import pytest
 
 import cli
-from offline.adaptation.safety import Estimate
+from offline.adaptation.safety import Candidate, Estimate, Problem
 from offline.adaptation.stage import Adaptation, adapt
 from offline.evaluation import run_races
 from policies.catalog import load_policy
@@ -53,6 +53,22 @@ def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(heavy, hjb_
     assert (done.returncode, result["met"], result["checkpoint"]) == (1, False, None)
     assert "under a risk of 2 %" in done.stderr
     assert [path.name for path in (tmp_path / "run").iterdir()] == ["over-risk-1.npz"]
+
+
+def test_if_the_fastest_snapshots_prove_risky_the_safest_is_tried(soccer, monkeypatch):
+    fast = [Candidate({"risk": 0.009}, Estimate(512, 3, 9.0), n) for n in range(5)]
+    slow = Candidate({"risk": 0.0}, Estimate(512, 0, 9.5), 5)
+    monkeypatch.setattr(
+        Problem, "estimate", lambda _, arrays, n, rng: Estimate(n, round(n * arrays["risk"]), 9.0)
+    )
+    assert Problem(soccer, None, 0.01).choose([*fast, slow], None).iterations == 5
+    assert Problem(soccer, None, 1.0).choose([*fast, slow], None).iterations == 0
+
+
+def test_a_race_full_of_crashes_fits_the_same_drones_clean_one(record, tmp_path):
+    light = Drone(mass=0.5)
+    paths = [record(light, "lookahead", delay_ticks=1).path, record(light).path]
+    assert adapt(paths, Adaptation(tmp_path, iterations=1))["model"]["model_error"] < 1
 
 
 def test_no_unsafe_race_in_n_bounds_the_risk_by_about_3_over_n():

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -9,9 +11,12 @@ from offline.adaptation.replay import Replay
 from offline.adaptation.residuals import SPAN, residuals_of
 from offline.adaptation.sampling import Mean, Pathwise, StepByStep
 from offline.sim.link import LocalLink
+from offline.sim.slow_link import Network
 from policies.catalog import load_policy
 from policies.drone import ADRL_DRONE, Drone
 from racer.loop import fly
+from racer.race import Entry, race
+from racer.record import parse_record
 from tracks.courses import pack
 
 WINDY = Drone(mass=1.1, thrust_scale=0.95, drag_scale=2, wind=(3, -2, 0))
@@ -121,3 +126,11 @@ def test_the_mean_alone_is_the_exact_mean(curved):
     process, _, features = curved
     values = draws(Mean(process, 2, np.random.default_rng(0)), features)
     assert np.abs(compare(process, values, features)[0]).max() < 0.02
+
+
+def test_a_record_from_a_jittery_link_serves(serve, soccer, tmp_path):
+    address, _ = serve(soccer, drone=Drone(mass=1.15), network=Network(60, 20))
+    path = Path(race(address, soccer, Entry("cautious", time_limit=11, out=tmp_path))["record"])
+    residuals = residuals_of([parse_record(path, path.read_text())])
+    lost = residuals.accelerations[:, 2].mean() / residuals.points["thrust"].mean()
+    assert lost == pytest.approx(1 - 1 / 1.15, abs=0.02)

@@ -107,6 +107,10 @@ def test_orthogonalising_brings_singular_values_near_one():
     assert torch.linalg.svdvals(orthogonalised(matrix)).numpy() == pytest.approx(1, abs=0.35)
 
 
+def test_a_short_run_is_not_all_warm_up():
+    assert Settings(600, warm_up=20).for_run(8, None).warm_up == 2
+
+
 def test_descent_on_an_output_layer_is_adam():
     ours, theirs = (torch.nn.Linear(1, 3) for _ in range(2))
     theirs.load_state_dict(ours.state_dict())

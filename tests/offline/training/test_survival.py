@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -38,6 +40,19 @@ def test_a_killed_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch, spri
     np.testing.assert_equal(resumed.arrays, unbroken.arrays)
     a, b = (reinforcement.torch.load(tmp_path / run / f"{stage}.resume")["critic"] for run in "ab")
     assert all((a[name] == b[name]).all() for name in a)
+
+
+def test_resuming_refuses_an_edited_track_a_damaged_state_and_another_grid(tmp_path, sprint):
+    run = Run("quick", tmp_path, track=sprint, iterations=1, resume=True)
+    train(run)
+    with pytest.raises(InputError, match="other gates"):
+        train(replace(run, track=replace(sprint, gates=sprint.gates[:1])))
+    (tmp_path / "quick.resume").write_bytes((tmp_path / "quick.resume").read_bytes()[:5000])
+    with pytest.raises(InputError, match="damaged"):
+        train(run)
+    train(Run("hjb", tmp_path, grid=0.2))
+    with pytest.raises(InputError, match="was begun as"):
+        train(Run("hjb", tmp_path, grid=0.3, resume=True))
 
 
 def test_divergence_stops_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
