@@ -20,20 +20,31 @@ FLIGHT_S = 8
 
 
 class TimedLink(AdrlLink):
-    """Notes the client's time between one state's arrival and its command's departure."""
+    """Notes the time from a reading to its command, and from the state's arrival to the send."""
 
-    arrived_at, spans_s = None, ()
+    def __init__(self, address: Address):
+        super().__init__(address)
+        self.arrived_at, self.spans_s, next_state = None, [], self.feed.next
 
-    def step(self, commands):
-        if self.arrived_at:
-            self.spans_s.append(time.perf_counter() - self.arrived_at)
-        reading = super().step(commands)
-        self.arrived_at = time.perf_counter()
+        def timed():
+            state, self.arrived_at = next_state(), time.perf_counter()
+            return state
+
+        self.feed.next = timed
+
+    def wait(self):
+        reading, self.read_at = super().wait(), time.perf_counter()
         return reading
+
+    def send(self, commands):
+        computed_at = time.perf_counter()
+        super().send(commands)
+        if self.arrived_at:
+            self.spans_s.append((computed_at - self.read_at, time.perf_counter() - self.arrived_at))
 
 
 def main() -> None:
-    print_heading("Policy", "Median (ms)", "99th percentile (ms)")
+    print_heading("Policy", "Median (ms)", "99 %", "With the wire", "99 %")
     with tempfile.TemporaryDirectory() as folder:
         command = [OURS, ROOT / "cli.py", "sim", "--port", "0", "--logs", folder]
         mock = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
@@ -45,7 +56,7 @@ def main() -> None:
                     link.for_splines, link.arrived_at, link.spans_s = name in SPLINES, None, []
                     with closing(RecordWriter(Path(folder), link.prepare(), name, "")) as record:
                         fly(link, load_policy(name), limit_s=FLIGHT_S, watch=record.add)
-                    median, high = 1000 * np.percentile(link.spans_s, [50, 99])
-                    print_row(f"`{name}`", f"{median:.2f}", f"{high:.2f}")
+                    figures = 1000 * np.percentile(link.spans_s, [50, 99], axis=0).T.ravel()
+                    print_row(f"`{name}`", *(f"{figure:.2f}" for figure in figures))
         finally:
             mock.terminate()

@@ -95,7 +95,10 @@ def _checks(address: Address) -> Iterator[tuple[str, bool, str]]:
         commands = np.array(
             [row[1:] for row in _TEST_INPUTS for _ in range(int(row[0]))], np.float32
         )
-        readings = [link.start(), *(link.step(command[None]) for command in commands)]
+        readings = [link.start()]
+        for command in commands:
+            link.send(command[None])
+            readings.append(link.wait())
         link.prepare()  # back to the pad
         yield from _compare(link.courses, readings, commands)
 

@@ -37,9 +37,11 @@ class Link(Protocol):
     def start(self) -> Reading:
         """Start the race clock."""
 
-    def step(self, commands: Array | None) -> Reading:
-        """Send (N, 4) body rates and throttle, or with None leave the drones to their routes.
-        Read them one control period later."""
+    def send(self, commands: Array | None) -> None:
+        """(N, 4) body rates and throttle, or None to leave the drones to their routes."""
+
+    def wait(self) -> Reading:
+        """The drones one control period after the last reading."""
 
     def follow(self, drone: int, route: Route) -> None:
         """Have the simulator's own Move-On-Spline fly a drone, in place of what flew it."""

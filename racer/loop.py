@@ -79,10 +79,13 @@ class _Flight:
                 view = self._predictor.ahead(view, reading.lag_s)
             thrust, modes = self._pilot.steer(view, reading.touched, done)
             commands = attitude_commands(view.states, thrust)
+        self._link.send(None if navigator else commands)
+
+        if not navigator:
             self._predictor.remember(commands)
         self.steps[np.arange(count), modes] += 1
         self._watch(Step(reading, self.referee.scores, modes, thrust, commands))
-        self.reading = self._link.step(None if navigator else commands)
+        self.reading = self._link.wait()
         self.referee.judge(self.reading)
 
     def halt(self) -> None:

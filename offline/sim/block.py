@@ -12,50 +12,57 @@ from tracks.vectors import Quat, Vec
 
 LANES = 32
 
-_FIELDS = {
+_USED_EVERY_STEP = {
+    # The latest command sent, its age and its delay in ticks, and the command in force. `holding`
+    # is 1 from a time-out until the next command.
+    "sent": 4, "age": 1, "holding": 1, "command": 4, "delay": 1,
     # Rigid body. `acc` (world) and `spin_up` (body) are the last tick's accelerations.
     "pos": 3, "vel": 3, "quat": 4, "rates": 3, "acc": 3, "spin_up": 3,
     # Rotors: the mixer's output, its lag filter, and that filter a tick ago, which is what acts.
     "mixed": 4, "lagged": 4, "acting": 4,
     # The air, and the part of their sea-level force that the rotors have in it.
     "density": 1, "strength": 1,
-    # The firmware's rate loop. `fresh` is 1 while it has no past error to differentiate.
-    "command": 4, "kp": 3, "ki": 3, "kd": 3, "integral": 3, "error": 3, "fresh": 1,
-    # The latest command sent, its age and its delay in ticks.
-    "sent": 4, "age": 1, "delay": 1,
-    # The firmware's outer loops. `holding` is 1 from a time-out until the next command.
-    "mode": 1, "goal": 4, "took_off": 1, "holding": 1, "velocity_integral": 3,
-    "level_kp": 3, "velocity_kp": 3, "velocity_ki": 3, "position_kp": 3,
+    # The firmware. `fresh` is 1 while its rate loop has no past error to differentiate.
+    "kp": 3, "ki": 3, "kd": 3, "fresh": 1, "mode": 1, "took_off": 1,
     # What differs from drone to drone.
     "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
     # Contact. Nothing is touched within `room` metres of `anchor` and between the heights `top`
     # and `bottom`; `near` is 1 beyond.
-    "last_pos": 3, "anchor": 3, "room": 1, "top": 1, "bottom": 1, "near": 1,
-    "landed": 1, "contacts": 1, "contact_normal": 3,
+    "last_pos": 3, "anchor": 3, "room": 1, "top": 1, "bottom": 1, "near": 1, "landed": 1,
+}  # fmt: skip
+_FIELDS = _USED_EVERY_STEP | {
+    "contacts": 1, "contact_normal": 3,
+    # The rate loop's memory, and the firmware's outer loops.
+    "integral": 3, "error": 3, "goal": 4, "velocity_integral": 3,
+    "level_kp": 3, "velocity_kp": 3, "velocity_ki": 3, "position_kp": 3,
 }  # fmt: skip
 ROTOR_FIELDS = ("mixed", "lagged", "acting")
 BLOCK = np.dtype(
     [(name, "f4", (size, LANES) if size > 1 else (LANES,)) for name, size in _FIELDS.items()]
 )
 
-_BLOCK_BYTES = BLOCK.itemsize
-_LINES_PER_TICK, _CACHED_BLOCKS = _BLOCK_BYTES // 64 // STEP_TICKS + 1, 16
+_BLOCK_BYTES, _LINE_BYTES, _CACHED_BLOCKS = BLOCK.itemsize, 64, 16
+_LINES_PER_FIELD = 4 * LANES // _LINE_BYTES
+COMMAND_LINES = 10 * _LINES_PER_FIELD
+"""Cache lines at a block's start that a new command changes."""
+LINES_PER_TICK = -(-sum(_USED_EVERY_STEP.values()) * _LINES_PER_FIELD // STEP_TICKS)
+"""A tick's share of those that a control step uses."""
 
 
 def empty_blocks(drones: int) -> Array:
     """Zeroed blocks that start on a cache line, so that no vector load straddles two."""
     size = -(-drones // LANES) * BLOCK.itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(BLOCK)
+    memory = np.zeros(size + _LINE_BYTES, np.uint8)
+    return memory[-memory.ctypes.data % _LINE_BYTES :][:size].view(BLOCK)
 
 
 @inlined
-def prefetch_block(blocks: Array, index: int, tick: int) -> None:
-    """Have part of a block fetched from memory while the one before it flies a tick. A large
-    batch fits in no cache, and the processor cannot foresee the order in which fields are read."""
-    if len(blocks) > max(index, _CACHED_BLOCKS) and tick < STEP_TICKS:
-        for line in range(_LINES_PER_TICK):
-            prefetch(blocks, index * _BLOCK_BYTES + 64 * (tick * _LINES_PER_TICK + line))
+def prefetch_block(blocks: Array, index: int, first_line: int, lines: int) -> None:
+    """Have part of a block fetched from memory while another is worked on. A large batch fits in
+    no cache, and the processor cannot foresee the order in which fields are read."""
+    if len(blocks) > max(index, _CACHED_BLOCKS):
+        for line in range(first_line, first_line + lines):
+            prefetch(blocks, index * _BLOCK_BYTES + line * _LINE_BYTES)
 
 
 @inlined

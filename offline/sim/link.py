@@ -55,7 +55,7 @@ class LocalLink:
         tracker = SplineTracker(cache(partial(self.sim.field_of, drone)), TRACKER_GAINS)
         self._goals[drone], self.following[drone] = tracker.follow(route), True
 
-    def step(self, commands: Array | None) -> Reading:
+    def send(self, commands: Array | None) -> None:
         if commands is None:
             for drone in np.flatnonzero(self.following).tolist():
                 if goal := next(self._goals[drone], None):
@@ -63,6 +63,8 @@ class LocalLink:
                 self.following[drone] = goal is not None
         else:
             self.sim.send(commands)
+
+    def wait(self) -> Reading:
         self.advance()
         self.steps += 1
         return self.read()

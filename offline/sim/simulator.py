@@ -5,7 +5,9 @@ from numpy.typing import ArrayLike
 
 from offline.sim.block import (
     BLOCK,
+    COMMAND_LINES,
     LANES,
+    LINES_PER_TICK,
     empty_blocks,
     prefetch_block,
     read,
@@ -148,6 +150,7 @@ def _take_contacts(blocks: Array) -> Array:
 def _send(blocks: Array, commands: Array, first: int) -> None:
     for index in range(first // LANES, (first + len(commands) - 1) // LANES + 1):
         block, offset = blocks[index], index * LANES - first
+        prefetch_block(blocks, index + 2, 0, COMMAND_LINES)
         for i in range(max(-offset, 0), min(len(commands) - offset, LANES)):
             write_four(block.command, i, read_four(block.sent, i))
             roll, pitch, yaw, throttle = commands[offset + i]
@@ -197,7 +200,7 @@ def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
         lanes = min(LANES, len(courses) - first)
         outer, has_memory = needs_outer_loops(block, lanes, ticks), has_pid_memory(block, lanes)
         for tick in range(ticks):
-            prefetch_block(blocks, index + 1, tick)
+            prefetch_block(blocks, index + 1, tick * LINES_PER_TICK, LINES_PER_TICK)
             for i in range(lanes if outer else 0):
                 run_outer_loops(block, i)
             for i in range(lanes if _tick(block, lanes, has_memory) else 0):

@@ -52,9 +52,10 @@ class SlowLink(LocalLink):
     def read(self) -> Reading:
         return super().read()._replace(lag_s=self._network.delay_ms / 1000)
 
-    def step(self, commands: Array | None) -> Reading:
+    def send(self, commands: Array | None) -> None:
         if commands is None:
-            return super().step(None)
+            super().send(None)
+            return
         drones = self.sim.everyone
         stalled = (
             self.time_s + self._stall_phase_s
@@ -65,4 +66,4 @@ class SlowLink(LocalLink):
         self._queue[0], self._due[0] = newest, np.maximum(due, self._due[1])  # TCP keeps the order
         arriving = (self._due <= STEP_TICKS).argmax(axis=0)
         self.sim.set("delay", self._due[arriving, drones].clip(0, STEP_TICKS))
-        return super().step(self._queue[arriving, drones])
+        super().send(self._queue[arriving, drones])

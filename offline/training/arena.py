@@ -89,7 +89,8 @@ class Arena:
         thrust = to_thrust(before, actions) if actions.shape[1] == 3 else None
         for _ in range(DECISION_STEPS):
             commands = actions if thrust is None else attitude_commands(states, thrust)
-            reading = self.link.step(commands)
+            self.link.send(commands)
+            reading = self.link.wait()
             self.referee.judge(reading)
             states = reading.states
         after = view_of(states, self.referee)

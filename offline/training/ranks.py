@@ -4,6 +4,8 @@ step along their mean gradient. Only the first rank touches files, so hosts need
 In a plain run there is one rank, and everything here does nothing.
 """
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -21,6 +23,10 @@ def joined() -> Iterator[None]:
     if not distributed.is_torchelastic_launched():
         yield
         return
+    if sys.platform == "linux":
+        # On a shared core gloo's polling thread would otherwise pre-empt the one whose lock it
+        # needs, and spin for a whole time slice in every exchange.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     distributed.init_process_group("gloo")
     try:
         yield

@@ -121,13 +121,15 @@ class AdrlLink:
     def following(self) -> Array:
         return np.array([self._route_id in self._commands.unanswered])
 
-    def step(self, commands: Array | None) -> Reading:
+    def send(self, commands: Array | None) -> None:
         if commands is not None:
             if not np.isfinite(commands).all():
                 raise RacerError("The policy's thrust is not finite. Check its checkpoint.")
             self._commands.send(
                 "moveByAngleRatesThrottle", *commands[0].tolist(), COMMAND_S, self.vehicle
             )
+
+    def wait(self) -> Reading:
         # A command's reply comes when the next one cancels it, and matters only if it is an error.
         self._commands.receive()
         self._contacts.send("simGetCollisionInfo", self.vehicle)

@@ -82,10 +82,11 @@ def test_every_request_of_ours_is_what_the_official_client_sends(serve, soccer, 
         for link.for_splines in (False, True):
             link.prepare()
             link.start()
-            link.step(np.array([[0.5, 0.25, 1.0, 0.75]]))
+            link.send(np.array([[0.5, 0.25, 1.0, 0.75]]))
+            link.wait()
         link.follow(0, Route([(1, 2, -3)], 15.0, 7.5))
         for _ in range(5):
-            link.step(None)
+            link.wait()
     assert [request for request in requests if request not in theirs] == []
     assert {method for method, _ in theirs} - {method for method, _ in requests} == {
         "clearTrajectory"

@@ -20,5 +20,6 @@ def test_from_its_pad_the_drone_comes_to_accelerate_as_newton_says(sprint, thrus
     link = LocalLink(pack([sprint]), np.random.default_rng(0), Drone(drag_scale=0), NOMINAL)
     reading = link.start()
     for _ in range(40):
-        reading = link.step(attitude_commands(reading.states, np.array([thrust], np.float32)))
+        link.send(attitude_commands(reading.states, np.array([thrust], np.float32)))
+        reading = link.wait()
     assert link.sim.get("acc")[0] == pytest.approx(np.add(thrust, (0, 0, 9.80665)), abs=0.05)

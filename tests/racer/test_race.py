@@ -39,8 +39,8 @@ def test_a_contact_is_noticed_though_the_pads_is_not(serve, sprint):
         link.survey(low_ceiling)
         link.prepare()
         link.start()
-        resting = [link.step(np.array([[0, 0, 0, 0.3]])) for _ in range(10)]
-        climbing = [link.step(np.array([[0, 0, 0, 1.0]])) for _ in range(40)]
+        resting = [link.send(np.array([[0, 0, 0, 0.3]])) or link.wait() for _ in range(10)]
+        climbing = [link.send(np.array([[0, 0, 0, 1.0]])) or link.wait() for _ in range(40)]
     assert not any(reading.touched for reading in resting)
     first = next(reading for reading in climbing if reading.touched)
     assert first.states["pos"][0, 2] == pytest.approx(-1, abs=0.2)
