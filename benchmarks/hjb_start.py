@@ -29,9 +29,9 @@ def measure(actor) -> tuple[float, float]:
 
 def learn(table, seed: int) -> str:
     torch.manual_seed(seed)
-    rng, began = np.random.default_rng(seed), time.perf_counter()
+    rng, began = np.random.default_rng(seed), time.process_time()
     trainer = GENERAL.trainer(GENERAL.new_actor(table, [TRACK], rng), [TRACK], rng, ITERATIONS)
-    spent, first_clean = time.perf_counter() - began, np.nan
+    spent, first_clean = time.process_time() - began, np.nan
     while trainer.iteration < ITERATIONS:
         if (
             np.isnan(first_clean)
@@ -39,9 +39,9 @@ def learn(table, seed: int) -> str:
             and measure(trainer.actor)[0] >= 0.99
         ):
             first_clean = spent
-        began = time.perf_counter()
+        began = time.process_time()
         trainer.iterate()
-        spent += time.perf_counter() - began
+        spent += time.process_time() - began
     clean, lap_s = measure(trainer.actor)
     return f"clean after {first_clean:3.0f} s; after {spent:.0f} s, {clean:.1%} in {lap_s:.2f} s"
 

@@ -7,7 +7,7 @@ import numpy as np
 from policies.attitude import STEP_S
 from policies.avoidance import braking_path, kept_clear
 from policies.policy import Policy, View
-from policies.recovery import recovery_velocity
+from policies.recovery import recovery_velocity, way_out
 from policies.single_gate import is_upright
 from policies.transit import height_first, speed_to_hold, thrust_for, transit_velocity
 from policies.trim import TRIM, Cautious, expect, updated_trim
@@ -32,12 +32,14 @@ _MEMORY = np.dtype(
         ("ahead", "f4"),  # the gate-frame y at the last step
         ("least_way", "f4"),  # to the gate so far, and how long ago that last shrank
         ("stalled_s", "f4"),
+        ("corner", "f4", 3),  # a place that recovery has stayed near, and for how long
+        ("cornered_s", "f4"),
         ("trim", TRIM),
         ("trims_policy", "?"),
     ]
 )
 _STALL_S = 3.0
-_HEADWAY_M = 0.5
+_HEADWAY_M, _CORNER_M = 0.5, 1.0
 _OVERSHOOT_M = 2.0
 """Crossing the gate's plane forwards, this near to its frame, was an attempt at the gate."""
 _NEAR_M = 15.0
@@ -126,7 +128,11 @@ def _assist(
             or not (covered[i] or _transit_can_serve(gate, pos))
         ):
             memory.mode = Mode.RECOVERY.value
-            goal_vel = recovery_velocity(pos, gate, course)
+            if norm(pos - as_vec(memory.corner)) > _CORNER_M:
+                put(memory.corner, pos)
+                memory.cornered_s = 0
+            memory.cornered_s += STEP_S
+            goal_vel = recovery_velocity(pos, gate, course) + way_out(memory.cornered_s)
         elif covered[i]:
             memory.mode, goal_vel = Mode.POLICY.value, vel
         else:

@@ -141,11 +141,13 @@ def parse_record(path: Path, text: str) -> Recording:
     header, result = msgspec.json.decode(first[1:], type=Header), {}
     if lines and lines[-1].startswith("#") and lines[-1].endswith("}}"):
         result = json.loads(lines.pop()[1:])["result"]
-    elif lines and not text.endswith("\n"):  # a crash cut it short
-        lines.pop()
+    elif lines and not (text.endswith("\n") or lines[-1].upper().endswith(tuple(Mode.__members__))):
+        lines.pop()  # a crash cut it short
     if len(lines) < 3:
         raise ValueError("it holds too little flight")
     if lines[0] != ",".join(COLUMNS):
         raise ValueError("its columns are not those of a flight record")
-    table = np.loadtxt(lines[1:], delimiter=",", usecols=range(len(COLUMNS) - 1))
+    table = np.loadtxt(lines[1:], delimiter=",", comments=None, usecols=range(len(COLUMNS) - 1))
+    if not np.isfinite(table[:, : COLUMNS.index("r") + 1]).all():
+        raise ValueError("a time or a state in it is not a finite number")
     return Recording(path, header, table, result)

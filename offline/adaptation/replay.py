@@ -40,8 +40,8 @@ class Replay:
         self.states = np.ascontiguousarray(motion, "f4").view(STATE).ravel()
         if record.header.rate_kp is None:
             raise InputError(f"{record.path} is not a race that a drone flew. Leave it out.")
-        if not (np.isfinite(motion).all() and (np.diff(self.time_s) >= 0).all()):
-            raise InputError(f"{record.path} has rows that are damaged or out of order.")
+        if (np.diff(self.time_s) < 0).any():
+            raise InputError(f"{record.path} has rows that are out of order.")
         self.ticks = np.rint(self.time_s / TICK_S).astype(int)
         self._sent = self.ticks
         if (np.diff(self.ticks) == 0).any():

@@ -30,6 +30,7 @@ _METRES_PER_INTERVAL = 3.0
 _BEST_HEADING = 0.8
 """Drag is per axis, so flying 45° off the nose cuts it to about this part of the forward drag."""
 _LEAST_CROSSING_M_S = 0.1
+_WHOLE_GATES, _SEEN_GATES, _KEPT_GATES = 40, 16, 12
 _GUESSED_SPEEDS_M_S = (8.0, 4.0, 12.0)
 
 
@@ -65,8 +66,27 @@ def _acceleration(drone: Drone) -> casadi.Function:
 
 
 def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
-    gates = pack_gates(track.gates)
-    points = np.vstack([track.start.position, gates["centre"]]).astype(float)
+    """A long track is solved a stretch at a time, each looking some gates beyond its end."""
+    gates, parts, first = pack_gates(track.gates), [], 0
+    time_s, position, velocity = 0.0, np.array(track.start.position), np.zeros(3)
+    while True:
+        is_last = len(gates) <= _WHOLE_GATES or len(gates) - first <= _SEEN_GATES
+        lap = _solve(gates[first:][: None if is_last else _SEEN_GATES], position, velocity, drone)
+        if lap is None:
+            raise RacerError(
+                f"IPOPT found no lap of {track.name}. Check that this drone can fly it."
+            )
+        lap = lap._replace(times=lap.times + time_s, next_gate=lap.next_gate + first)
+        if is_last:
+            return Lap(*map(np.concatenate, zip(*parts, lap, strict=True)))
+        first += _KEPT_GATES
+        end = int(np.searchsorted(lap.next_gate, first))
+        parts.append([column[:end] for column in lap])
+        time_s, position, velocity = lap.times[end], lap.positions[end], lap.velocities[end]
+
+
+def _solve(gates: Array, position: Array, velocity: Array, drone: Drone) -> Lap | None:
+    points = np.vstack([position, gates["centre"]]).astype(float)
     lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
     counts = np.maximum(_INTERVALS_PER_LEG, np.ceil(lengths / _METRES_PER_INTERVAL)).astype(int)
     leg_of, at_gate = np.repeat(np.arange(len(gates)), counts), np.cumsum(counts)
@@ -83,7 +103,7 @@ def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
     mid_vel, mid_z = (vel[:, 1:] + vel[:, :-1]) / 2, (pos[2, 1:] + pos[2, :-1]) / 2
     acceleration = _acceleration(drone).map(size)(mid_vel, mid_z, axis, throttle)
     problem.minimize(casadi.sum2(leg_s))
-    problem.subject_to([pos[:, 0] == points[0], vel[:, 0] == 0])
+    problem.subject_to([pos[:, 0] == points[0], vel[:, 0] == velocity])
     problem.subject_to(pos[:, 1:] == pos[:, :-1] + dt * mid_vel)
     problem.subject_to(vel[:, 1:] == vel[:, :-1] + dt * acceleration)
     problem.subject_to(casadi.sum1(axis**2) == 1)
@@ -130,4 +150,4 @@ def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
             thrusts=np.vstack([thrusts, thrusts[-1]]),
             next_gate=np.array([*leg_of, len(gates)]),
         )
-    raise RacerError(f"IPOPT found no lap of {track.name}. Check that this drone can fly it.")
+    return None

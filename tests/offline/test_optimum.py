@@ -45,3 +45,13 @@ def test_a_tail_wind_helps_and_the_lap_is_recorded(tmp_path):
     assert (last["t"], last["y"], last["gates_passed"]) == pytest.approx(
         (result["time_s"], 60, 1), abs=1e-3
     )
+
+
+def test_a_track_solved_in_stretches_takes_as_long_as_solved_whole(soccer, monkeypatch):
+    whole = optimal_lap(soccer)
+    for name, gates in (("_WHOLE_GATES", 1), ("_SEEN_GATES", 8), ("_KEPT_GATES", 4)):
+        monkeypatch.setattr(f"offline.optimum.solver.{name}", gates)
+    joined = optimal_lap(soccer)
+    assert joined.time_s == pytest.approx(whole.time_s, rel=0.003)
+    assert joined.next_gate.tolist() == whole.next_gate.tolist()
+    assert joined.positions == pytest.approx(whole.positions, abs=0.5)

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from offline.evaluation import run_races
+from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
+from offline.training.starts import put_in_flight
 from policies.catalog import SHIPPED, load_policy
+from policies.drone import at_rest
 from policies.pilot import Mode
 from racer.loop import fly
 from tracks.courses import pack
@@ -66,3 +69,14 @@ def test_recovery_flies_the_papers_policies_through_tilted_gates_and_hairpins():
     tracks = random_tracks(60, 1, VALIDATION)
     results = run_races(load_policy("hjb-rl"), tracks, 1)
     assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]
+
+
+def test_recovery_finds_its_way_out_of_a_corner_among_close_gates():
+    """Inside Final_Tier_1's cube, where its pull and the berths round two frames cancel."""
+    cube = load_track("Final_Tier_1")
+    track = replace(
+        cube, start=Start((60, -170, 0)), gates=(*cube.gates[12:14], *cube.gates[10:12])
+    )
+    link = LocalLink(pack([track]), np.random.default_rng(0), conditions=NOMINAL)
+    put_in_flight(link.sim, at_rest(np.array([[30.83, -141.5, 6.4]])), np.array([False]))
+    assert fly(link, load_policy("sl"), limit_s=40).scores["next_gate"][0] > 0

@@ -84,6 +84,8 @@ def test_no_unsafe_race_in_n_bounds_the_risk_by_about_3_over_n():
         (lambda text: text.split("\n")[0], "too little flight"),
         (lambda text: text.replace("[0.12, 0.14, 0.25]", "null"), "not a race that a drone flew"),
         (lambda text: text.replace("\n0.4200,", "\n9,"), "out of order"),
+        (lambda text: text.replace("\n0.4200,", "\n#REF!,"), "#REF!"),
+        (lambda text: text.replace("\n0.4200,", "\nnan,"), "not a finite number"),
         (lambda text: text.replace("t,x,y", "t,y,x"), "columns"),
         (lambda text: "HEADER Level level_Soccer_Field_Easy", "not a flight record"),
     ],
