@@ -67,7 +67,7 @@ def _acceleration(drone: Drone) -> casadi.Function:
 
 def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
     """A long track is solved a stretch at a time, each looking some gates beyond its end."""
-    gates, parts, first = pack_gates(track.gates), [], 0
+    gates, parts, first = pack_gates(track.gates), list[list[Array]](), 0
     time_s, position, velocity = 0.0, np.array(track.start.position), np.zeros(3)
     while True:
         is_last = len(gates) <= _WHOLE_GATES or len(gates) - first <= _SEEN_GATES
