@@ -79,8 +79,10 @@ def _train_network(run: Run) -> None:
 
 def _begin(run: Run) -> Checkpoint | None:
     """Claim the folder, and find or make the policy that the stage starts from."""
-    init = run.init or (GENERAL if run.track and run.stage == "lookahead" else None)
-    given = find_checkpoint(str(resolve(init, run.track) if run.track else init)) if init else None
+    init = run.init
+    if run.track and run.stage == "lookahead":
+        init = str(resolve(init or GENERAL, run.track))
+    given = find_checkpoint(init) if init else None
     run.claim_folder()
     return given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
 

@@ -12,7 +12,7 @@ from numpy.lib.npyio import NpzFile
 from policies.line_follower import LineFollower
 from policies.network import NetworkPolicy
 from policies.policy import Policy
-from policies.senses import SENSES
+from policies.senses import SENSES, Senses
 from policies.table import TablePolicy
 from tracks.errors import InputError
 from tracks.files import TrackDocument
@@ -52,6 +52,9 @@ class Checkpoint(NamedTuple):
         if self.header.kind != "network":
             return LineFollower.from_arrays(self.arrays, switching=self.header.kind == "switching")
         return NetworkPolicy.from_arrays(SENSES[self.header.observes], self.arrays)
+
+    def is_network_with(self, senses: Senses) -> bool:
+        return (self.header.kind, self.header.observes) == ("network", senses.name)
 
     def save(self, path: Path) -> None:
         """`path` holds either its old contents or all of the new, whenever the process dies."""

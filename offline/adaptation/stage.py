@@ -106,7 +106,7 @@ def _actor(name: str) -> Actor:
         start = find_checkpoint(name)
     except InputError as error:
         raise InputError(f"{error} {advice}") from error
-    if (start.header.kind, start.header.observes) != ("network", GATE_SEQUENCE.name):
+    if not start.is_network_with(GATE_SEQUENCE):
         raise InputError(f"adapt trains a network that sees three gates, not {name}. {advice}")
     return Actor.from_arrays(GATE_SEQUENCE, start.arrays)
 

@@ -43,7 +43,7 @@ def _table_in(start: Checkpoint) -> TablePolicy:
 
 
 def _actor_in(start: Checkpoint, senses: Senses) -> Actor:
-    if (start.header.kind, start.header.observes) != ("network", senses.name):
+    if not start.is_network_with(senses):
         raise InputError(
             f"This stage starts from a network that observes {senses.name}, not from "
             f"{start.header.stage}. Check --init."
