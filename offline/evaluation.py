@@ -36,6 +36,7 @@ def run_races(
     seed: int = 0,
     drone: Drone = ADRL_DRONE,
     network: Network | None = None,
+    recovery: bool = False,
 ) -> Results:
     """`races` races on each of the tracks, in the tracks' order."""
     courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
@@ -43,6 +44,7 @@ def run_races(
     return fly(
         SlowLink(courses, rng, network, drone) if network else LocalLink(courses, rng, drone),
         policy,
+        recovery=recovery,
     )
 
 

@@ -7,13 +7,22 @@ import numpy as np
 from policies.attitude import STEP_S
 from policies.avoidance import braking_path, kept_clear
 from policies.policy import Policy, View
-from policies.recovery import recovery_velocity, way_out
+from policies.recovery import CORNERED_S, recovery_velocity, way_out
 from policies.single_gate import is_upright
+from policies.start_area import (
+    OVER_WALLS_M,
+    START_AREA_M,
+    climb_velocity,
+    distance_from_pad,
+    has_climbed,
+    holding_height,
+    stopping_velocity,
+)
 from policies.transit import height_first, speed_to_hold, thrust_for, transit_velocity
 from policies.trim import TRIM, Cautious, expect, updated_trim
-from tracks.geometry import crossing, is_near, locate, nearby, way_to_gate
+from tracks.geometry import crossing, is_near, locate, nearby, off_frame, way_to_gate
 from tracks.jit import Array, Record, inlined, kernel
-from tracks.vectors import Vec, as_vec, norm, put, vec
+from tracks.vectors import Vec, as_vec, norm, put
 
 
 class Mode(IntEnum):
@@ -34,6 +43,8 @@ _MEMORY = np.dtype(
         ("stalled_s", "f4"),
         ("corner", "f4", 3),  # a place that recovery has stayed near, and for how long
         ("cornered_s", "f4"),
+        ("takeoff_m", "f4"),  # the height that is still to be climbed to before the policy flies
+        ("walls_m", "f4"),  # how far from the pad recovery stays over the start box's walls
         ("trim", TRIM),
         ("trims_policy", "?"),
     ]
@@ -42,6 +53,8 @@ _STALL_S = 3.0
 _HEADWAY_M, _CORNER_M = 0.5, 1.0
 _OVERSHOOT_M = 2.0
 """Crossing the gate's plane forwards, this near to its frame, was an attempt at the gate."""
+_BEYOND_WALL_M = 1.2
+_AT_FRAME_M = 0.7
 _NEAR_M = 15.0
 """Farther than this from a gate, transit can head for it from any side."""
 
@@ -49,22 +62,39 @@ _NEAR_M = 15.0
 class Pilot:
     """Flies N drones through one race each. Without a policy it can only stop them."""
 
-    def __init__(self, policy: Policy | None, count: int, aids: bool = True) -> None:
-        self._policy, self._aids = policy, aids
-        self._decision, self._covered = np.zeros((count, 3), np.float32), np.zeros(count, bool)
+    def __init__(
+        self,
+        policy: Policy | None,
+        count: int,
+        aids: bool = True,
+        recovery: bool = True,
+        takeoff_height_m: float = 0.0,
+    ) -> None:
+        self._policy = policy
+        self._aids = aids
+        self._recovery = recovery
+        self._decision = np.zeros((count, 3), np.float32)
+        self._covered = np.zeros(count, bool)
         self._memory = np.zeros(count, _MEMORY)
-        self._memory["gate"], self._memory["trims_policy"] = -1, isinstance(policy, Cautious)
+        self._memory["gate"] = -1
+        self._memory["trims_policy"] = isinstance(policy, Cautious)
+        self._memory["takeoff_m"] = takeoff_height_m
         self._steps = 0
+
+    @property
+    def stalled_s(self) -> Array:
+        """For how long each drone has come no nearer to its next gate."""
+        return self._memory["stalled_s"]
 
     def steer(self, view: View, touched: Array, finished: Array) -> tuple[Array, Array]:
         """World thrust vectors, and the `Mode` that chose each."""
-        if self._policy and self._steps % self._policy.period == 0:
+        if self._policy and self._steps % self._policy.period == 0 and not finished.all():
             self._decision = self._policy.thrust(view)
             self._covered = self._policy.covers(view)
         self._steps += 1
         thrust = self._decision.copy()
         if self._aids:
-            _assist(self._memory, view, self._covered, touched, finished, thrust)
+            _assist(self._memory, view, self._covered, touched, finished, self._recovery, thrust)
         return thrust, self._memory["mode"]
 
 
@@ -107,38 +137,80 @@ def _transit_can_serve(gate: Record, pos: Vec) -> bool:
     return bool(norm(local) > _NEAR_M or (is_upright(gate) and local.y < -3))
 
 
+@inlined
+def _recover(memory: Record, gate: Record, course: Record, pos: Vec, hit_wall: bool) -> Vec:
+    """Recovery's velocity. After a hit on the start box, it first climbs out over the walls."""
+    if norm(pos - as_vec(memory.corner)) > _CORNER_M:
+        put(memory.corner, pos)
+        memory.cornered_s = 0
+    memory.cornered_s += STEP_S
+    wanted = recovery_velocity(pos, gate, course) + way_out(memory.cornered_s)
+
+    from_pad_m = distance_from_pad(course, pos)
+    if hit_wall:
+        memory.walls_m = max(memory.walls_m, from_pad_m + _BEYOND_WALL_M)
+        memory.cornered_s = 0
+    if from_pad_m >= memory.walls_m or memory.cornered_s > CORNERED_S:
+        memory.walls_m = 0
+        return wanted
+    if has_climbed(course, pos, OVER_WALLS_M):
+        return holding_height(wanted, course, pos, OVER_WALLS_M)
+    return climb_velocity(course, pos, OVER_WALLS_M)
+
+
 @kernel
 def _assist(
-    memories: Array, view: View, covered: Array, touched: Array, finished: Array, thrust: Array
+    memories: Array,
+    view: View,
+    covered: Array,
+    touched: Array,
+    finished: Array,
+    may_recover: bool,
+    thrust: Array,
 ) -> None:
     for i, memory in enumerate(memories):
         state, course, index = view.states[i], view.courses[i], view.next_gate[i]
         gate, pos, vel = view.gates[index], as_vec(state.pos), as_vec(state.vel)
-        if memory.gate != index:
+        if memory.takeoff_m > 0 and has_climbed(course, pos, memory.takeoff_m):
+            memory.takeoff_m = 0
+        if memory.gate != index or memory.takeoff_m > 0:
             memory.mode, memory.gate = Mode.POLICY.value, index
             memory.ahead, memory.least_way, memory.stalled_s = 0, np.inf, 0
+        has_gone_wrong = _has_gone_wrong(memory, gate, pos)
+        is_transit = not covered[i] and _transit_can_serve(gate, pos)
 
         if finished[i]:
-            memory.mode, goal_vel = Mode.STOP.value, vec(0.0, 0.0, 0.0)
-        elif (
+            memory.mode = Mode.STOP.value
+            goal_vel = stopping_velocity(course, pos, vel)
+        elif may_recover and touched[i] and memory.takeoff_m > 0:  # Something is overhead.
+            memory.mode = Mode.RECOVERY.value
+            memory.takeoff_m = 0
+            goal_vel = _recover(memory, gate, course, pos, False)
+        elif memory.takeoff_m > 0:
+            goal_vel = climb_velocity(course, pos, memory.takeoff_m)
+            memory.mode = Mode.TRANSIT.value
+            memory.speed = speed_to_hold(state)
+        elif may_recover and (
             memory.mode == Mode.RECOVERY.value
             or touched[i]
-            or _has_gone_wrong(memory, gate, pos)
+            or has_gone_wrong
             or _will_skip(view.gates, course, index, pos, vel)
-            or not (covered[i] or _transit_can_serve(gate, pos))
+            or not (covered[i] or is_transit)
         ):
+            hit_wall = (
+                touched[i]
+                and index == course.first
+                and distance_from_pad(course, pos) < START_AREA_M
+                and norm(off_frame(gate, pos)) > _AT_FRAME_M
+            )
             memory.mode = Mode.RECOVERY.value
-            if norm(pos - as_vec(memory.corner)) > _CORNER_M:
-                put(memory.corner, pos)
-                memory.cornered_s = 0
-            memory.cornered_s += STEP_S
-            goal_vel = recovery_velocity(pos, gate, course) + way_out(memory.cornered_s)
-        elif covered[i]:
-            memory.mode, goal_vel = Mode.POLICY.value, vel
-        else:
+            goal_vel = _recover(memory, gate, course, pos, hit_wall)
+        elif is_transit:
             if memory.mode != Mode.TRANSIT.value:
                 memory.mode, memory.speed = Mode.TRANSIT.value, speed_to_hold(state)
             goal_vel = transit_velocity(state, gate, memory.speed)
+        else:
+            memory.mode, goal_vel = Mode.POLICY.value, vel
 
         wanted, trim = as_vec(thrust[i]), updated_trim(memory.trim, state)
         is_aided = memory.mode != Mode.POLICY.value

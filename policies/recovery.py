@@ -17,7 +17,7 @@ _BERTH_M = 0.8
 """It goes round a frame this far outside it."""
 _SPEED_PER_M, _MAX_SPEED_M_S = 1.5, 6.0
 _THROUGH_M_S = 2.5
-_CORNERED_S = 3.0
+CORNERED_S = 3.0
 
 
 @inlined
@@ -55,7 +55,7 @@ def _wanted_velocity(gate: Record, course: Record, local: Vec) -> Vec:
 def way_out(cornered_s: float) -> Vec:
     """Among close gates, the way to one can cancel against the berth round the others. A drone
     that has stood still for long is sent off in a direction that slowly turns."""
-    t = cornered_s - _CORNERED_S
+    t = cornered_s - CORNERED_S
     return vec(math.sin(0.9 * t), math.cos(0.7 * t), math.sin(0.5 * t)) * (4.0 if t > 0 else 0.0)
 
 

@@ -23,6 +23,10 @@ class Reading(NamedTuple):
     """When the hit was, if the link knows: word of it can come after the finish."""
     lag_s: float = 0.0
     """From when the states were true until a command sent now will act, if that is known."""
+    disqualified: bool = False
+    """Whether the simulator has disqualified the link's drones."""
+    ended_s: float = math.inf
+    """When the simulator ended the race and put the drones back on their pads, if it has."""
 
 
 class Link(Protocol):
@@ -42,6 +46,9 @@ class Link(Protocol):
 
     def wait(self) -> Reading:
         """The drones one control period after the last reading."""
+
+    def verdict(self, scores: Array) -> Array:
+        """The referee's final `SCORE`s, corrected where the simulator counted other gates."""
 
     def follow(self, drone: int, route: Route) -> None:
         """Have the simulator's own Move-On-Spline fly a drone, in place of what flew it."""

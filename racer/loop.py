@@ -6,18 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from policies.attitude import attitude_commands
+from policies.custom import CustomPolicy
 from policies.pilot import Mode, Pilot
 from policies.policy import Policy, View
 from policies.prediction import TRAINED_LAG_S, Predictor
 from policies.spline import Navigator, SplinePolicy
 from racer.link import Link, Reading
 from racer.referee import Referee
-from racer.results import Results
+from racer.results import Ending, Results
 from tracks.courses import Courses
 from tracks.jit import Array
 
 TIME_LIMIT_S = 300.0
 """ADRL ends a race here."""
+STUCK_S = 10.0
+STUCK_IN_RECOVERY_S = 60.0
+"""A race ends once the drone has come no nearer to its next gate for this long."""
+_UNDECIDED = -1
 _STOPPED_M_S = 0.3
 _STOPPING_LIMIT_S = 5.0
 
@@ -44,10 +49,15 @@ def _if_thrust(policy: Policy | SplinePolicy) -> Policy | None:
 
 
 def rehearse(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) -> None:
-    """Run every kernel once, so that none is compiled or loaded on the race clock."""
-    referee, pilot = Referee(courses, reading), Pilot(_if_thrust(policy), len(reading.states))
+    """Run every kernel once, so that none is compiled or loaded on the race clock.
+
+    A user's policy may keep state, so it is not called.
+    """
+    count = len(reading.states)
+    referee = Referee(courses, reading)
+    pilot = Pilot(None if isinstance(policy, CustomPolicy) else _if_thrust(policy), count)
     referee.judge(reading)
-    view = Predictor(len(reading.states)).ahead(view_of(reading.states, referee), TRAINED_LAG_S)
+    view = Predictor(count).ahead(view_of(reading.states, referee), TRAINED_LAG_S)
     thrust, _ = pilot.steer(view, reading.touched, referee.finished)
     attitude_commands(reading.states, thrust)
 
@@ -56,14 +66,31 @@ class _Flight:
     """One race for each drone of a link."""
 
     def __init__(
-        self, link: Link, policy: Policy | SplinePolicy, aids: bool, watch: Callable[[Step], None]
+        self, link: Link, policy: Policy | SplinePolicy, pilot: Pilot, watch: Callable[[Step], None]
     ) -> None:
-        self._link, self._watch, count = link, watch, len(link.courses.rows)
+        count = len(link.courses.rows)
+        self._link = link
+        self._watch = watch
         self._navigator = Navigator(policy, count) if isinstance(policy, SplinePolicy) else None
-        self._pilot, self._predictor = Pilot(_if_thrust(policy), count, aids), Predictor(count)
+        self._pilot = pilot
+        self._predictor = Predictor(count)
         self.steps = np.zeros((count, len(Mode)), np.int64)
         self.reading = link.start()
         self.referee = Referee(link.courses, self.reading)
+        self._endings = np.full(count, _UNDECIDED)
+        self._retired_scores = self.referee.scores.copy()
+
+    @property
+    def done(self) -> Array:
+        """Whether each drone's race is over."""
+        return np.asarray(self.referee.finished | (self._endings != _UNDECIDED))
+
+    def retire(self, drones: Array | bool, ending: Ending) -> None:
+        """End these drones' races, unless they are over. What they do later does not count."""
+        retiring = drones & ~self.done
+        if retiring.any():
+            self._endings[retiring] = ending
+            self._retired_scores[retiring] = self.referee.scores[retiring]
 
     def step(self, done: Array) -> None:
         """Drones that are `done` are brought to a stop."""
@@ -94,34 +121,64 @@ class _Flight:
             self.step(np.ones(len(self.steps), bool))
             moving = np.linalg.norm(self.reading.states["vel"], axis=1).max() > _STOPPED_M_S
 
+    def results(self) -> Results:
+        """What came of the races, with the simulator's word as the verdict."""
+        retired = self._endings != _UNDECIDED
+        ours = self.referee.scores.copy()
+        ours[retired] = self._retired_scores[retired]
+        scores = self._link.verdict(ours)
+        gates_total = self._link.courses.rows["count"]
+        endings = np.select(
+            [retired, scores["next_gate"] >= gates_total, ours["next_gate"] >= gates_total],
+            [self._endings, Ending.FINISHED, Ending.UNCONFIRMED],
+            Ending.ENDED_BY_SIMULATOR,
+        )
+        if self.reading.disqualified:  # ADRL disqualifies after the finish too.
+            endings[:] = Ending.DISQUALIFIED
+        return Results(scores, gates_total, self.steps, endings)
+
 
 def fly(
     link: Link,
     policy: Policy | SplinePolicy,
     *,
     aids: bool = True,
+    recovery: bool = True,
+    takeoff_height_m: float = 0.0,
     limit_s: float = TIME_LIMIT_S,
     stop: bool = False,
     hopeless: Callable[[Array], Array] | None = None,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
-    """Race each drone to its last gate or the time limit. With `stop`, bring it to a halt then,
-    or on Ctrl-C. It does not wait for races whose `SCORE`s are `hopeless`."""
+    """Race each drone until it finishes, is stuck, or is ended by the simulator or the time limit.
+
+    Without `recovery`, transit is the only aid, and without `aids` there is none. With `stop`, the
+    drones are brought to a halt at the end, or on Ctrl-C. The loop does not wait for races whose
+    `SCORE`s are `hopeless`.
+    """
     rehearse(link.courses, link.read(), policy)
-    flight = _Flight(link, policy, aids, watch)
+    pilot = Pilot(_if_thrust(policy), len(link.courses.rows), aids, recovery, takeoff_height_m)
+    patience_s = STUCK_IN_RECOVERY_S if recovery else STUCK_S
+    flight = _Flight(link, policy, pilot, watch)
     try:
-        while flight.reading.time_s < limit_s:
-            finished = flight.referee.finished
-            if (finished | hopeless(flight.referee.scores) if hopeless else finished).all():
+        while flight.reading.time_s < flight.reading.ended_s:
+            if flight.reading.disqualified:
+                flight.retire(True, Ending.DISQUALIFIED)
+            if flight.reading.time_s >= limit_s:
+                flight.retire(True, Ending.TIME_LIMIT)
+            if pilot.stalled_s.max() > patience_s:
+                flight.retire(pilot.stalled_s > patience_s, Ending.STUCK)
+            done = flight.done
+            if hopeless and (done | hopeless(flight.referee.scores)).all():
+                flight.retire(True, Ending.STUCK)
                 break
-            flight.step(finished)
+            if done.all():
+                break
+            flight.step(done)
     except KeyboardInterrupt:
         if stop:
             flight.halt()
         raise
-    scores = flight.referee.scores
     if stop:
-        # Gates that a drone coasts through after the time limit do not count.
-        scores = scores if flight.referee.finished.all() else scores.copy()
         flight.halt()
-    return Results(scores, link.courses.rows["count"], flight.steps)
+    return flight.results()

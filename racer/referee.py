@@ -22,7 +22,6 @@ SCORE = np.dtype(
         ("collisions", "i4"),
         ("collision_s", "f8"),  # when the last one was
         ("gate_s", "f8"),  # when the last gate's plane was crossed
-        ("ended_s", "f8"),  # when ADRL ended the race by putting the drone on a pad
         ("pos", "f4", 3),  # the last reading
         ("seen_s", "f8"),
     ]
@@ -46,7 +45,7 @@ class Referee:
         """Begin the scores afresh, from the drones' `STATE`s."""
         scores = self.scores
         scores[:], scores["next_gate"] = 0, next_gate
-        scores["collision_s"], scores["ended_s"] = -np.inf, np.inf
+        scores["collision_s"] = -np.inf
         scores["pos"], scores["seen_s"] = states["pos"], time_s
 
     def judge(self, reading: Reading) -> None:
@@ -60,6 +59,7 @@ class Referee:
             reading.states,
             reading.touched,
             reading.touched_s,
+            reading.ended_s,
             last_gate,
         )
 
@@ -86,16 +86,15 @@ def _judge(
     states: Array,
     touched: Array,
     touched_s: float,
+    ended_s: float,
     last_gate: Array,
 ) -> None:
     for i, score in enumerate(scores):
         course, elapsed = courses[i], time_s - score.seen_s
         start, end = as_vec(score.pos), as_vec(states[i].pos)
         flown, racing = norm(end - start), score.next_gate < course.count
-        teleported = flown > _TELEPORT_M_S * elapsed + 1
-        if teleported and score.next_gate == course.count - 1:
-            score.ended_s = min(score.ended_s, score.seen_s + elapsed / 2)
-        in_time = touched_s <= (score.ended_s if racing else score.gate_s)
+        teleported = flown > _TELEPORT_M_S * elapsed + 1 or time_s >= ended_s
+        in_time = touched_s <= (ended_s if racing else score.gate_s)
         if touched[i] and in_time and time_s - score.collision_s >= PENALTY_PAUSE_S:
             score.collisions += 1
             score.collision_s = time_s
@@ -110,6 +109,6 @@ def _judge(
                         _award(score, index - course.first, score.seen_s + share * elapsed)
         # A real opening can be larger than the one we know of, so the simulator's word counts too.
         if score.next_gate <= last_gate[i] < course.count:
-            _award(score, last_gate[i], min(time_s, score.ended_s))
+            _award(score, last_gate[i], min(time_s, ended_s))
         put(score.pos, end)
         score.seen_s = time_s

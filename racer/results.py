@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,24 @@ from tracks.jit import Array
 RACING_MODES = tuple(mode for mode in Mode if mode != Mode.STOP)
 
 
+class Ending(IntEnum):
+    """How a race came to its end."""
+
+    FINISHED = 0
+    """The drone crossed the last gate, whatever it missed on the way, as in ADRL."""
+    DISQUALIFIED = 1
+    TIME_LIMIT = 2
+    STUCK = 3
+    ENDED_BY_SIMULATOR = 4
+    UNCONFIRMED = 5
+    """The drone crossed the last gate as we know it, and the simulator did not count that."""
+
+    @property
+    def label(self) -> str:
+        """The name that results give it, such as "time-limit"."""
+        return self.name.lower().replace("_", "-")
+
+
 @dataclass(frozen=True)
 class Results:
     """Each array has one row for each race."""
@@ -22,6 +41,8 @@ class Results:
     gates_total: Array
     steps: Array
     """(N, modes) control steps flown in each `Mode`."""
+    endings: Array
+    """Each race's `Ending`."""
 
     @classmethod
     def join(cls, parts: Sequence["Results"]) -> "Results":
@@ -32,15 +53,16 @@ class Results:
     @property
     def finished(self) -> Array:
         """Crossed the last gate, whatever was missed on the way, as in ADRL."""
-        finished: Array = self.scores["next_gate"] >= self.gates_total
-        return finished
+        return np.asarray(self.endings == Ending.FINISHED)
+
+    @property
+    def complete(self) -> Array:
+        """Finished with every gate passed. Only such a race has a lap time."""
+        return np.asarray(self.finished & (self.scores["passed"] == self.gates_total))
 
     @property
     def clean(self) -> Array:
-        clean: Array = (self.scores["passed"] == self.gates_total) & (
-            self.scores["collisions"] == 0
-        )
-        return clean
+        return np.asarray(self.complete & (self.scores["collisions"] == 0))
 
     @property
     def time_s(self) -> Array:
@@ -60,6 +82,8 @@ class Results:
         return {
             "finished": finished,
             "clean": bool(self.clean[race]),
+            "ending": Ending(self.endings[race]).label,
+            "disqualified": bool(self.endings[race] == Ending.DISQUALIFIED),
             "time_s": round(float(score["gate_s"]), 3) if finished else None,
             "total_s": round(float(self.time_s[race]), 3) if finished else None,
             "penalty_s": PENALTY_S * int(score["collisions"]),
@@ -72,10 +96,11 @@ class Results:
 
     def statistics(self) -> dict[str, Any]:
         """All the races, under the names that `evaluate --json` prints."""
-        times = self.time_s[self.finished]
+        times = self.time_s[self.complete]
         return {
             "races": len(self.scores),
-            "finished": len(times),
+            "finished": int(self.finished.sum()),
+            "complete": len(times),
             "clean": int(self.clean.sum()),
             "time_s_mean": round(float(times.mean()), 3) if len(times) else None,
             "time_s_std": round(float(times.std()), 3) if len(times) else None,

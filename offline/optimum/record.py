@@ -37,7 +37,7 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> dict[str, Any]:
                 Step(reading, scores[now], np.array([Mode.POLICY]), lap.thrusts[now], commands[now])
             )
         steps = np.eye(1, len(Mode), Mode.POLICY, dtype=int)
-        result = Results(scores[-1:], np.array([len(track.gates)]), steps).summary(0)
+        result = Results(scores[-1:], np.array([len(track.gates)]), steps, np.zeros(1)).summary(0)
         record.finish(result)
     return {"time_s": result["time_s"], "track": track.name, "record": str(record.path)}
 

@@ -69,6 +69,9 @@ class LocalLink:
         self.steps += 1
         return self.read()
 
+    def verdict(self, scores: Array) -> Array:
+        return scores
+
     def advance(self) -> None:
         self.sim.advance(STEP_TICKS)
 

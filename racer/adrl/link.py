@@ -139,6 +139,9 @@ class AdrlLink:
             touched_s=(self._collision_ns - self._start_ns) / 1e9, lag_s=self.feed.lag_s
         )
 
+    def verdict(self, scores: Array) -> Array:
+        return scores
+
     def hand_back(self) -> None:
         self._main.call("cancelLastTask", self.vehicle)
         self._main.call("enableApiControl", False, self.vehicle)
