@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from tracks.text import printable
+
 _ASIDES = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
@@ -18,7 +20,12 @@ def hush() -> None:
 
 
 def say(text: str) -> None:
-    _ASIDES.print(text, soft_wrap=True)
+    """Make a remark of one line."""
+    _ASIDES.print(_shown(text), soft_wrap=True)
+
+
+def _shown(text: str) -> str:
+    return printable(text, _ASIDES.encoding)
 
 
 @contextmanager
@@ -27,11 +34,13 @@ def progress_bar(
 ) -> Iterator[Callable[[float, str], None]]:
     """Yields `update(done, note)`. A `timed` bar shows the time left."""
     columns = (
-        TextColumn(label, markup=False),
+        TextColumn("{task.fields[label]}", markup=False),
         BarColumn(bar_width=16),
         *([TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)] if timed else []),
         TextColumn("{task.description}", markup=False),
     )
     with Progress(*columns, console=_ASIDES, refresh_per_second=5) as bar:
-        task = bar.add_task("", total=total, completed=done)
-        yield lambda completed, note: bar.update(task, completed=completed, description=note)
+        task = bar.add_task("", total=total, completed=done, label=_shown(label))
+        yield lambda completed, note: bar.update(
+            task, completed=completed, description=_shown(note)
+        )

@@ -1,0 +1,134 @@
+import io
+import re
+import sys
+
+import pytest
+
+from racer import printing
+from racer.console import progress_bar, say
+from tracks.text import printable
+
+RACE = {
+    "finished": True,
+    "clean": True,
+    "disqualified": False,
+    "ending": "finished",
+    "time_s": 8.4,
+    "wall_time_s": 16.8,
+    "min_clearance_m": 0.25,
+    "penalty_s": 0.0,
+    "gates_passed": 12,
+    "gates_missed": 0,
+    "gates_total": 12,
+    "collisions": 0,
+    "policy_share": 0.75,
+    "transit_share": 0.0,
+    "recovery_share": 0.25,
+    "policy": "best",
+    "record": "a.csv",
+}
+UNFINISHED = {"finished": False, "clean": False, "time_s": None, "wall_time_s": None}
+STATISTICS = {
+    "policy": "best",
+    "track": "sprint",
+    "races": 5,
+    "finished": 4,
+    "complete": 0,
+    "clean": 0,
+    "time_s_mean": None,
+    "time_s_std": None,
+    "gates_missed_mean": 2.0,
+    "policy_share": 0.75,
+    "recovery_share": 0.25,
+}
+NAME = "a\x1b[2J\n\x9b\u202e\ud800{0}門"
+SPELT_OUT = r"a\x1b[2J\n\x9b\u202e\ud800{0}"
+
+
+def first_row(table):
+    headings, _, row, *_ = (re.split(r"\s{2,}", line.strip()) for line in table.splitlines())
+    return dict(zip(headings, row, strict=True))
+
+
+def test_a_race_shows_both_times_its_clearance_and_who_flew(capsys):
+    printing.print_race(RACE)
+    assert capsys.readouterr().out.splitlines() == [
+        "Finished in 8.400 s, clean",
+        "  wall time 16.800 s for 8.400 simulated; ADRL's timer counts wall time",
+        "  gates     12 of 12",
+        "  contacts  0",
+        "  clearance 0.25 m at the least",
+        "  flown by  policy 75.0%, recovery 25.0%",
+        "  record    a.csv",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "line", "cell"),
+    [
+        (UNFINISHED | {"disqualified": True}, "Disqualified", "disqualified"),
+        (
+            UNFINISHED | {"ending": "stuck"},
+            "Did not finish: the drone was stuck",
+            "unfinished (stuck)",
+        ),
+        (
+            UNFINISHED | {"ending": "ended-by-simulator", "min_clearance_m": None},
+            "Did not finish: the simulator ended the race",
+            "unfinished (ended-by-simulator)",
+        ),
+        (
+            {"clean": False, "gates_missed": 9},
+            "Not a lap: missed 9 gates, and reached the last after 8.400 s",
+            "8.400 (not a lap)",
+        ),
+    ],
+)
+def test_only_a_lap_reads_like_one(capsys, changes, line, cell):
+    printing.print_race(RACE | changes)
+    assert capsys.readouterr().out.splitlines()[0] == line
+    printing.print_report([RACE | changes])
+    row = first_row(capsys.readouterr().out)
+    assert (row["time (s)"], row["flown by"]) == (cell, "policy 75.0%, recovery 25.0%")
+
+
+def test_races_that_finished_with_missed_gates_have_no_mean_time(capsys):
+    printing.print_race(STATISTICS | {"disqualified": 1, "results": [RACE]})
+    together, each = map(first_row, capsys.readouterr().out.split("\n\n"))
+    expected = {"complete": "0", "disqualified": "1", "time (s)": "-", "recovery": "25.0%"}
+    assert together.items() >= expected.items()
+    assert (each["wall (s)"], each["clearance (m)"]) == ("16.800", "0.25")
+
+
+def test_printable_spells_out_controls_and_leaves_writing_alone():
+    assert printable(NAME) == SPELT_OUT + "門"
+    assert printable("Côte\u00a0d'Azur می\u200cرود") == "Côte\u00a0d'Azur می\u200cرود"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "cp437", "ascii"])
+@pytest.mark.parametrize(
+    "show",
+    [
+        lambda: printing.print_race(RACE | {"record": NAME}),
+        lambda: printing.print_statistics(
+            [STATISTICS | {"track": NAME, "time_s_mean": 1.0, "time_s_std": 0.1}]
+        ),
+        lambda: printing.print_table([{NAME: "1"}]),
+        lambda: printing.print_checks([{"ok": True, "check": "×", "finding": NAME}]),
+        lambda: say(NAME),
+        lambda: show_progress(NAME, ""),
+        lambda: show_progress("", NAME),
+    ],
+)
+def test_a_name_neither_steers_nor_crashes_any_terminal(monkeypatch, encoding, show):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    monkeypatch.setattr(sys, "stderr", stream)
+    show()
+    ending = "門" if encoding == "utf-8" else r"\u9580"
+    assert SPELT_OUT + ending in stream.buffer.getvalue().decode(encoding)
+
+
+def show_progress(label, note):
+    with progress_bar(label, 2) as update:
+        update(1, note)
