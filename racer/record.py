@@ -3,33 +3,36 @@
 `pandas.read_csv(path, comment="#")` reads it. docs/files.md gives the format.
 """
 
+import csv
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from policies.pilot import Mode
 from racer.loop import Step
-from tracks.errors import InputError
+from tracks.errors import InputError, RacerError
 from tracks.files import TrackDocument, to_document
 from tracks.jit import Array
-from tracks.jsonfile import Versioned
+from tracks.jsonfile import Schema, Versioned
 from tracks.track import Track
+from tracks.writing import claim_unused, explaining_write_errors, numbered
 
-FORMAT, FORMAT_VERSION = "hjb-racer flight record", 1
+FORMAT = "hjb-racer flight record"
+FORMAT_VERSION = 1
 MAX_BYTES = 200_000_000
 COLUMNS = (
     "t", "x", "y", "z", "vx", "vy", "vz", "qw", "qx", "qy", "qz", "p", "q", "r",
     "thrust_x", "thrust_y", "thrust_z", "cmd_p", "cmd_q", "cmd_r", "cmd_throttle",
     "next_gate", "gates_passed", "collisions", "touched", "mode",
 )  # fmt: skip
+_MODES = {mode.name.lower(): mode for mode in Mode}
 
 
 class RecordWriter:
@@ -44,8 +47,7 @@ class RecordWriter:
         rate_kp: tuple[float, ...] | None = None,
     ) -> None:
         began = datetime.now().astimezone()
-        self.path, self._file = _create(folder, f"race-{began:%Y%m%d-%H%M%S}")
-        self._comment(
+        header = _comment(
             format=FORMAT,
             version=FORMAT_VERSION,
             began=began.isoformat(timespec="seconds"),
@@ -54,7 +56,16 @@ class RecordWriter:
             rate_kp=rate_kp,
             track=to_document(track),
         )
-        print(*COLUMNS, sep=",", file=self._file)
+        self.path = claim_unused(numbered(folder / f"race-{began:%Y%m%d-%H%M%S}.csv"))
+        with explaining_write_errors(self.path):
+            self._file = self.path.open("w", buffering=1, encoding="utf-8", newline="")
+        try:
+            self._write(f"{header}\n{','.join(COLUMNS)}")
+        except RacerError:
+            with suppress(OSError):
+                self._file.close()
+            self.path.unlink()
+            raise
 
     def add(self, step: Step) -> None:
         """Record the batch's first drone."""
@@ -68,53 +79,82 @@ class RecordWriter:
             int(step.reading.touched[0]),
         )
         mode = Mode(step.modes[0]).name.lower()
-        self._file.write(
-            ",".join([f"{step.reading.time_s:.4f}", *numbers, *map(str, counts), mode]) + "\n"
-        )
+        self._write(",".join([f"{step.reading.time_s:.4f}", *numbers, *map(str, counts), mode]))
 
     def finish(self, result: dict[str, Any]) -> None:
-        self._comment(result=result)
+        """Write the race's result as the last line."""
+        self._write(_comment(result=result))
 
     def close(self) -> None:
-        self._file.close()
+        """Close the file. This fails again after a line that the disk had no room for."""
+        with explaining_write_errors(self.path):
+            self._file.close()
 
-    def _comment(self, **members: object) -> None:
-        # Inside a name, a separator could start a spreadsheet cell, and so a formula.
-        line = re.sub(r"[,;](?! )", lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(members))
-        print("#", line, file=self._file)
+    def _write(self, line: str) -> None:
+        with explaining_write_errors(self.path):
+            self._file.write(line + "\n")
 
 
-def _create(folder: Path, stem: str) -> tuple[Path, TextIO]:
-    """A new file, never one that is there."""
-    path, numbers = folder / f"{stem}.csv", count(2)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        while True:
-            with suppress(FileExistsError):
-                return path, path.open("x", buffering=1, encoding="utf-8", newline="")
-            path = folder / f"{stem}-{next(numbers)}.csv"
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Give another --out."
-        ) from error
+def _comment(**members: object) -> str:
+    document = json.dumps(members, default=lambda numpy_value: numpy_value.tolist())
+    # Inside a name, a separator could start a spreadsheet cell, and so a formula.
+    return "# " + re.sub(r"[,;](?! )", lambda mark: f"\\u{ord(mark[0]):04x}", document)
 
 
 class Header(msgspec.Struct):
+    """A record's first line."""
+
     policy: str
     vehicle: str
     track: TrackDocument
     rate_kp: tuple[float, float, float] | None = None
 
 
+_Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+_Finite = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+
+
+class _Result(msgspec.Struct):
+    """A race's result, less the shares, which the rows tell. Not every record has the last five."""
+
+    finished: bool
+    clean: bool
+    time_s: _Finite | None
+    total_s: _Finite | None
+    penalty_s: _Finite
+    gates_passed: _Count
+    gates_missed: _Count
+    gates_total: _Count
+    collisions: _Count
+    tier: _Count | None = None
+    disqualified: bool | None = None
+    wall_time_s: _Finite | None = None
+    min_clearance_m: _Finite | None = None
+    ending: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.finished and self.time_s is None:
+            raise ValueError("a finished race lacks its `time_s`")
+
+
+class _LastLine(msgspec.Struct):
+    result: _Result
+
+
 class Recording(NamedTuple):
+    """A flight record, read and checked."""
+
     path: Path
     header: Header
     table: Array
     """A row for each step, with all of `COLUMNS` but the mode."""
+    modes: Array
+    """The `Mode` of each step."""
     result: dict[str, Any]
-    """Empty if the race did not come to its end."""
+    """Empty if the record was cut short."""
 
     def columns(self, *names: str) -> Array:
+        """Return the named columns of the table. A single one is a vector."""
         return self.table[:, [COLUMNS.index(name) for name in names]].squeeze()
 
 
@@ -127,27 +167,85 @@ def opened(path: Path) -> Iterator[str]:
         yield path.read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, KeyError, IndexError, msgspec.DecodeError) as error:
+    except UnicodeError as error:
+        raise InputError(
+            f"Cannot use {path}: it is not UTF-8 text. Give the file as it was written."
+        ) from error
+    except (ValueError, KeyError, IndexError) as error:
         raise InputError(f"Cannot use {path}: {error}. Give the file as it was written.") from error
 
 
 def parse_record(path: Path, text: str) -> Recording:
+    """Read a record's text. A fault in it is a ValueError, which `opened` explains."""
     if f'"{FORMAT}"' not in text[:100]:
         raise ValueError("it is not a flight record")
-    first, *lines = filter(None, map(str.strip, text.splitlines()))
-    if (version := msgspec.json.decode(first[1:], type=Versioned).version) != FORMAT_VERSION:
+    if not text.startswith('"'):
+        return _parse_lines(path, text.split("\n"))
+    # A spreadsheet quotes the comments' cells, and pads all rows to one length.
+    try:
+        rows = csv.reader(text.split("\n"))
+        return _parse_lines(path, [",".join(cells).rstrip(",") for cells in rows])
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"a spreadsheet changed it, and {error}") from error
+
+
+def _parse_lines(path: Path, lines: list[str]) -> Recording:
+    """Read the pieces of a record between its line ends, of which the last may be cut short."""
+    filled = {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}
+    first = filled.pop(min(filled))
+    if (version := _decode(first, Versioned, "first").version) != FORMAT_VERSION:
         remedy = "Upgrade hjb-racer" if version > FORMAT_VERSION else "Record the race again"
         raise InputError(f"{path} has format version {version}, not {FORMAT_VERSION}. {remedy}.")
-    header, result = msgspec.json.decode(first[1:], type=Header), {}
-    if lines and lines[-1].startswith("#") and lines[-1].endswith("}}"):
-        result = json.loads(lines.pop()[1:])["result"]
-    elif lines and not (text.endswith("\n") or lines[-1].upper().endswith(tuple(Mode.__members__))):
-        lines.pop()  # a crash cut it short
-    if len(lines) < 3:
+    header = _decode(first, Header, "first")
+
+    if not filled.get(len(lines), "").endswith(("}}", *(f",{name}" for name in _MODES))):
+        filled.pop(len(lines), None)  # A crash or a full disk cut it short.
+    result = {}
+    if filled and filled[max(filled)].startswith("#"):
+        result = msgspec.structs.asdict(_decode(filled.pop(max(filled)), _LastLine, "last").result)
+    if len(filled) < 3:
         raise ValueError("it holds too little flight")
-    if lines[0] != ",".join(COLUMNS):
+    if filled.pop(min(filled)) != ",".join(COLUMNS):
         raise ValueError("its columns are not those of a flight record")
-    table = np.loadtxt(lines[1:], delimiter=",", comments=None, usecols=range(len(COLUMNS) - 1))
-    if not np.isfinite(table[:, : COLUMNS.index("r") + 1]).all():
-        raise ValueError("a time or a state in it is not a finite number")
-    return Recording(path, header, table, result)
+    table, modes = _steps(filled, len(header.track.gates))
+    return Recording(path, header, table, modes, result)
+
+
+def _decode(comment: str, schema: type[Schema], which: str) -> Schema:
+    try:
+        # Unlike msgspec's parser, json's takes a name with a lone surrogate.
+        return msgspec.convert(json.loads(comment.removeprefix("#")), schema)
+    except RecursionError as error:
+        raise ValueError(f"its {which} line is nested too deeply") from error
+    except (ValueError, msgspec.ValidationError) as error:
+        raise ValueError(f"its {which} line is not valid ({error})") from error
+
+
+def _steps(rows: dict[int, str], gates_total: int) -> tuple[Array, Array]:
+    """Return the table and the modes of these rows, whose keys are their line numbers."""
+    table = np.empty((len(rows), len(COLUMNS) - 1))
+    modes = np.empty(len(rows), int)
+    for index, (number, row) in enumerate(rows.items()):
+        *cells, mode = row.split(",")
+        if len(cells) != table.shape[1] or mode not in _MODES:
+            raise ValueError(f"line {number} is not {table.shape[1]} numbers and a mode")
+        modes[index] = _MODES[mode]
+        try:
+            table[index] = cells
+        except ValueError as error:
+            raise ValueError(f"line {number} has a cell that is no number ({error})") from error
+
+    states = table[:, : COLUMNS.index("r") + 1]
+    counts = table[:, COLUMNS.index("next_gate") :]
+    next_gate, passed = counts.T[:2]
+    is_count = np.isfinite(counts) & (counts >= 0) & (counts == counts.round())
+    checks = {
+        "a time or a state that is not a finite number": np.isfinite(states).all(axis=1),
+        "a count that is not a whole number": is_count.all(axis=1),
+        "more gates than there are": (passed <= next_gate) & (next_gate <= gates_total),
+        "a time that is out of order": np.append(True, states[1:, 0] >= states[:-1, 0]),
+    }
+    for fault, is_sound in checks.items():
+        if not is_sound.all():
+            raise ValueError(f"line {list(rows)[is_sound.argmin()]} has {fault}")
+    return table, modes

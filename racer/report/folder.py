@@ -1,37 +1,55 @@
 """`report`: write a page, a picture of each flight and perhaps its video."""
 
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from racer.console import say
+from racer.printing import flown_by, outcome
+from racer.report.flights import Flight
 from racer.report.page import page
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
+from tracks.writing import claim_unused, numbered, write_file
 
 _MOST_PICTURES = 10
 
 
 def report(files: Sequence[Path], out: Path, video: bool) -> list[dict[str, Any]]:
-    """Returns a row for each flight. An earlier report in `out` is kept."""
+    """Write the report, and return a row for each flight. An earlier report in `out` is kept."""
     flights = [flight for file in files for flight in read_flights(file)]
-    out.mkdir(parents=True, exist_ok=True)
-    stems = (f"report-{n}" if n > 1 else "report" for n in count(1))
-    stem = next(stem for stem in stems if not any(out.glob(f"{stem}.*")))
-    (out / f"{stem}.html").write_text(page(flights), encoding="utf-8")
+    path = _write_page(page(flights), out)
     for number, flight in enumerate(flights, 1):
         if flight.track and number <= _MOST_PICTURES:
-            racing, result = flight.next_gate < len(flight.track.gates), flight.result
-            outcome = f"{result['time_s']:.2f} s" if result["finished"] else "unfinished"
-            title = f"{Path(result['policy'] or result['vehicle']).name}: {outcome}"
-            save_new(
-                lap_picture(flight.track, title, flight.pos[racing], flight.speed[racing]),
-                out / f"{stem}.{number}.png",
+            racing = flight.next_gate < len(flight.track.gates)
+            racing[:2] = True  # A path needs two points.
+            picture = lap_picture(
+                flight.track,
+                _title(flight),
+                flight.pos[racing],
+                flight.speed[racing],
+                flight.modes[racing],
             )
+            save_new(picture, path.with_suffix(f".{number}.png"))
         if video:
             from racer.report.video import write_video
 
-            write_video(flight, out / f"{stem}.{number}.mp4")
-    say(f"Wrote {out / stem}.html")
-    return [flight.result | {"page": str(out / f"{stem}.html")} for flight in flights]
+            write_video(flight, path.with_suffix(f".{number}.mp4"))
+    say(f"Wrote {path}")
+    return [flight.result | {"page": str(path)} for flight in flights]
+
+
+def _title(flight: Flight) -> str:
+    return f"{flight.racer}: {outcome(flight.result)}. Flown by: {flown_by(flight.result)}"
+
+
+def _write_page(html: str, out: Path) -> Path:
+    """Write the page under a name that no other report has, even one that is being written."""
+    names = numbered(out / "report.html")
+    path = claim_unused(name for name in names if not any(out.glob(f"{name.stem}.*")))
+    try:
+        write_file(path, html, replace=True)
+    except BaseException:
+        path.unlink()
+        raise
+    return path

@@ -1,35 +1,38 @@
 """One self-contained HTML page on some flights."""
 
+from collections.abc import Iterator
 from html import escape
-from itertools import cycle
+from itertools import cycle, product
 
 import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
+from policies.pilot import Mode
 from racer.printing import report_cells
-from racer.report.flights import Flight
+from racer.report.flights import AID_COLOURS, Flight, flown_in
 from racer.report.pictures import openings
 from tracks.courses import pack_gates
 from tracks.jit import Array
+from tracks.text import printable
 
 _MOST_SAMPLES, _REPLAY_FRAMES = 1500, 200
 _STYLE = """body{font:15px system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}
 table{border-collapse:collapse}
 td,th{padding:.3em .8em;border-bottom:1px solid #ddd;text-align:left}"""
 
-Lines = list[tuple[Flight, dict[str, object], slice]]
+Lines = list[tuple[Flight, dict[str, object], Array]]
 """Each flight with its trace style, and the samples to draw."""
 
 
 def page(flights: list[Flight]) -> str:
-    # Plotly reads names as markup too, so they are escaped for it as for the page.
+    """Return the page's HTML."""
     lines: Lines = [
         (
             f,
-            {"name": escape(f.label, quote=False), "legendgroup": str(n), "line_color": colour},
-            slice(0, None, len(f.t) // _MOST_SAMPLES + 1),
+            {"name": _as_text(f.label), "legendgroup": str(n), "line_color": colour},
+            _samples_to_draw(f),
         )
         for n, (f, colour) in enumerate(zip(flights, cycle(qualitative.D3)))
     ]
@@ -43,9 +46,9 @@ def page(flights: list[Flight]) -> str:
     rows = [report_cells(flight.result) for flight in flights]
     cells = [
         [f"<th>{heading}</th>" for heading in rows[0]],
-        *([f"<td>{escape(c)}</td>" for c in row.values()] for row in rows),
+        *([f"<td>{_as_text(c)}</td>" for c in row.values()] for row in rows),
     ]
-    title = escape(", ".join(dict.fromkeys(f.track.name for f in flights if f.track)) or "Races")
+    title = _as_text(", ".join(dict.fromkeys(f.track.name for f in flights if f.track)) or "Races")
     table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
     body = f"<h1>{title}</h1><table>{table}</table>"
     for number, (heading, figure) in enumerate(sections.items()):
@@ -63,6 +66,33 @@ def page(flights: list[Flight]) -> str:
         body += f"<h2>{heading}</h2>{plot}"
     head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
     return f'<!doctype html><html lang="en">{head}{body}</html>'
+
+
+def _as_text(name: str) -> str:
+    """Escape a name for the page, and for Plotly, which reads names as markup too."""
+    return escape(printable(name), quote=False)
+
+
+def _samples_to_draw(flight: Flight) -> Array:
+    """Thin a long flight, but keep every handover, so that no aid's stretch is lost."""
+    evenly = np.arange(0, len(flight.t), len(flight.t) // _MOST_SAMPLES + 1)
+    handovers = np.flatnonzero(np.abs(np.diff(flight.modes)) > 0)
+    return np.unique(np.concatenate([evenly, handovers, handovers + 1]))
+
+
+def _aid_paths(lines: Lines) -> Iterator[tuple[Array, dict[str, object]]]:
+    """Yield the path that each aid flew in each flight, with NaN in its gaps, and its style."""
+    for (flight, style, some), (aid, colour) in product(lines, AID_COLOURS.items()):
+        if (flown := flown_in(aid, flight.modes)).any():
+            name = aid.name.lower()
+            aid_style = {
+                "name": f"{name} flew {flight.result[f'{name}_share']:.1%} of {style['name']}",
+                "mode": "lines",
+                "line_color": colour,
+                "line_width": 10,
+                "opacity": 0.5,
+            }
+            yield np.where(flown[:, None], flight.pos, np.nan)[some], style | aid_style
 
 
 def _gate_outlines(lines: Lines) -> Array:
@@ -83,6 +113,7 @@ def _replay(lines: Lines) -> go.Figure:
     paths = [
         _in_space(f.pos[some], mode="lines", line_width=3, **style) for f, style, some in lines
     ]
+    paths += [_in_space(path, **style) for path, style in _aid_paths(lines)]
     gates = _in_space(
         _gate_outlines(lines), mode="lines", line={"color": "black", "width": 5}, showlegend=False
     )
@@ -131,6 +162,8 @@ def _top_view(lines: Lines) -> go.Figure:
     figure = go.Figure(
         go.Scatter(x=gates[:, 1], y=gates[:, 0], mode="lines", line_color="black", showlegend=False)
     )
+    for path, style in _aid_paths(lines):
+        figure.add_scatter(x=path[:, 1], y=path[:, 0], **style)
     for flight, style, some in lines:
         marker = {"color": flight.speed[some], "coloraxis": "coloraxis", "size": 4}
         figure.add_scatter(
@@ -143,23 +176,29 @@ def _top_view(lines: Lines) -> go.Figure:
 
 
 def _over_time(lines: Lines) -> go.Figure:
-    figure = make_subplots(5, 1, shared_xaxes=True, vertical_spacing=0.03)
-    for row, title in enumerate(
-        ("speed (m/s)", "throttle", "roll (rad/s)", "pitch (rad/s)", "yaw (rad/s)")
-    ):
+    titles = ("flown by", "speed (m/s)", "throttle", "roll (rad/s)", "pitch (rad/s)", "yaw (rad/s)")
+    figure = make_subplots(len(titles), 1, shared_xaxes=True, vertical_spacing=0.03)
+    for row, title in enumerate(titles):
         figure.update_yaxes(title_text=title, row=row + 1)
         for flight, style, some in lines:
-            values = (flight.speed, flight.throttle, *flight.rates.T)[row]
+            values = (flight.modes, flight.speed, flight.throttle, *flight.rates.T)[row]
             figure.add_scatter(
                 x=flight.t[some],
                 y=values[some],
                 mode="lines",
-                showlegend=row == 0,
+                line_shape="hv" if row == 0 else "linear",
+                showlegend=row == 1,
                 row=row + 1,
                 col=1,
                 **style,
             )
-    return figure.update_xaxes(title_text="time (s)", row=5).update_layout(height=700)
+    figure.update_yaxes(
+        tickvals=[mode.value for mode in Mode],
+        ticktext=[mode.name.lower() for mode in Mode],
+        range=(-0.5, len(Mode) - 0.5),
+        row=1,
+    )
+    return figure.update_xaxes(title_text="time (s)", row=len(titles)).update_layout(height=840)
 
 
 def passes(flight: Flight) -> tuple[Array, Array, Array]:

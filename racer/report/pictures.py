@@ -1,5 +1,7 @@
 """Still pictures of tracks and laps."""
 
+import textwrap
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from racer.report.flights import AID_COLOURS, flown_in
 from tracks.courses import pack_gates
 from tracks.errors import InputError
 from tracks.jit import Array
+from tracks.text import printable
 from tracks.track import Track
+from tracks.writing import write_file
 
 _RING = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1), (np.nan, np.nan)])
 _MOST_NUMBERS = 40
+_TITLE_COLUMNS = 90
+_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 
 def openings(track: Track) -> Array:
@@ -30,12 +37,26 @@ def draw_gates(axes: Axes, track: Track) -> None:
     axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")
 
 
+def _draw_aids(axes: Axes, line: Array, modes: Array) -> None:
+    for aid, colour in AID_COLOURS.items():
+        if (flown := flown_in(aid, modes)).any():
+            x, y = np.where(flown[:, None], line, np.nan).T
+            axes.plot(x, y, color=colour, linewidth=7, zorder=1, label=f"{aid.name.lower()} flew")
+
+
 def lap_picture(
-    track: Track, title: str, pos: Array | None = None, speed: Array | None = None
+    track: Track,
+    title: str,
+    pos: Array | None = None,
+    speed: Array | None = None,
+    modes: Array | None = None,
 ) -> Figure:
-    """The track from above and from the side, with a flight coloured by speed if there is one."""
+    """Draw the track from above and from the side, with a flight if there is one.
+
+    The flight is coloured by speed, and edged where its `modes` say that an aid flew.
+    """
     figure = Figure(figsize=(9, 5.5), layout="constrained")
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(textwrap.fill(printable(title), _TITLE_COLUMNS), parse_math=False)
     top, side = figure.subplots(1, 2, width_ratios=(1, 1.1))
     points = np.array([track.start.position, *(gate.position for gate in track.gates)])
     path = points if pos is None else pos
@@ -48,6 +69,10 @@ def lap_picture(
             capstyle="round",
         )
         axes.add_collection(drawn)
+        if modes is not None:
+            _draw_aids(axes, line, modes)
+    if top.lines:
+        figure.legend(handles=list(top.lines), loc="outside lower center", ncols=len(top.lines))
     if speed is not None:
         figure.colorbar(drawn, ax=side, label="speed (m/s)")
     draw_gates(top, track)
@@ -69,8 +94,13 @@ def lap_picture(
 
 
 def save_new(figure: Figure, path: Path) -> None:
-    try:
-        with path.open("xb") as file:
-            figure.savefig(file, format="png", dpi=100)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give another --out.") from error
+    """Write the figure to a new file, in the format that its suffix names."""
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise InputError(
+            f"{path} names no picture format. End it with one of {', '.join(_SUFFIXES)}."
+        )
+    # Drawn in memory, since not all of matplotlib's writers report a full disk as an OSError.
+    content = BytesIO()
+    figure.savefig(content, format=suffix[1:], dpi=100)
+    write_file(path, content.getvalue())

@@ -1,29 +1,57 @@
 """Flights from the logs that ADRL writes of its races."""
 
 import re
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from racer.report.flights import Flight, unfinished
+from racer.report.flights import Flight, result_of, shares
 from tracks.files import builtin_name, load_track
 from tracks.jit import Array
 from tracks.track import Track
 
-_LOG_LINE = re.compile(r"^(\S+) time (\d+) (\w+) (\S+)$", re.MULTILINE)
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_FACT = re.compile(r"(\S+)\s+time\s+(\d{1,12})\s+(\w+)\s+(\S+)")
+_POSE = re.compile(rf"\({_NUMBER}(?:,{_NUMBER}){{5}}\)")
+_COUNTS = ("gates_passed", "gates_missed", "collision_count", "disqualified", "finished")
+
+Facts = dict[str, dict[int, str]]
+"""A vehicle's logged values, by key and then by millisecond."""
+
+
+def _facts_by_vehicle(text: str) -> dict[str, Facts]:
+    lines = [line.strip() for line in text.split("\n")]
+    if not lines[-1].endswith(("finished 1", "disqualified 1")):
+        lines.pop()  # It has no line end, so a crash may have cut it short.
+    series: dict[str, Facts] = defaultdict(lambda: defaultdict(dict))
+    for number, line in enumerate(lines, 1):
+        if not line or line.startswith(("HEADER", "signature")):
+            continue
+        if not (fact := _FACT.fullmatch(line)):
+            raise ValueError(f"line {number} is not `VEHICLE time MILLISECONDS KEY VALUE`")
+        vehicle, ms, key, value = fact.groups()
+        if (key in _COUNTS and not value.isdecimal()) or (
+            key == "odometry_XYZRPY" and not _POSE.fullmatch(value)
+        ):
+            raise ValueError(f"line {number} has no valid {key}")
+        series[vehicle][key][int(ms)] = value
+    return series
 
 
 def read_log(path: Path, text: str) -> list[Flight]:
-    level = re.search(r"HEADER Level level_(\S+)", text)
+    """Return a flight for each vehicle that moved."""
+    level = re.search(r"HEADER\s+Level\s+level_(\S+)", text)
     track = load_track(level[1]) if level and builtin_name(level[1]) else None
-    series: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
-    for vehicle, ms, key, value in _LOG_LINE.findall(text[: text.rfind("\n")]):
-        series[vehicle][key][int(ms)] = value
+    tier = re.search(r"HEADER\s+Tier\s+(\d+)", text)
+    series = _facts_by_vehicle(text)
     logged = [_logged_flight(path, track, vehicle, facts) for vehicle, facts in series.items()]
     if not (flights := [flight for flight in logged if flight]):
         raise ValueError("no vehicle in it flew")
+    for flight in flights:
+        flight.result["tier"] = int(tier[1]) if tier else None
     # Unreal's origin differs from level to level, and the first vehicle's pad shows by how much.
     if track:
         lower = track.start.position[2] - flights[0].pos[0, 2]
@@ -32,31 +60,42 @@ def read_log(path: Path, text: str) -> list[Flight]:
     return flights
 
 
-def _logged_flight(
-    path: Path, track: Track | None, vehicle: str, facts: dict[str, dict[int, str]]
-) -> Flight | None:
-    """Up to its first `finished`: ADRL goes on counting penalties after that."""
-    end_ms = min(facts["finished"], default=np.inf)
-    poses = {ms: pose for ms, pose in facts["odometry_XYZRPY"].items() if ms <= end_ms}
+def _first_ms(flags: dict[int, str]) -> float:
+    return min((ms for ms, flag in flags.items() if int(flag)), default=np.inf)
+
+
+def _logged_flight(path: Path, track: Track | None, vehicle: str, facts: Facts) -> Flight | None:
+    """Read up to the vehicle's first `finished`: ADRL goes on counting penalties after that."""
+    disqualified_ms = _first_ms(facts["disqualified"])
+    disqualified = disqualified_ms < np.inf
+    end_ms = min(_first_ms(facts["finished"]), disqualified_ms)
+    poses = {ms: pose for ms, pose in sorted(facts["odometry_XYZRPY"].items()) if ms <= end_ms}
     if len(set(poses.values())) < 2:
+        if disqualified:
+            warnings.warn(
+                f"{vehicle} in {path.name} was disqualified before it moved, and is left out.",
+                stacklevel=1,
+            )
         return None
     ms = np.array(list(poses))
     table = np.loadtxt([pose.strip("()") for pose in poses.values()], delimiter=",")
 
     def running(key: str) -> Array:
-        changes = [(at, int(value)) for at, value in facts[key].items() if at <= end_ms]
+        changes = [(at, int(value)) for at, value in sorted(facts[key].items()) if at <= end_ms]
         times, values = np.array([(-1, 0), *changes]).T
         return np.asarray(values[np.searchsorted(times, np.append(ms[:-1], np.inf), "right") - 1])
 
-    passed, missed = running("gates_passed"), running("gates_missed")
-    result = unfinished(
-        int(passed[-1]), int(missed[-1]), int(running("collision_count")[-1]), track
-    )
-    if facts["finished"] and not running("disqualified")[-1]:
-        result |= {"finished": True, "time_s": end_ms / 1000}
-        result["clean"] = not (result["collisions"] or result["gates_missed"])
-        result["total_s"] = round(result["time_s"] + result["penalty_s"], 3)
-    t, pos = ms / 1000, table[:, :3] * (0.01, 0.01, -0.01)
+    passed = running("gates_passed")
+    missed = running("gates_missed")
+    collisions = running("collision_count")
+    time_s = None if disqualified or end_ms == np.inf else end_ms / 1000
+    result = result_of(track, int(passed[-1]), int(missed[-1]), int(collisions[-1]), time_s)
+    result |= {"disqualified": disqualified, "wall_time_s": time_s}
+    if disqualified:
+        result["ending"] = "disqualified"
+    t = ms / 1000
+    pos = table[:, :3] * (0.01, 0.01, -0.01)
+    unknown = np.full(len(t), np.nan)
     turns = Rotation.from_euler("xyz", table[:, 3:], degrees=True)
     # Frames come unevenly, so differences are taken over several.
     before, after = (np.clip(np.arange(len(t)) + shift, 0, len(t) - 1) for shift in (-4, 4))
@@ -64,12 +103,13 @@ def _logged_flight(
     return Flight(
         f"{vehicle} ({path.stem[:19]})",
         track,
-        result | {"policy": None, "vehicle": vehicle, "record": str(path)},
+        result | shares(unknown) | {"policy": None, "vehicle": vehicle, "record": str(path)},
         t,
         pos,
         (pos[after] - pos[before]) / span,
         turns.as_quat(scalar_first=True),
         (turns[before].inv() * turns[after]).as_rotvec() / span,
-        np.full(len(t), np.nan),
+        unknown,
         passed + missed,
+        unknown,
     )

@@ -1,10 +1,19 @@
 """From a path to its flights: one of our records, or one of ADRL's race logs."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from policies.pilot import Mode
 from racer.record import FORMAT, Recording, opened, parse_record
-from racer.report.flights import Flight, unfinished
+from racer.report.flights import Flight, result_of, shares
 from racer.report.race_logs import read_log
+from tracks.courses import pack_gates
+from tracks.track import Track
+
+_LATE_WORD_S = 0.5
+"""The simulator's word of a gate can come this long after the drone crossed it."""
 
 
 def read_flights(path: Path) -> list[Flight]:
@@ -18,15 +27,16 @@ def read_flights(path: Path) -> list[Flight]:
 
 
 def _recorded_flight(record: Recording) -> Flight:
-    path, header, columns = record.path, record.header, record.columns
+    path = record.path
+    header = record.header
+    columns = record.columns
     track = header.track.to_track()
-    next_gate, passed, collisions = map(int, columns("next_gate", "gates_passed", "collisions")[-1])
-    result = unfinished(passed, next_gate - passed, collisions, track) | record.result
+    result = {"track": track.name} | (record.result or _result_in_rows(record, track))
     about = {"policy": header.policy, "vehicle": header.vehicle, "record": str(path)}
     return Flight(
         f"{Path(header.policy).name} ({path.stem})",
         track,
-        result | about,
+        result | shares(record.modes) | about,
         columns("t"),
         columns("x", "y", "z"),
         columns("vx", "vy", "vz"),
@@ -34,4 +44,30 @@ def _recorded_flight(record: Recording) -> Flight:
         columns("p", "q", "r"),
         columns("cmd_throttle"),
         columns("next_gate").astype(int),
+        record.modes,
     )
+
+
+def _result_in_rows(record: Recording, track: Track) -> dict[str, Any]:
+    """Work out the result of a record that was cut short."""
+    counts = record.columns("next_gate", "gates_passed", "collisions").astype(int)
+    # Gates that a drone coasts through while it is being stopped do not count.
+    end = min(np.flatnonzero(record.modes == Mode.STOP), default=-1)
+    next_gate, passed, collisions = counts[end].tolist()
+    if next_gate < len(track.gates):
+        return result_of(track, passed, next_gate - passed, collisions, None)
+    collisions = int(counts[-1, 2])  # Word of a contact can come after the finish.
+    return result_of(track, passed, next_gate - passed, collisions, _finish_s(record, track))
+
+
+def _finish_s(record: Recording, track: Track) -> float:
+    """Return when the last gate's plane was crossed, or else when that gate was counted."""
+    counted = np.argmax(record.columns("next_gate") == len(track.gates))
+    t = record.columns("t")[: counted + 1]
+    gate = pack_gates(track.gates)[-1]
+    beyond = (record.columns("x", "y", "z")[: counted + 1] - gate["centre"]) @ gate["normal"]
+    crossed = (beyond[:-1] < 0) & (beyond[1:] >= 0) & (t[1:] >= t[-1] - _LATE_WORD_S)
+    if not crossed.any():
+        return float(t[-1])
+    before = np.flatnonzero(crossed)[-1]
+    return float(np.interp(0, beyond[before : before + 2], t[before : before + 2]))

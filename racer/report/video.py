@@ -1,18 +1,23 @@
 """A flight as an MP4: the chase view beside the drone's own."""
 
+import errno
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from policies.pilot import Mode
 from racer.console import progress_bar
 from racer.drawing import MOUNT, Camera, Picture, ground_under
+from racer.printing import flown_by
 from racer.report.flights import Flight
 from tracks.courses import pack_gates
-from tracks.errors import RacerError
 from tracks.jit import Array
+from tracks.text import printable
 from tracks.vectors import Quat, Vec, level, rotate, unrotate
+from tracks.writing import writing
 
 _FPS, _WIDTH, _HEIGHT = 25, 480, 320
 _BEHIND_M, _ABOVE_M = 2.5, 0.5
@@ -43,23 +48,54 @@ def _frame(gates: Array, ground_z: float, pos: Vec, quat: Quat, heading: Quat) -
     return np.hstack([chase, own])
 
 
-def write_video(flight: Flight, path: Path) -> None:
+def caption(flight: Flight, time_s: float) -> tuple[str, str]:
+    """Return a frame's two lines: the time, the speed and who flies, then who flew the race."""
+    sample = np.searchsorted(flight.t, time_s, "right") - 1
+    now = f"{time_s:5.2f} s  {np.linalg.norm(flight.vel[sample]):4.1f} m/s"
+    if not np.isnan(mode := flight.modes[sample]):
+        now += f"  {Mode(mode).name.lower()}"
+    # OpenCV's font has only ASCII.
+    return now, printable(f"Flown by: {flown_by(flight.result)} ({flight.racer})", "ascii")
+
+
+def _frames(flight: Flight, times: Array) -> Iterator[Array]:
     gates = pack_gates(flight.track.gates if flight.track else [])
     ground_z = ground_under(flight.track.floor_z if flight.track else None, flight.pos[:, 2].max())
-    codec = cv2.VideoWriter.fourcc(*"mp4v")
-    writer = cv2.VideoWriter(str(path), codec, _FPS, (2 * _WIDTH, _HEIGHT))
-    if not writer.isOpened():
-        raise RacerError(f"OpenCV cannot write {path}. Give another --out.")
-    times, speeds = np.arange(flight.t[0], flight.t[-1], 1 / _FPS), flight.speed
     places = np.column_stack([np.interp(times, flight.t, axis) for axis in flight.pos.T])
     ahead = np.array(rotate(Quat(*flight.quat[0]), Vec(1.0, 0.0, 0.0)))
-    with progress_bar("video", len(times)) as update:
-        for done, sample in enumerate(np.searchsorted(flight.t, times)):
-            ahead = 0.85 * ahead + 0.15 * flight.vel[sample]
-            pos, quat = Vec(*places[done]), Quat(*flight.quat[sample])
-            frame = _frame(gates, ground_z, pos, quat, level(math.atan2(ahead[1], ahead[0])))
-            text = f"{times[done]:5.2f} s  {speeds[sample]:4.1f} m/s"
-            cv2.putText(frame, text, (12, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.7, _INK, 2, cv2.LINE_AA)
-            writer.write(frame)
-            update(done + 1, "")
-    writer.release()
+    for time_s, place, sample in zip(times, places, np.searchsorted(flight.t, times), strict=True):
+        ahead = 0.85 * ahead + 0.15 * flight.vel[sample]
+        heading = level(math.atan2(ahead[1], ahead[0]))
+        frame = _frame(gates, ground_z, Vec(*place), Quat(*flight.quat[sample]), heading)
+        now, whole_race = caption(flight, time_s)
+        cv2.putText(frame, now, (12, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.7, _INK, 2, cv2.LINE_AA)
+        cv2.putText(
+            frame, whole_race, (12, 50), cv2.FONT_HERSHEY_SIMPLEX, 0.45, _INK, 1, cv2.LINE_AA
+        )
+        yield frame
+
+
+def _is_whole(path: Path) -> bool:
+    """Tell whether an MP4 ends with all of its index, the `moov` box, which is written last."""
+    content = path.read_bytes()
+    start = content.rfind(b"moov") - 4  # A box begins with four bytes of length.
+    return start >= 0 and start + int.from_bytes(content[start : start + 4]) == len(content)
+
+
+def write_video(flight: Flight, path: Path) -> None:
+    """Write the flight to a new MP4 file, whole or not at all."""
+    times = np.arange(flight.t[0], flight.t[-1], 1 / _FPS)
+    codec = cv2.VideoWriter.fourcc(*"mp4v")
+    with writing(path) as scratch, progress_bar("video", len(times)) as update:
+        writer = cv2.VideoWriter(str(scratch), codec, _FPS, (2 * _WIDTH, _HEIGHT))
+        if not writer.isOpened():
+            raise OSError(errno.EIO, "OpenCV could not begin it")
+        try:
+            for done, frame in enumerate(_frames(flight, times), 1):
+                writer.write(frame)
+                update(done, "")
+        finally:
+            writer.release()
+        # OpenCV raises nothing when the disk is full.
+        if not _is_whole(scratch):
+            raise OSError(errno.EIO, "OpenCV could not write all of it")
