@@ -227,8 +227,10 @@ def _steps(rows: dict[int, str], gates_total: int) -> tuple[Array, Array]:
     modes = np.empty(len(rows), int)
     for index, (number, row) in enumerate(rows.items()):
         *cells, mode = row.split(",")
-        if len(cells) != table.shape[1] or mode not in _MODES:
-            raise ValueError(f"line {number} is not {table.shape[1]} numbers and a mode")
+        if len(cells) != table.shape[1]:
+            raise ValueError(f"line {number} has {len(cells) + 1} cells, not {len(COLUMNS)}")
+        if mode not in _MODES:
+            raise ValueError(f"line {number} has the unknown mode {mode[:20]!r}")
         modes[index] = _MODES[mode]
         try:
             table[index] = cells

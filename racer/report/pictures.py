@@ -19,7 +19,7 @@ from tracks.writing import write_file
 
 _RING = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1), (np.nan, np.nan)])
 _MOST_NUMBERS = 40
-_TITLE_COLUMNS = 90
+_TITLE_COLUMNS = 80
 _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 

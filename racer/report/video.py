@@ -92,7 +92,8 @@ def write_video(flight: Flight, path: Path) -> None:
             raise OSError(errno.EIO, "OpenCV could not begin it")
         try:
             for done, frame in enumerate(_frames(flight, times), 1):
-                writer.write(frame)
+                if writer.write(frame) is False:  # OpenCV 4 returns None, whatever happened.
+                    raise OSError(errno.EIO, "OpenCV could not write a frame")
                 update(done, "")
         finally:
             writer.release()

@@ -82,11 +82,11 @@ def test_a_record_saved_by_a_spreadsheet_reads_the_same_or_is_named_so(write_rec
         ('"time_s": 1.2', '"time_s": NaN', "time_s"),
         ('"finished": true', '"finished": "false"', "finished"),
         ('"result": {', '"result": [], "x": {', "result"),
-        ("\n0.3000,", "\n0,3000,", "line 6 is not 25 numbers and a mode"),
+        ("\n0.3000,", "\n0,3000,", "line 6 has 27 cells, not 26"),
         ("\n0.3000,", "\n0.1000,", "line 6 has a time that is out of order"),
         ("2,2,0,0,stop", "3,3,0,0,stop", "line 16 has more gates than there are"),
         ("2,2,0,0,stop", "2,2,nan,0,stop", "line 16 has a count that is not a whole number"),
-        (",stop", ",autopilot", "line 16 is not"),
+        (",stop", ",autopilot", "line 16 has the unknown mode 'autopilot'"),
     ],
     ids=lambda text: text[:24],
 )
