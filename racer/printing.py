@@ -17,6 +17,7 @@ _WHY_UNFINISHED = {
     "time-limit": "the time limit ran out",
     "stuck": "the drone was stuck",
     "ended-by-simulator": "the simulator ended the race",
+    "unconfirmed": "the simulator did not count the last gate",
 }
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from racer import printing
 from racer.console import progress_bar, say
+from racer.results import Ending
 from tracks.text import printable
 
 RACE = {
@@ -90,6 +91,12 @@ def test_only_a_lap_reads_like_one(capsys, changes, line, cell):
     printing.print_report([RACE | changes])
     row = first_row(capsys.readouterr().out)
     assert (row["time (s)"], row["flown by"]) == (cell, "policy 75.0%, recovery 25.0%")
+
+
+@pytest.mark.parametrize("ending", sorted(set(Ending) - {Ending.FINISHED, Ending.DISQUALIFIED}))
+def test_every_unfinished_race_says_why(ending):
+    line = printing.outcome(RACE | UNFINISHED | {"ending": ending.label})
+    assert line.startswith("Did not finish: ")
 
 
 def test_races_that_finished_with_missed_gates_have_no_mean_time(capsys):
