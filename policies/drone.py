@@ -1,14 +1,17 @@
 """ADRL's quadrotor in numbers (from AirSim 1.6's source), and the file that changes them."""
 
+import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
-from tracks.errors import InputError
+from tracks.errors import BadValueError, InputError
 from tracks.jit import Array, inlined
 from tracks.jsonfile import read_json
+from tracks.values import checked_number, checked_vector, describe
 from tracks.vectors import Quat, Vec, rotate, times, unrotate, vec
 
 TICK_S = 0.003
@@ -65,23 +68,35 @@ def at_rest(positions: Array, yaws: Array | float = 0.0) -> Array:
     return states
 
 
-_WindSpeed = Annotated[float, Meta(ge=-50, le=50)]
+_RANGES = {"mass": (0.1, 10), "thrust_scale": (0.1, 10), "drag_scale": (0, 10)}
+_MAX_WIND_M_S = 50
 
 
+# msgspec reads the file and writes the methods. The decorator lets `dataclasses.replace` work.
+@dataclass(init=False, repr=False, eq=False, match_args=False)
 class Drone(Struct, frozen=True, forbid_unknown_fields=True):
-    """How a simulated drone differs from ADRL's. `wind` is the air's world velocity in m/s."""
+    """How a simulated drone differs from ADRL's. A wrong value raises `InputError`.
 
-    mass: Annotated[float, Meta(ge=0.1, le=10)] = MASS_KG
-    thrust_scale: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
-    drag_scale: Annotated[float, Meta(ge=0, le=10)] = 1.0
-    wind: tuple[_WindSpeed, _WindSpeed, _WindSpeed] = (0.0, 0.0, 0.0)
+    `mass` is in kg, and `wind` is the air's velocity north, east and down in m/s.
+    """
+
+    mass: float = MASS_KG
+    thrust_scale: float = 1.0
+    drag_scale: float = 1.0
+    wind: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
     def __post_init__(self) -> None:
-        thrust, weight = MAX_THRUST_N * self.thrust_scale, self.mass * GRAVITY
-        if not (self.mass > 0 and self.drag_scale >= 0):
-            raise InputError("A drone needs a positive mass, and a drag_scale of 0 or more.")
-        if not thrust > weight:
-            raise InputError(f"{thrust:.1f} N of thrust cannot lift this drone's {weight:.1f} N.")
+        for field, (least, most) in _RANGES.items():
+            number = checked_number(f"A drone's {field}", getattr(self, field), least, most)
+            force_setattr(self, field, number)
+        force_setattr(self, "wind", checked_vector("The wind", self.wind, 3, _MAX_WIND_M_S))
+        thrust = MAX_THRUST_N * self.thrust_scale
+        weight = self.mass * GRAVITY
+        if thrust <= weight:
+            raise BadValueError(
+                f"{thrust:.1f} N of thrust cannot lift this drone's {weight:.1f} N. "
+                "Lower its mass, or raise its thrust_scale."
+            )
 
 
 ADRL_DRONE = Drone()
@@ -89,4 +104,8 @@ ADRL_DRONE = Drone()
 
 def load_drone(path: str | Path | None) -> Drone:
     """The drone in a drone file, or ADRL's own."""
-    return ADRL_DRONE if path is None else read_json(Path(path), Drone, "drone")
+    if path is None:
+        return ADRL_DRONE
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give the path of a drone file, not {describe(path)}.")
+    return read_json(Path(path), Drone, "drone")

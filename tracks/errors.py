@@ -7,3 +7,7 @@ class RacerError(Exception):
 
 class InputError(RacerError):
     """A name, file or option from the user is wrong. The command line exits with 2."""
+
+
+class BadValueError(InputError, ValueError):
+    """A record was given a wrong value. As it is a `ValueError`, msgspec adds where it stood."""

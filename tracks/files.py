@@ -1,101 +1,65 @@
 """The track file, and the real ADRL levels that are built in."""
 
 import json
-import math
+import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from tracks.errors import InputError
 from tracks.jsonfile import read_json
-from tracks.track import (
-    DEPTH_M,
-    DRONE_RADIUS_M,
-    OPENING_M,
-    Gate,
-    Orientation,
-    Point,
-    Start,
-    Track,
-    upright,
-)
+from tracks.track import Gate, Orientation, Point, Start, Track
+from tracks.values import describe
+from tracks.writing import write_file
 
 FORMAT_VERSION = 1
 DEFAULT_TRACK = "Soccer_Field_Easy"
 BUILTIN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.json"))}
-MAX_GATES = 10_000
-
-# float32 resolves a millimetre up to 10 km from the origin.
-_Number = Annotated[float, Meta(ge=-10_000, le=10_000)]
-_Size = Annotated[float, Meta(gt=0, le=100)]
 
 
+# These give the JSON its shape. What they build checks the values, while msgspec can still say
+# where in the document a wrong one stands.
 class _GateEntry(Struct, forbid_unknown_fields=True):
-    position: tuple[_Number, _Number, _Number]
-    orientation_wxyz: tuple[_Number, _Number, _Number, _Number] | None = None
-    width: _Size = OPENING_M
-    height: _Size = OPENING_M
-    depth: _Size = DEPTH_M
+    position: Point
+    orientation_wxyz: Orientation | None = None
+    width: float = Gate.width
+    height: float = Gate.height
+    depth: float = Gate.depth
 
     def __post_init__(self) -> None:
-        if self.orientation_wxyz and math.hypot(*self.orientation_wxyz) < 1e-6:
-            raise ValueError(
-                "a zero quaternion is no orientation; leave it out for an upright gate"
-            )
-        if min(self.width, self.height) <= 2 * DRONE_RADIUS_M:
-            raise ValueError(f"the opening is too small for the {2 * DRONE_RADIUS_M} m drone")
+        self.to_gate()
+
+    def to_gate(self) -> Gate:
+        orientation = self.orientation_wxyz or Gate.orientation_wxyz
+        return Gate(self.position, orientation, self.width, self.height, self.depth)
 
 
 class _StartEntry(Struct, forbid_unknown_fields=True):
-    position: tuple[_Number, _Number, _Number]
-    yaw_deg: _Number = 0.0
+    position: Point
+    yaw_deg: float = Start.yaw_deg
 
 
 class TrackDocument(Struct, forbid_unknown_fields=True):
     """A track as JSON holds it, in a file of its own or inside another."""
 
     start: _StartEntry
-    gates: Annotated[list[_GateEntry], Meta(min_length=1, max_length=MAX_GATES)]
+    gates: list[_GateEntry]
     name: str = ""
-    source: str = ""
-    floor_z: _Number | None = None
-    ceiling_z: _Number | None = None
+    source: str = Track.source
+    floor_z: float | None = Track.floor_z
+    ceiling_z: float | None = Track.ceiling_z
     version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        if len({gate.position for gate in self.gates}) < len(self.gates):
-            raise ValueError("two gates stand in one place; a track is one lap")
-        heights = [self.start.position[2], *(gate.position[2] for gate in self.gates)]
-        if self.floor_z is not None and max(heights) > self.floor_z:
-            raise ValueError("the start or a gate is under `floor_z` (z points down)")
-        if self.ceiling_z is not None and min(heights) < self.ceiling_z:
-            raise ValueError("the start or a gate is over `ceiling_z` (z points down)")
+        self.to_track()
 
     def to_track(self) -> Track:
-        points = [self.start.position, *(gate.position for gate in self.gates)]
-        gates = tuple(
-            Gate(
-                gate.position,
-                gate.orientation_wxyz or _on_bisector(points[index : index + 3]),
-                gate.width,
-                gate.height,
-                gate.depth,
-            )
-            for index, gate in enumerate(self.gates)
-        )
+        """Build the track that the document describes."""
         start = Start(self.start.position, self.start.yaw_deg)
+        gates = tuple(entry.to_gate() for entry in self.gates)
         return Track(self.name, start, gates, self.floor_z, self.ceiling_z, self.source)
-
-
-def _on_bisector(points: list[Point]) -> Orientation:
-    """Upright, between the leg in and the leg out (the last gate has only the first)."""
-    legs = np.diff(points, axis=0)[:, :2]
-    legs /= np.maximum(np.linalg.norm(legs, axis=1, keepdims=True), 1e-9)
-    bisector = legs.sum(axis=0)
-    return upright(*(bisector if np.linalg.norm(bisector) > 1e-6 else legs[0]))
 
 
 def to_document(track: Track) -> dict[str, Any]:
@@ -104,17 +68,13 @@ def to_document(track: Track) -> dict[str, Any]:
 
 
 def save_track(track: Track, path: Path) -> None:
-    """One gate to a line. It never replaces a file."""
+    """Write a track file, with one gate to a line. It never replaces a file."""
     document = to_document(track)
     gates = ",\n".join(f"    {json.dumps(gate)}" for gate in document.pop("gates"))
     members = "".join(
         f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items()
     )
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(f'{{\n{members}  "gates": [\n{gates}\n  ]\n}}\n')
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give another --out.") from error
+    write_file(path, f'{{\n{members}  "gates": [\n{gates}\n  ]\n}}\n')
 
 
 def builtin_name(name: str) -> str | None:
@@ -124,9 +84,11 @@ def builtin_name(name: str) -> str | None:
 
 def load_track(name_or_path: str | Path = DEFAULT_TRACK) -> Track:
     """A built-in track by name, or a track file."""
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise InputError(f"Give a track's name or its file, not {describe(name_or_path)}.")
     name = builtin_name(str(name_or_path))
     path = BUILTIN[name] if name else Path(name_or_path)
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
         raise InputError(
             f"Unknown track {str(name_or_path)!r}. Give a file or one of {', '.join(BUILTIN)}."
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from tracks.clearance import CLEARANCE_M, heights_spanned, is_clear
 from tracks.track import (
+    MAX_COORDINATE_M,
     OPENING_M,
     PAD_OVER_FLOOR_M,
     Gate,
@@ -34,6 +35,7 @@ _ODDITIES = (
 )
 _ODDITY_SHARE = 0.2
 """Of the tracks, for each oddity. It then takes one or two of a track's legs."""
+_TURN_BACK_M = 0.9 * MAX_COORDINATE_M
 
 
 @dataclass
@@ -96,6 +98,8 @@ def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
         while True:
             leg = _draw_leg(rng, style, oddity) if placed else _draw_first_leg(rng, style)
             leg.across_m *= stretch
+            if math.hypot(*position) > _TURN_BACK_M:  # Thousands of gates can wander this far.
+                leg.turn_out += math.degrees(math.atan2(-position[1], -position[0])) - heading
             gate, new_heading = _gate_after(position, heading, leg)
             if is_clear(gate, placed, start.position):
                 break

@@ -34,8 +34,15 @@ def read_json(path: Path, schema: type[Schema], what: str, version: int = 1) -> 
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(
-            f"{path} is not a valid {what} file: {error}. docs/files.md describes the format."
+            f"{path} is not a valid {what} file: {_cause(error)}. "
+            "docs/files.md describes the format."
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "its brackets are nested too deeply"
+    return str(error).replace(". - at `", " - at `").removesuffix(".")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

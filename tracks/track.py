@@ -1,8 +1,13 @@
 """Gates and tracks. World axes are north, east, down, in metres; quaternions are w, x, y, z."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+
+from tracks.errors import BadValueError
+from tracks.values import checked_number, checked_vector, describe
 
 Point = tuple[float, float, float]
 Orientation = tuple[float, float, float, float]
@@ -19,16 +24,61 @@ PAD_RADIUS_M = 1.0
 PAD_OVER_FLOOR_M = 0.48
 """As on Soccer_Field_Easy."""
 
+MAX_GATES = 10_000
+MAX_COORDINATE_M = 10_000
+"""float32 resolves a millimetre up to this far from the origin."""
+MAX_GATE_SIZE_M = 100
+_MAX_MAGNITUDE = 10_000
+"""This bounds an angle in degrees, and each part of a quaternion that is not normalised."""
+
+
+class _Unoriented(tuple[float, float, float, float]):
+    """The orientation of a gate that was given none. It faces east until a `Track` turns it."""
+
+
+_UNORIENTED = _Unoriented((1.0, 0.0, 0.0, 0.0))
+_store = object.__setattr__
+
 
 @dataclass(frozen=True)
 class Gate:
-    """A rectangular opening, flown along its local +Y. Local X is its width and Z its height."""
+    """A rectangular opening, flown along its local +Y. Local X is its width and Z its height.
+
+    `position` is the centre of the opening, and sizes are in metres. A `Track` stands a gate that
+    was given no orientation upright, on the bisector of the legs in and out.
+    """
 
     position: Point
-    orientation_wxyz: Orientation = (1.0, 0.0, 0.0, 0.0)
+    orientation_wxyz: Orientation = _UNORIENTED
     width: float = OPENING_M
     height: float = OPENING_M
     depth: float = DEPTH_M
+
+    def __post_init__(self) -> None:
+        position = checked_vector("A gate's position", self.position, 3, MAX_COORDINATE_M)
+        _store(self, "position", position)
+        _store(self, "orientation_wxyz", _checked_orientation(self.orientation_wxyz))
+        _store(self, "width", checked_number("A gate's width", self.width, 0, MAX_GATE_SIZE_M))
+        _store(self, "height", checked_number("A gate's height", self.height, 0, MAX_GATE_SIZE_M))
+        _store(self, "depth", checked_number("A gate's depth", self.depth, 0, MAX_GATE_SIZE_M))
+        if min(self.width, self.height) <= 2 * DRONE_RADIUS_M:
+            raise BadValueError(
+                f"An opening of {self.width:g} by {self.height:g} m is too small for the "
+                f"{2 * DRONE_RADIUS_M} m drone."
+            )
+        if self.depth == 0:
+            raise BadValueError("A gate's depth must be more than 0.")
+
+
+def _checked_orientation(given: object) -> tuple[float, ...]:
+    if given is None or isinstance(given, _Unoriented):
+        return _UNORIENTED
+    orientation = checked_vector("A gate's orientation_wxyz", given, 4, _MAX_MAGNITUDE)
+    if math.hypot(*orientation) < 1e-6:
+        raise BadValueError(
+            "A zero quaternion is no orientation; leave it out for an upright gate."
+        )
+    return orientation
 
 
 @dataclass(frozen=True)
@@ -38,10 +88,19 @@ class Start:
     position: Point
     yaw_deg: float = 0.0
 
+    def __post_init__(self) -> None:
+        position = checked_vector("The start's position", self.position, 3, MAX_COORDINATE_M)
+        yaw = checked_number("The start's yaw_deg", self.yaw_deg, -_MAX_MAGNITUDE, _MAX_MAGNITUDE)
+        _store(self, "position", position)
+        _store(self, "yaw_deg", yaw)
+
 
 @dataclass(frozen=True)
 class Track:
-    """One lap. As z points down, `floor_z` is greater than `ceiling_z`; either may be absent."""
+    """One lap. As z points down, `floor_z` is greater than `ceiling_z`; either may be absent.
+
+    A wrong value raises `InputError`, just as it does in a track file.
+    """
 
     name: str
     start: Start
@@ -49,6 +108,24 @@ class Track:
     floor_z: float | None = None
     ceiling_z: float | None = None
     source: str = ""
+
+    def __post_init__(self) -> None:
+        for field, kind in (("name", str), ("start", Start), ("source", str)):
+            if not isinstance(value := getattr(self, field), kind):
+                raise BadValueError(
+                    f"A track's {field} must be a {kind.__name__}, not {describe(value)}."
+                )
+        for field in ("floor_z", "ceiling_z"):
+            if (z := getattr(self, field)) is not None:
+                _store(self, field, checked_number(field, z, -MAX_COORDINATE_M, MAX_COORDINATE_M))
+        _store(self, "gates", _oriented(self.start, _checked_gates(self.gates)))
+        heights = [self.start.position[2], *(gate.position[2] for gate in self.gates)]
+        if self.floor_z is not None and max(heights) > self.floor_z:
+            culprit = _named(heights.index(max(heights)))
+            raise BadValueError(f"{culprit} is under `floor_z` (z points down).")
+        if self.ceiling_z is not None and min(heights) < self.ceiling_z:
+            culprit = _named(heights.index(min(heights)))
+            raise BadValueError(f"{culprit} is over `ceiling_z` (z points down).")
 
     @cached_property
     def length_m(self) -> float:
@@ -58,6 +135,48 @@ class Track:
 
     def summary(self) -> dict[str, object]:
         return {"name": self.name, "gates": len(self.gates), "length_m": round(self.length_m, 1)}
+
+
+def _named(waypoint: int) -> str:
+    return f"Gate {waypoint}" if waypoint else "The start"
+
+
+def _checked_gates(given: object) -> tuple[Gate, ...]:
+    if not isinstance(given, Iterable) or isinstance(given, set | frozenset):
+        raise BadValueError(f"A track's gates must be a list of Gates, not {describe(given)}.")
+    gates = tuple(given)
+    if not 1 <= len(gates) <= MAX_GATES:
+        raise BadValueError(f"A track needs from 1 to {MAX_GATES} gates, not {len(gates)}.")
+    numbers: dict[Point, int] = {}
+    for number, gate in enumerate(gates, 1):
+        if not isinstance(gate, Gate):
+            raise BadValueError(f"A track's gates must each be a Gate, not {describe(gate)}.")
+        if (twin := numbers.setdefault(gate.position, number)) != number:
+            raise BadValueError(
+                f"Gates {twin} and {number} stand in one place; a track is one lap."
+            )
+    return gates
+
+
+def _oriented(start: Start, gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
+    points = [start.position, *(gate.position for gate in gates)]
+    return tuple(
+        replace(gate, orientation_wxyz=upright(*bisector(points[index : index + 3])))
+        if isinstance(gate.orientation_wxyz, _Unoriented)
+        else gate
+        for index, gate in enumerate(gates)
+    )
+
+
+def bisector(points: Sequence[Point]) -> tuple[float, float]:
+    """The north and east parts of the direction between the legs into and out of `points[1]`.
+
+    It is not normalised. Where the course ends or turns straight back, it is that of the leg in.
+    """
+    legs = [complex(to[0] - at[0], to[1] - at[1]) for at, to in pairwise(points)]
+    directions = [leg / max(abs(leg), 1e-9) for leg in legs]
+    between = sum(directions) if abs(sum(directions)) > 1e-6 else directions[0]
+    return between.real, between.imag
 
 
 def upright(north: float, east: float) -> Orientation:

@@ -4,7 +4,7 @@ import pytest
 
 from tracks.courses import pack
 from tracks.errors import InputError
-from tracks.files import load_track, to_document
+from tracks.files import load_track, save_track, to_document
 
 START = {"position": [0, 0, 0]}
 
@@ -52,6 +52,7 @@ def test_a_track_survives_a_round_trip(tmp_path, soccer, encoding):
         ({"gates": [{"position": [0, 5, 0], "orientation_wxyz": [0] * 4}]}, "zero quaternion"),
         ({"gates": [{"position": [0, 5, 0], "width": 0.5}]}, "too small"),
         ({"gates": [{"position": [0, 5, 0]}] * 2}, "one lap"),
+        ({"gates": [{"position": [0, 5, 0]}, {"position": [0, 9e9, 0]}]}, r"- at `\$.gates\[1\]`"),
         ({"gates": []}, "gates"),
         ({"floor_z": -1}, "under `floor_z`"),
         ({"version": 2, "laps": 3}, "newer"),
@@ -66,3 +67,22 @@ def test_a_bad_track_is_named_for_what_it_is(tmp_path, change, cause):
 def test_a_repeated_key_is_not_silently_dropped(tmp_path):
     with pytest.raises(InputError, match="'floor_z' appears twice"):
         load_track(written(tmp_path, '{"floor_z": 1, "floor_z": 2}'))
+
+
+@pytest.mark.parametrize("opening", ["[", '{"gates":'])
+def test_deep_nesting_is_named(tmp_path, opening):
+    with pytest.raises(InputError, match="nested too deeply"):
+        load_track(written(tmp_path, opening * 100_000))
+
+
+@pytest.mark.parametrize("name", [None, 3, "x" * 5000], ids=["None", "3", "long"])
+def test_what_cannot_be_a_name_or_a_path_is_refused(name):
+    with pytest.raises(InputError, match="Give a"):
+        load_track(name)
+
+
+def test_saving_replaces_no_file(tmp_path, soccer):
+    path = written(tmp_path, "precious")
+    with pytest.raises(InputError, match="exists"):
+        save_track(soccer, path)
+    assert path.read_text() == "precious"

@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from tracks import generator
 from tracks.courses import pack
 from tracks.files import load_track, save_track
 from tracks.generator import TRAINING, random_tracks
@@ -76,6 +77,15 @@ def test_frames_stay_a_metre_from_each_other_the_start_and_the_floor(evaluation_
             for other in gates:
                 if 0 < np.linalg.norm(other.centre - gate.centre) < gate.reach + other.reach + 1:
                     assert min(norm(off_frame(other, vec(*point))) for point in points) >= 1
+
+
+def test_a_long_track_turns_back_before_the_edge_of_the_world(monkeypatch):
+    def farthest():
+        return max(np.linalg.norm(gate.position) for gate in random_tracks(1, gates=500)[0].gates)
+
+    assert farthest() > 500
+    monkeypatch.setattr(generator, "_TURN_BACK_M", 100)
+    assert farthest() < 500
 
 
 def test_a_generated_track_survives_its_file(evaluation_set, tmp_path):
