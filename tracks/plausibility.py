@@ -1,0 +1,102 @@
+"""Signs that a valid track is not the one that its author meant.
+
+This is apart from loading, because a stored track must open even if nobody should race it.
+"""
+
+import math
+import statistics
+import warnings
+from itertools import pairwise
+
+import numpy as np
+
+from tracks.courses import pack_gates
+from tracks.errors import InputError
+from tracks.jit import Array
+from tracks.track import DRONE_RADIUS_M, Point, Track, bisector
+
+_LEAST_PLAY_M = DRONE_RADIUS_M
+"""An opening that a floor or a ceiling cuts into must stay this much taller than the drone."""
+_ROUNDING_M = 1e-3
+_BELOW_PAD_M = 0.5
+_LONG_LEG_M = 100
+"""On ADRL's levels, the median leg is under 30 m."""
+_LARGE_OPENING_M = 5
+"""Whoever made the gates larger than this meant the long legs too."""
+_FACING_COSINE = math.cos(math.radians(60))
+
+
+def check_raceable(track: Track) -> None:
+    """Raise `InputError` for a gate that the floor or the ceiling shuts, and warn of a track that
+    seems to have the wrong axes, unit or orientations."""
+    gates = pack_gates(track.gates)
+    points = [track.start.position, *(gate.position for gate in track.gates)]
+    _check_headroom(track, gates)
+    for doubt in (_z_up(track), _wrong_unit(track, points), _wrong_facing(gates, points)):
+        if doubt:
+            warnings.warn(doubt, stacklevel=2)
+
+
+def _check_headroom(track: Track, gates: Array) -> None:
+    # These are heights of the drone's centre.
+    lowest = math.inf if track.floor_z is None else track.floor_z - DRONE_RADIUS_M
+    highest = -math.inf if track.ceiling_z is None else track.ceiling_z + DRONE_RADIUS_M
+    centre = gates["centre"][:, 2]
+    tilts = np.abs([gates["across"][:, 2], gates["down"][:, 2]]).T
+    half_span = (tilts * (gates["half_size"][:, ::2] - DRONE_RADIUS_M)).sum(axis=1)
+    play = np.minimum(centre + half_span, lowest) - np.maximum(centre - half_span, highest)
+    is_in_floor = centre > lowest + _ROUNDING_M
+    is_cut = is_in_floor | (centre < highest - _ROUNDING_M)
+    if not is_cut.any():
+        return
+    index = int(np.where(is_cut, play, np.inf).argmin())
+    surface = "floor" if is_in_floor[index] else "ceiling"
+    cause = (
+        f"The centre of gate {index + 1}, at {track.gates[index].position}, is within the "
+        f"drone's {DRONE_RADIUS_M} m radius of the {surface}"
+    )
+    fix = f"Move the gate or {surface}_z; a gate's position is the centre of its opening."
+    if play[index] < _LEAST_PLAY_M:
+        raise InputError(f"{cause}, which leaves too little room to pass. {fix}")
+    warnings.warn(f"{cause}, and policies aim there. {fix}", stacklevel=3)
+
+
+def _z_up(track: Track) -> str | None:
+    least_drop = min(gate.position[2] for gate in track.gates) - track.start.position[2]
+    # A floor under such gates shows that the author knows which way z points.
+    if least_drop <= _BELOW_PAD_M or track.floor_z is not None:
+        return None
+    return "Every gate is below the pad, as z points down. If you meant heights, negate each z."
+
+
+def _wrong_unit(track: Track, points: list[Point]) -> str | None:
+    leg = statistics.median_low(math.dist(*ends) for ends in pairwise(points))
+    opening = statistics.median_low(gate.width for gate in track.gates)
+    if leg < _LONG_LEG_M or opening > _LARGE_OPENING_M:
+        return None
+    return (
+        f"The gates are typically {leg:.0f} m apart. The unit is the metre, so convert positions "
+        "that are in centimetres or millimetres."
+    )
+
+
+def _wrong_facing(gates: Array, points: list[Point]) -> str | None:
+    """A gate may follow the course on the map, as an upright one does, or in space."""
+    on_map = _unit(np.array([bisector(points[n : n + 3]) for n in range(len(gates))]))
+    legs = _unit(np.diff(points, axis=0))
+    in_space = _unit(legs + np.vstack([legs[1:], legs[-1:]]))
+    cosines = np.maximum(
+        (gates["normal"][:, :2] * on_map).sum(axis=1), (gates["normal"] * in_space).sum(axis=1)
+    )
+    is_judged = on_map.any(axis=1)  # A stack of gates has no direction on the map.
+    wrong = int((is_judged & (cosines < _FACING_COSINE)).sum())
+    if wrong < 2 or 2 * wrong <= len(gates):
+        return None
+    return (
+        f"Most gates ({wrong} of {len(gates)}) face against or across the course. A gate is flown "
+        "along its local +Y, and quaternions are w, x, y, z; without one, a gate faces the course."
+    )
+
+
+def _unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9))
