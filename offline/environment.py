@@ -1,5 +1,7 @@
 """The race as a Gymnasium environment, with `lookahead`'s observation."""
 
+import warnings
+from pathlib import Path
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -18,6 +20,7 @@ from tracks.track import Track
 
 Actions = Literal["thrust", "rates"]
 
+_MOST_ENVS = 1_000_000
 _REWARD = Reward(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_second=-0.1)
 """Mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
 _OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
@@ -34,11 +37,24 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(
-        self, num_envs: int = 1, track: Track | str = DEFAULT_TRACK, actions: Actions = "thrust"
+        self,
+        num_envs: int = 1,
+        track: Track | str | Path = DEFAULT_TRACK,
+        actions: Actions = "thrust",
+        render_mode: str | None = None,
     ) -> None:
+        if not (np.issubdtype(type(num_envs), np.integer) and 1 <= num_envs <= _MOST_ENVS):
+            raise InputError(f"num_envs is {num_envs!r}. Give an integer from 1 to {_MOST_ENVS}.")
+        if not isinstance(track, Track | str | Path):
+            raise InputError(f"track is {track!r}. Give a Track, a built-in name or a file.")
         if actions not in ("thrust", "rates"):
             raise InputError(f"actions is {actions!r}. Give 'thrust' or 'rates'.")
-        self.num_envs, self._by_rates = num_envs, actions == "rates"
+        if render_mode is not None:
+            # It is no error, because Stable-Baselines3 asks every environment for "rgb_array".
+            warnings.warn(f"This environment cannot render as {render_mode!r}.", stacklevel=2)
+        self.num_envs = num_envs = int(num_envs)
+        self._by_rates = actions == "rates"
+        self._arena: Arena | None = None
         track = track if isinstance(track, Track) else load_track(track)
         self._task = RaceTask([track], num_envs, _REWARD, STANDARD, from_pads_only=True)
         self.single_observation_space = _OBSERVATIONS
@@ -55,6 +71,8 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         return self._arena.observe(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if self._arena is None:
+            raise gym.error.ResetNeeded("No episode has begun. Call reset() before step().")
         actions = np.minimum(np.maximum(actions, -1, dtype=np.float32), 1)
         if actions.shape != self.action_space.shape or np.isnan(actions).any():
             raise InputError(f"Actions must be numbers of shape {self.action_space.shape}.")
@@ -78,9 +96,15 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
 class RaceEnv(gym.Env[Array, Array]):
     """`RaceVectorEnv` with one drone."""
 
-    def __init__(self, track: Track | str = DEFAULT_TRACK, actions: Actions = "thrust") -> None:
-        self._batch = RaceVectorEnv(1, track, actions)
-        self.observation_space, self.action_space = _OBSERVATIONS, self._batch.single_action_space
+    def __init__(
+        self,
+        track: Track | str | Path = DEFAULT_TRACK,
+        actions: Actions = "thrust",
+        render_mode: str | None = None,
+    ) -> None:
+        self._batch = RaceVectorEnv(1, track, actions, render_mode)
+        self.observation_space = _OBSERVATIONS
+        self.action_space = self._batch.single_action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

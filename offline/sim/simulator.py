@@ -1,5 +1,7 @@
 """A batch of ADRL's drones, each on its own course."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -49,12 +51,22 @@ class Simulator:
         self.courses = courses
         self.everyone = np.arange(len(courses.rows))
         self.blocks = empty_blocks(len(self.everyone))
-        self._rows = self.blocks.view(np.float32).reshape(len(self.blocks), -1, LANES)
+        self._rows = _as_rows(self.blocks)
         for gain, value in STOCK_GAINS.items():
             self.set(gain, value)
         for setting in drone.__struct_fields__:
             self.set(setting, getattr(drone, setting))
         self.place(self.everyone, on_pads(courses.rows), landed=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_rows"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A copied array is neither aligned nor tied to its views.
+        self.__dict__.update(state)
+        self.blocks = empty_blocks(len(self.everyone))
+        self.blocks[:] = state["blocks"]
+        self._rows = _as_rows(self.blocks)
 
     def get(self, field: str, drones: Array | None = None) -> Array:
         block, lane = np.divmod(self.everyone if drones is None else drones, LANES)
@@ -111,6 +123,10 @@ class Simulator:
 def on_pads(courses: Array) -> Array:
     """The `STATE` in which a drone starts each `COURSE`."""
     return at_rest(courses["pad"], courses["yaw"])
+
+
+def _as_rows(blocks: Array) -> Array:
+    return blocks.view(np.float32).reshape(len(blocks), -1, LANES)
 
 
 def _setting_rows() -> Array:
