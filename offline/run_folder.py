@@ -5,20 +5,57 @@ import shutil
 import subprocess
 import tempfile
 import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+from filelock import FileLock, Timeout
 
+from policies.catalog import find_checkpoint
 from policies.checkpoint import Checkpoint, Header, Kind
 from tracks.errors import InputError
 from tracks.files import TrackDocument, to_document
 from tracks.jit import Array
 from tracks.track import Track
+from tracks.writing import explaining_write_errors
 
+LOCK_NAME = ".lock"
 _SOURCE = Path(__file__).parents[1]
+
+
+def check_writable(folder: Path) -> None:
+    """Make the folder, and refuse it now if a result could not be written there later."""
+    with explaining_write_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. The system frees the lock if the process is killed."""
+    check_writable(folder)
+    with explaining_write_errors(folder):
+        try:
+            lock = FileLock(folder / LOCK_NAME).acquire(timeout=0)
+        except Timeout as error:
+            raise InputError(
+                f"Another run is using {folder}. Wait for it to end, or give another --out."
+            ) from error
+    with lock:
+        yield
+
+
+def starting_checkpoint(name: str) -> Checkpoint:
+    """Find the checkpoint that the user chose to start from, and say if it was cut short."""
+    start = find_checkpoint(name)
+    if not start.header.complete:
+        warnings.warn(f"{name} was cut short: `{start.header.command}` did not end.", stacklevel=2)
+    return start
 
 
 def _commit() -> str:
@@ -87,30 +124,39 @@ class Run:
         if command != self.command:
             raise InputError(f"{self.out} was begun as `{command}`. Resume it that way.")
 
-    def claim_folder(self) -> None:
-        if self.checkpoint.exists() and not self.resume:
-            resume = "" if self.stage in ("adapt", "pd", "bang-bang") else ", or --resume to go on"
-            raise InputError(f"{self.checkpoint} exists. Give another --out{resume}.")
-        try:
-            self.out.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.out).close()
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.out}: {error.strerror}. Give another --out."
-            ) from error
+    @contextmanager
+    def claim_folder(self) -> Iterator[None]:
+        """Lock the folder, and refuse to go on if that would overwrite a checkpoint."""
+        with locked(self.out):
+            if self.checkpoint.exists() and not self.resume:
+                resumes = self.stage not in ("adapt", "pd", "bang-bang")
+                resume = ", or --resume to go on" if resumes else ""
+                raise InputError(f"{self.checkpoint} exists. Give another --out{resume}.")
+            yield
 
     def save(
         self,
         kind: Kind,
         observes: str,
         arrays: dict[str, Array],
-        **figures: Any,
+        figures: dict[str, Any],
+        *,
+        complete: bool,
     ) -> None:
-        self.described(kind, observes, arrays, figures).save(self.checkpoint)
+        """Write this stage's checkpoint, in place of the one that it wrote before."""
+        checkpoint = self.described(kind, observes, arrays, figures, complete=complete)
+        checkpoint.save(self.checkpoint, replace=True)
 
     def described(
-        self, kind: Kind, observes: str, arrays: dict[str, Array], figures: dict[str, Any]
+        self,
+        kind: Kind,
+        observes: str,
+        arrays: dict[str, Array],
+        figures: dict[str, Any],
+        *,
+        complete: bool,
     ) -> Checkpoint:
+        """Return the arrays as a checkpoint whose header says how this run made them."""
         header = Header(
             kind=kind,
             observes=observes,
@@ -120,5 +166,6 @@ class Run:
             commit=self.commit,
             track=msgspec.convert(to_document(self.track), TrackDocument) if self.track else None,
             figures=figures,
+            complete=complete,
         )
         return Checkpoint(header, arrays)

@@ -3,15 +3,16 @@
 import math
 import os
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from offline.extras import require
 from offline.hjb.problem import AVOID_COST, Problem, grid
 from offline.hjb.solver import TOLERANCE_S, check_fits_in_memory, solve
-from offline.run_folder import Run
-from policies.catalog import GENERAL, find_checkpoint, resolve
+from offline.run_folder import Run, starting_checkpoint
+from offline.training.threads import one_thread_by_default
+from policies.catalog import GENERAL, resolve
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import NEXT_GATE
 from racer.console import hush, progress_bar, say
@@ -43,15 +44,13 @@ def train(run: Run) -> Path | None:
     if run.stage in _REINFORCED or (is_first and run.stage == "sl"):
         _train_network(run)
     elif is_first and run.stage == "hjb":
-        _solve_table(run)
+        check_fits_in_memory(_problem(run))
+        with run.claim_folder():
+            _solve_table(run)
     elif is_first:
         from offline.search.stage import train_line_follower
 
         train_line_follower(run)
-    if is_first and run.stage in (*_REINFORCED, "sl"):
-        from offline.training.monitor import draw_result
-
-        draw_result(run)
     return run.checkpoint if is_first else None
 
 
@@ -68,38 +67,52 @@ def _train_network(run: Run) -> None:
         require(module, "train")
     from offline.training import ranks, stages
 
-    is_shared = run.stage in _REINFORCED
-    with ranks.joined() if is_shared else nullcontext():
-        start = ranks.from_first(lambda: _begin(run)) if is_shared else _begin(run)
-        run = replace(run, began=time.monotonic())
-        stages.RUNNERS[run.stage](run, start)
-    if run.out_of_time:
-        say(f"Stopped at --minutes {run.minutes:g}. --resume goes on.")
+    with one_thread_by_default(), ExitStack() as stack:
+        if run.stage in _REINFORCED:
+            stack.enter_context(ranks.joined())
+        start = ranks.from_first(lambda: _begin(run, stack))
+        stages.RUNNERS[run.stage](replace(run, began=time.monotonic()), start)
 
 
-def _begin(run: Run) -> Checkpoint | None:
-    """Claim the folder, and find or make the policy that the stage starts from."""
+def _begin(run: Run, stack: ExitStack) -> Checkpoint | None:
+    """Claim the folder until `stack` closes, and find or make the policy to start from."""
     init = run.init
     if run.track and run.stage == "lookahead":
         init = str(resolve(init or GENERAL, run.track))
-    given = find_checkpoint(init) if init else None
-    run.claim_folder()
+    given = starting_checkpoint(init) if init else None
+    stack.enter_context(run.claim_folder())
     return given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
 
 
 def _earlier_stage(run: Run) -> Checkpoint:
+    """Return the complete checkpoint of the stage before this one, which is run if need be."""
+    from offline.training import stages
+
     earlier = run.leading_to_this(_STARTS_FROM[run.stage])
     if earlier.checkpoint.exists():
-        say(f"Starting from {earlier.checkpoint}")
+        found = load_checkpoint(earlier.checkpoint)
+        if stages.is_complete(found.header):
+            say(f"Starting from {earlier.checkpoint}")
+            return found
+        if found.header.command != earlier.command:
+            raise InputError(
+                f"{earlier.checkpoint} was cut short. Finish it first, by adding this --out and "
+                f"--resume to `{found.header.command}`."
+            )
+        say(f"{earlier.checkpoint} was cut short, so it is finished first.")
+    if earlier.stage == "hjb":
+        check_fits_in_memory(_problem(earlier))
+        _solve_table(earlier)
     else:
-        train(earlier)
+        stages.RUNNERS[earlier.stage](earlier, _earlier_stage(earlier))
     return load_checkpoint(earlier.checkpoint)
 
 
+def _problem(run: Run) -> Problem:
+    return Problem(grid(run.grid or 1.0))
+
+
 def _solve_table(run: Run) -> None:
-    problem = Problem(grid(run.grid or 1.0))
-    check_fits_in_memory(problem)
-    run.claim_folder()
     if run.checkpoint.exists():
         run.check_same_as(load_checkpoint(run.checkpoint).header.command)
         return
@@ -109,6 +122,6 @@ def _solve_table(run: Run) -> None:
             done = math.log(AVOID_COST / max(change_s, TOLERANCE_S))
             update(done, f"largest change {change_s:.1e} s, tolerance {TOLERANCE_S:.0e} s")
 
-        solution = solve(problem, on_sweep=show)
+        solution = solve(_problem(run), on_sweep=show)
     figures = {"sweeps": solution.sweeps, "change_s": solution.change_s}
-    run.save("table", NEXT_GATE.name, solution.policy.arrays(), **figures)
+    run.save("table", NEXT_GATE.name, solution.policy.arrays(), figures, complete=True)

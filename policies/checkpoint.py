@@ -18,6 +18,7 @@ from tracks.errors import InputError
 from tracks.files import TrackDocument
 from tracks.jit import Array
 from tracks.jsonfile import Versioned
+from tracks.writing import writing
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2_000_000_000
@@ -39,7 +40,9 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     track: TrackDocument | None = None
     """The track that a specialist is tuned to."""
     figures: dict[str, Any] = {}
-    """What training measured at its end."""
+    """What training measured of this very policy."""
+    complete: bool = True
+    """It is False if the stage had iterations left to run."""
 
 
 class Checkpoint(NamedTuple):
@@ -56,13 +59,11 @@ class Checkpoint(NamedTuple):
     def is_network_with(self, senses: Senses) -> bool:
         return (self.header.kind, self.header.observes) == ("network", senses.name)
 
-    def save(self, path: Path) -> None:
-        """`path` holds either its old contents or all of the new, whenever the process dies."""
+    def save(self, path: Path, *, replace: bool = False) -> None:
+        """Write the file whole or not at all. One that exists is an error, unless `replace`."""
         header = np.frombuffer(msgspec.json.encode(self.header), np.uint8)
-        unfinished = path.with_name(f"{path.name}.part")
-        with unfinished.open("wb") as file:
+        with writing(path, replace=replace) as scratch, scratch.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, header=header, **self.arrays)
-        unfinished.replace(path)
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

@@ -21,6 +21,7 @@ from policies.network import NetworkPolicy
 from policies.senses import GATE_SEQUENCE
 from racer.loop import fly
 from racer.referee import unclean
+from racer.results import Results
 from tracks.courses import pack
 from tracks.jit import Array
 from tracks.track import Track
@@ -39,12 +40,14 @@ _SLOWEST_M_S = 4.0
 
 
 class Estimate(NamedTuple):
-    """Of noise-free races on sampled drones. One is unsafe unless it is clean."""
+    """Races on sampled drones, without noise or recovery. One is unsafe unless it is clean."""
 
     races: int
     unsafe: int
     time_s: float
     """The mean of the clean ones; infinite if there are none."""
+    policy_share: float
+    """The share of the steps that the policy flew. Transit flew the rest."""
 
     @property
     def risk(self) -> float:
@@ -71,13 +74,18 @@ class Problem:
     risk: float
 
     def estimate(self, arrays: dict[str, Array], races: int, rng: np.random.Generator) -> Estimate:
-        policy, times = NetworkPolicy.from_arrays(GATE_SEQUENCE, arrays), list[float]()
+        """Race a network that many times, each on a fresh draw of the drone."""
+        policy = NetworkPolicy.from_arrays(GATE_SEQUENCE, arrays)
+        limit_s = 10 + self.track.length_m / _SLOWEST_M_S
+        batches = []
         for flown in range(0, races, _BATCH_RACES):
             courses = pack([self.track]).take(np.zeros(min(races - flown, _BATCH_RACES), int))
-            limit_s = 10 + self.track.length_m / _SLOWEST_M_S
-            results = fly(self.connect(courses, rng), policy, limit_s=limit_s, hopeless=unclean)
-            times += results.time_s[results.clean].tolist()
-        return Estimate(races, races - len(times), float(np.mean(times or math.inf)))
+            link = self.connect(courses, rng)
+            batches.append(fly(link, policy, recovery=False, limit_s=limit_s, hopeless=unclean))
+        results = Results.join(batches)
+        times = results.time_s[results.clean]
+        time_s = float(times.mean()) if len(times) else math.inf
+        return Estimate(races, races - len(times), time_s, results.shares()["policy_share"])
 
     def candidates(
         self, actor: Actor, iterations: int | None, rng: np.random.Generator

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ import torch
 from offline.adaptation.link import SampledLink
 from offline.adaptation.process import fit, plain_fit
 from offline.adaptation.residuals import Residuals, residuals_of
-from offline.adaptation.safety import LEAST_RISK, SETTINGS, Candidate, Problem
-from offline.run_folder import Run
+from offline.adaptation.safety import LEAST_RISK, SETTINGS, Candidate, Estimate, Problem
+from offline.run_folder import Run, starting_checkpoint
 from offline.training.networks import Actor
-from policies.catalog import BEST, GENERAL, find_checkpoint, resolve
+from offline.training.threads import one_thread_by_default
+from policies.catalog import BEST, GENERAL, resolve
 from policies.senses import GATE_SEQUENCE
 from racer.console import progress_bar, say
 from racer.record import Recording, opened, parse_record
@@ -43,6 +45,7 @@ class Adaptation:
     seed: int = 0
 
 
+@one_thread_by_default()
 def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
     """Returns what `adapt --json` prints. If the risk is not `met`, there is no `checkpoint`."""
     if options.risk < LEAST_RISK:
@@ -58,8 +61,13 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
     )  # fmt: skip
     residuals = residuals_of(records)
     _check_one_drone(residuals, records)
-    run.claim_folder()
+    with run.claim_folder():
+        return _fit_and_train(run, options, track, residuals, actor)
 
+
+def _fit_and_train(
+    run: Run, options: Adaptation, track: Track, residuals: Residuals, actor: Actor
+) -> dict[str, Any]:
     torch.manual_seed(run.seed)
     rng = run.rng()
     process, score = fit(residuals, rng)
@@ -71,7 +79,9 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
     candidates = _train(problem, actor, run, rng)
     chosen = problem.choose(candidates, rng)
 
-    met, estimate = problem.is_met_by(chosen), chosen.estimate
+    met = problem.is_met_by(chosen)
+    estimate = chosen.estimate
+    complete = candidates[-1].iterations == (run.iterations or SETTINGS.iterations)
     figures = {
         "risk_limit": options.risk,
         "risk_before": candidates[0].estimate.risk,
@@ -79,11 +89,17 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
         "risk_bound": estimate.risk_bound,
         "sampled_races": estimate.races,
         "time_s": round(estimate.time_s, 3) if math.isfinite(estimate.time_s) else None,
+        "policy_share": estimate.policy_share,
         "iterations": chosen.iterations,
         "model": score._asdict(),
     }
     path = run.checkpoint if met else _unused(run.out, "over-risk")
-    run.described("network", GATE_SEQUENCE.name, chosen.arrays, figures).save(path)
+    run.described("network", GATE_SEQUENCE.name, chosen.arrays, figures, complete=complete).save(
+        path
+    )
+    if not complete:
+        say(f"Stopped at --minutes {run.minutes:g}.")
+    say(f"Kept the network of iteration {chosen.iterations}: {_describe(estimate)}.")
     files = {"checkpoint": str(path) if met else None, "safest": None if met else str(path)}
     return {**files, "met": met, "track": track.name, **figures}
 
@@ -103,7 +119,7 @@ def _track_of(records: Sequence[Recording]) -> Track:
 def _actor(name: str) -> Actor:
     advice = f"Give --policy {BEST}, {GENERAL} or a checkpoint trained from them."
     try:
-        start = find_checkpoint(name)
+        start = starting_checkpoint(name)
     except InputError as error:
         raise InputError(f"{error} {advice}") from error
     if not start.is_network_with(GATE_SEQUENCE):
@@ -132,13 +148,19 @@ def _train(problem: Problem, actor: Actor, run: Run, rng: np.random.Generator) -
     with progress_bar(run.stage, run.iterations or SETTINGS.iterations) as update:
         for candidate in problem.candidates(actor, run.iterations, rng):
             candidates.append(candidate)
-            estimate = candidate.estimate
-            update(candidate.iterations, f"risk {estimate.risk:.1%}, {estimate.time_s:.2f} s")
+            update(candidate.iterations, _describe(candidate.estimate))
             if run.out_of_time:
-                say(f"Stopped at --minutes {run.minutes:g}.")
                 break
+        update(candidates[-1].iterations, "")  # The latest network may not be the one that is kept.
     return candidates
 
 
+def _describe(estimate: Estimate) -> str:
+    risk = f"risk {estimate.risk:.1%}"
+    if estimate.unsafe == estimate.races:
+        return risk
+    return f"{risk}, {estimate.time_s:.2f} s, {estimate.policy_share:.0%} flown by the policy"
+
+
 def _unused(folder: Path, stem: str) -> Path:
-    return next(p for n in range(1, 10**6) if not (p := folder / f"{stem}-{n}.npz").exists())
+    return next(p for n in count(1) if not (p := folder / f"{stem}-{n}.npz").exists())

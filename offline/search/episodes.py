@@ -52,12 +52,11 @@ def in_process(track: Track, rng: np.random.Generator) -> Costs:
 
 
 def on_simulator(link: AdrlLink) -> Costs:
-    """One race each, one after another. The aids stay on, so that the drone stops after each."""
+    """One race each, in turn. Recovery is off, and the other aids stop the drone after each."""
 
     def cost(gains: Array) -> float:
         track = link.prepare()
-        return float(
-            _cost(fly(link, LineFollower(gains), limit_s=_limit_s(track), stop=True), track)[0]
-        )
+        results = fly(link, LineFollower(gains), recovery=False, limit_s=_limit_s(track), stop=True)
+        return float(_cost(results, track)[0])
 
     return lambda population: np.array([cost(gains) for gains in population])

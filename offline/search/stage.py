@@ -6,16 +6,16 @@ from contextlib import ExitStack, closing
 import numpy as np
 
 from offline.extras import require
-from offline.run_folder import Run
+from offline.run_folder import Run, starting_checkpoint
 from offline.search import episodes
 from offline.search.optimisers import OPTIMISERS
-from policies.catalog import find_checkpoint
+from offline.training.threads import one_thread_by_default
 from policies.line import FEATURES
 from policies.line_follower import BANG_BANG, HAND_SET, LineFollower, named
 from policies.senses import LINE
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
-from racer.console import progress_bar
+from racer.console import progress_bar, say
 from tracks.errors import InputError
 from tracks.files import builtin_name, load_track
 from tracks.jit import Array
@@ -41,39 +41,48 @@ def guesses(
     return OPTIMISERS[method](episodes.in_process(track, rng), start, generations, rng)
 
 
+def _starting_gains(init: str | None) -> Array:
+    if not init:
+        return gains_of(HAND_SET)
+    start = starting_checkpoint(init)
+    if start.header.kind != "gains":
+        raise InputError(
+            f"pd starts from a pd checkpoint, not from {start.header.stage}. Check --init."
+        )
+    return LineFollower.from_arrays(start.arrays, switching=False).gains
+
+
 def train_line_follower(run: Run) -> None:
-    if run.stage == "bang-bang":  # its numbers are set by hand
-        run.claim_folder()
-        run.save("switching", LINE.name, named(gains_of(BANG_BANG)))
+    """Tune `pd`'s gains, saving after each generation, or write `bang-bang`'s hand-set numbers."""
+    if run.stage == "bang-bang":
+        with run.claim_folder():
+            run.save("switching", LINE.name, named(gains_of(BANG_BANG)), {}, complete=True)
         return
 
-    method, generations, track = (
-        run.method or "cma",
-        run.iterations or GENERATIONS,
-        run.track or load_track(),
-    )
+    method = run.method or "cma"
+    generations = run.iterations or GENERATIONS
+    track = run.track or load_track()
     if method == "cma":
         require("cma", "search")
     if run.sim and method == POLICY_GRADIENT:
         raise InputError(
             "Policy gradient needs our own simulator. With --sim, choose another --method."
         )
-    start = find_checkpoint(run.init).policy() if run.init else LineFollower(gains_of(HAND_SET))
-    if not isinstance(start, LineFollower):
-        raise InputError("pd starts from a pd checkpoint. Check --init.")
-    run.claim_folder()
-    with ExitStack() as stack:
+    start = _starting_gains(run.init)
+    with run.claim_folder(), ExitStack() as stack:
         if run.sim:
             link = stack.enter_context(closing(AdrlLink(Address.parse(run.sim))))
             link.survey(run.track and (builtin_name(run.track.name) or run.track))
-            steps = OPTIMISERS[method](
-                episodes.on_simulator(link), start.gains, generations, run.rng()
-            )
+            steps = OPTIMISERS[method](episodes.on_simulator(link), start, generations, run.rng())
         else:
-            steps = guesses(method, track, start.gains, generations, run.rng())
+            steps = guesses(method, track, start, generations, run.rng())
+        stack.enter_context(one_thread_by_default())
         update = stack.enter_context(progress_bar(run.stage, generations))
         for done, gains in enumerate(steps, 1):
-            run.save("gains", LINE.name, named(gains), iterations=done)
+            complete = done == generations
+            run.save("gains", LINE.name, named(gains), {"iterations": done}, complete=complete)
             update(done, f"{method}, generation {done}")
             if run.out_of_time:
                 break
+    if not complete:
+        say(f"Stopped at --minutes {run.minutes:g}. --init {run.checkpoint} goes on.")

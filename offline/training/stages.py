@@ -1,5 +1,7 @@
 """The recipe of each stage that trains a network."""
 
+import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,12 +12,13 @@ from offline.run_folder import Run
 from offline.training.cloning import Cloning, clone, table_examples
 from offline.training.gate_task import GateTask
 from offline.training.lookahead import GENERAL, quick_trainer, specialist_recipe
+from offline.training.monitor import save_result
 from offline.training.networks import PAPER_WIDTHS, Actor
 from offline.training.policy_gradient import Settings, Trainer
 from offline.training.reinforcement import reinforce
 from offline.training.track_pools import general_pool, specialist_pool
 from offline.training.validation import Validation
-from policies.checkpoint import Checkpoint, load_checkpoint
+from policies.checkpoint import Checkpoint, Header, load_checkpoint
 from policies.senses import GATE_SEQUENCE, NEXT_GATE, Senses
 from policies.table import TablePolicy
 from racer.console import progress_bar, say
@@ -32,6 +35,15 @@ HJB_RL = Settings(
     gae_lambda=0.7,
     warm_up=20,
 )
+
+
+def is_complete(header: Header) -> bool:
+    """Return whether the stage that wrote this header ran all of its iterations."""
+    if header.stage != "sl":
+        return header.complete
+    # A header need not hold `complete`, but sl's always counts the iterations that were run.
+    asked = re.search(r" --iterations (\d+)", header.command)
+    return bool(header.figures["iterations"] == (int(asked[1]) if asked else Cloning.iterations))
 
 
 def _table_in(start: Checkpoint) -> TablePolicy:
@@ -62,7 +74,7 @@ def _train_sl(run: Run, start: Checkpoint) -> None:
     if run.checkpoint.exists():
         earlier = load_checkpoint(run.checkpoint).header
         run.check_same_as(earlier.command)
-        if earlier.figures["iterations"] == settings.iterations:
+        if is_complete(earlier):
             return
     with progress_bar(run.stage, settings.iterations) as update:
         losses = clone(actor, table_examples(_table_in(start)), settings, run.rng())
@@ -70,7 +82,13 @@ def _train_sl(run: Run, start: Checkpoint) -> None:
             update(done, f"Huber loss {loss:.3f}")
             if run.out_of_time:
                 break
-    run.save("network", NEXT_GATE.name, actor.arrays(), iterations=done, loss=loss)
+    figures = {"iterations": done, "loss": loss}
+    complete = done == settings.iterations
+    save_result(
+        run, run.described("network", NEXT_GATE.name, actor.arrays(), figures, complete=complete)
+    )
+    if not complete:
+        say(f"Stopped at --minutes {run.minutes:g}. --resume runs the whole stage.")
 
 
 def _train_single_gate(run: Run, start: Checkpoint | None) -> None:
@@ -103,9 +121,8 @@ def _train_lookahead(run: Run, start: Checkpoint) -> None:
         actor = _actor_in(start, GATE_SEQUENCE)
     recipe = GENERAL
     if run.track:
-        recipe = specialist_recipe(
-            run.track.length_m / validation.measure(actor.policy())["time_s"]
-        )
+        lap_s = validation.measure(actor.policy()).get("time_s", math.inf)
+        recipe = specialist_recipe(run.track.length_m / lap_s)
     reinforce(
         run, recipe.trainer(actor, tracks, rng, run.iterations, run.learning_rate), validation
     )

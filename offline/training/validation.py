@@ -23,7 +23,7 @@ _LONG_M = 1000.0
 
 @dataclass(frozen=True)
 class Validation:
-    """Noise-free races, by which the checkpoint to keep is chosen. They use draws of their own."""
+    """Races without noise or recovery, on draws of their own, which choose the policy to keep."""
 
     tracks: Sequence[Track]
     times: int
@@ -34,6 +34,10 @@ class Validation:
     """If not, the races are only shown, and the latest policy is kept."""
 
     def measure(self, policy: Policy) -> dict[str, float]:
+        """Return the `clean` share of the races, the `policy_share` of their steps and a `cost`.
+
+        If any race is clean, `time_s` is the mean time of those.
+        """
         length_m = float(np.median([track.length_m for track in self.tracks]))
         limit_s, tracks = (
             20 + length_m / _SLOWEST_M_S,
@@ -42,9 +46,18 @@ class Validation:
         own = tracks[ranks.mine() % len(tracks) :: ranks.count()]
         link = LocalLink(pack(own), np.random.default_rng([ranks.mine(), VALIDATION]))
         results = Results.join(
-            ranks.from_each(fly(link, policy, limit_s=limit_s, hopeless=unclean))
+            ranks.from_each(fly(link, policy, recovery=False, limit_s=limit_s, hopeless=unclean))
         )
         clean = float(results.clean.mean())
         time_s = float(results.time_s[results.clean].mean()) if clean else limit_s
         cost = time_s * (1 + self.unclean_weight * (1 - clean))
-        return {"clean": clean, "time_s": time_s, "cost": cost}
+        figures = {"clean": clean, "policy_share": results.shares()["policy_share"], "cost": cost}
+        return figures | {"time_s": time_s} if clean else figures
+
+
+def describe(figures: dict[str, float]) -> str:
+    """Put what `Validation.measure` returned into words."""
+    if "time_s" not in figures:
+        return "no race clean"
+    text = "{clean:.1%} of races clean, {time_s:.2f} s, {policy_share:.0%} flown by the policy"
+    return text.format(**figures)

@@ -1,4 +1,6 @@
 import json
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +12,12 @@ from offline.search.optimisers import OPTIMISERS
 from offline.search.stage import gains_of, guesses
 from offline.stages import train
 from policies.catalog import load_policy
+from policies.checkpoint import load_checkpoint
 from policies.line_follower import HAND_SET, LineFollower
+from racer.adrl.link import AdrlLink
+from tracks.errors import InputError
 from tracks.files import BUILTIN, load_track
+from tracks.track import Gate
 
 START = gains_of(HAND_SET)
 
@@ -33,19 +39,42 @@ def test_a_population_meets_common_random_numbers(sprint):
 
 def test_policy_gradient_improves_the_hand_set_gains(soccer):
     *_, tuned = guesses("policy-gradient", soccer, START, 10, np.random.default_rng(0))
-    before, after = (
-        run_races(LineFollower(gains), [soccer], 20).time_s.mean() for gains in (START, tuned)
-    )
-    assert after < before
+    before, after = (run_races(LineFollower(gains), [soccer], 20) for gains in (START, tuned))
+    assert after.complete.all()
+    assert after.time_s.mean() < before.time_s[before.complete].mean()
 
 
-def test_the_shipped_line_followers_keep_their_promises(soccer):
+def test_the_shipped_line_followers_lap_soccer_field_by_themselves(soccer):
     tuned = run_races(load_policy("pd"), [soccer], 500).statistics()
-    assert (tuned["time_s_mean"] < 10.382, tuned["clean"] >= 490, tuned["policy_share"] > 0.99) == (
-        True,
-    ) * 3
-    assert run_races(load_policy("pd"), list(map(load_track, BUILTIN)), 10).finished.all()
-    assert run_races(load_policy("bang-bang"), [soccer], 50).finished.all()
+    assert tuned["time_s_mean"] < 10.382
+    assert tuned["clean"] >= 490
+    assert tuned["policy_share"] > 0.99
+    assert run_races(load_policy("bang-bang"), [soccer], 50).clean.all()
+
+
+def test_on_steep_tracks_pd_finishes_with_the_help_of_recovery():
+    tracks = list(map(load_track, BUILTIN))
+    assert run_races(load_policy("pd"), tracks, 10, recovery=True).finished.all()
+
+
+@pytest.mark.parametrize("init", ["bang-bang", "sl", "hjb"])
+def test_pd_starts_only_from_pd(init, tmp_path):
+    with pytest.raises(InputError, match=f"pd checkpoint, not from {init}"):
+        train(Run("pd", tmp_path / "run", init=init, iterations=1))
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_search_that_is_cut_short_is_not_complete(sprint, tmp_path):
+    run = Run("pd", tmp_path, track=sprint, init="pd", iterations=2, minutes=1e-9)
+    assert not load_checkpoint(train(run)).header.complete
+
+
+def test_on_a_simulator_gains_that_only_hover_pay_for_every_gate(serve, sprint):
+    long_way = replace(sprint, gates=(sprint.gates[0], Gate((0, 60, -1))))
+    with closing(AdrlLink(serve(long_way, clock_speed=5)[0])) as link:
+        link.survey(long_way)
+        [cost] = episodes.on_simulator(link)(np.zeros((1, len(START))))
+    assert cost == pytest.approx((3 + long_way.length_m / 6) + 2 * 3 + 15)
 
 
 def test_with_sim_the_episodes_are_races_there(serve, sprint, tmp_path, monkeypatch):
@@ -63,4 +92,5 @@ def test_train_pd_makes_a_checkpoint_that_flies(hjb_racer):
     [row] = json.loads(
         hjb_racer("evaluate", "--policy", json.loads(trained.stdout)["checkpoint"], "--json").stdout
     )
-    assert row["finished"] == 200
+    assert row["clean"] >= 190
+    assert row["policy_share"] > 0.99

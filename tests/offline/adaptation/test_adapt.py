@@ -2,13 +2,17 @@ import json
 from dataclasses import replace
 
 import click
+import numpy as np
 import pytest
+import torch
 
 import cli
 from offline.adaptation.safety import Candidate, Estimate, Problem
 from offline.adaptation.stage import Adaptation, adapt
 from offline.evaluation import run_races
-from policies.catalog import load_policy
+from offline.run_folder import locked
+from offline.sim.link import LocalLink
+from policies.catalog import find_checkpoint, load_policy
 from policies.checkpoint import load_checkpoint
 from policies.drone import Drone
 from tracks.errors import InputError, RacerError
@@ -29,7 +33,9 @@ def heavy(record):
 def test_far_off_nominal_cautious_is_clean_and_recovery_still_finishes(soccer, drone):
     low = replace(soccer, ceiling_z=soccer.gates[0].position[2] - 1)
     assert run_races(load_policy("cautious"), [low], 8, drone=drone).clean.all()
-    assert run_races(load_policy("lookahead"), [soccer], 8, drone=drone).finished.all()
+    assert run_races(
+        load_policy("lookahead"), [soccer], 8, drone=drone, recovery=True
+    ).finished.all()
 
 
 def test_a_policy_that_crashes_on_the_true_drone_is_made_safe_on_it(heavy, soccer, tmp_path):
@@ -52,14 +58,16 @@ def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(heavy, hjb_
     result = json.loads(done.stdout)
     assert (done.returncode, result["met"], result["checkpoint"]) == (1, False, None)
     assert "under a risk of 2 %" in done.stderr
-    assert [path.name for path in (tmp_path / "run").iterdir()] == ["over-risk-1.npz"]
+    assert [path.name for path in (tmp_path / "run").glob("[!.]*")] == ["over-risk-1.npz"]
 
 
 def test_if_the_fastest_snapshots_prove_risky_the_safest_is_tried(soccer, monkeypatch):
-    fast = [Candidate({"risk": 0.009}, Estimate(512, 3, 9.0), n) for n in range(5)]
-    slow = Candidate({"risk": 0.0}, Estimate(512, 0, 9.5), 5)
+    fast = [Candidate({"risk": 0.009}, Estimate(512, 3, 9.0, 1), n) for n in range(5)]
+    slow = Candidate({"risk": 0.0}, Estimate(512, 0, 9.5, 1), 5)
     monkeypatch.setattr(
-        Problem, "estimate", lambda _, arrays, n, rng: Estimate(n, round(n * arrays["risk"]), 9.0)
+        Problem,
+        "estimate",
+        lambda _, arrays, n, rng: Estimate(n, round(n * arrays["risk"]), 9.0, 1),
     )
     assert Problem(soccer, None, 0.01).choose([*fast, slow], None).iterations == 5
     assert Problem(soccer, None, 1.0).choose([*fast, slow], None).iterations == 0
@@ -71,8 +79,34 @@ def test_a_race_full_of_crashes_fits_the_same_drones_clean_one(record, tmp_path)
     assert adapt(paths, Adaptation(tmp_path, iterations=1))["model"]["model_error"] < 1
 
 
+def test_a_network_that_only_hovers_is_unsafe_in_every_race(sprint):
+    arrays = {name: 0 * array for name, array in find_checkpoint("lookahead").arrays.items()}
+    estimate = Problem(sprint, LocalLink, 0.01).estimate(arrays, 8, np.random.default_rng(0))
+    assert estimate == Estimate(8, 8, np.inf, 1.0)
+
+
+def test_a_folder_that_another_run_uses_is_refused(heavy, tmp_path):
+    with locked(tmp_path), pytest.raises(InputError, match="Another run is using"):
+        adapt([heavy], Adaptation(tmp_path))
+
+
+def test_it_takes_one_thread_by_default(heavy, tmp_path, monkeypatch):
+    def count_threads(*_):
+        raise SystemExit(torch.get_num_threads())
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("offline.adaptation.stage.fit", count_threads)
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        with pytest.raises(SystemExit, match="1"):
+            adapt([heavy], Adaptation(tmp_path))
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_no_unsafe_race_in_n_bounds_the_risk_by_about_3_over_n():
-    assert Estimate(3000, 0, 9.0).risk_bound == pytest.approx(0.001, rel=0.01)
+    assert Estimate(3000, 0, 9.0, 1).risk_bound == pytest.approx(0.001, rel=0.01)
 
 
 @pytest.mark.parametrize(

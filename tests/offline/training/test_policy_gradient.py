@@ -23,13 +23,13 @@ def trainer_for(task, settings=SMALL):
 
 
 def test_advantages_by_hand():
-    rewards, values = (
-        torch.tensor([[1.0], [2.0], [3.0]]),
-        torch.tensor([[4.0], [2.0], [1.0], [8.0]]),
-    )
-    ended = torch.tensor([[False], [True], [False]])
-    advantages = advantages_of(rewards, values, ended, replace(SMALL, discount=0.5, gae_lambda=0.5))
-    assert advantages.ravel().tolist() == [(1 + 1 - 4) + 0.25 * 0, 2 - 2, 3 + 4 - 1]
+    rewards = torch.tensor([[1.0], [2.0], [3.0], [1.0], [2.0]])
+    values = torch.tensor([[4.0], [2.0], [1.0], [8.0], [2.0], [6.0]])
+    ended = torch.tensor([[False], [False], [True], [False], [False]])
+    settings = replace(SMALL, discount=0.5, gae_lambda=0.25)
+    # The TD errors are -2, 0.5, 2 | -6, 3. Each advantage adds 1/8 of the next in its episode.
+    expected = [-2 + 0.75 / 8, 0.5 + 2 / 8, 2, -6 + 3 / 8, 3]
+    assert advantages_of(rewards, values, ended, settings).ravel().tolist() == expected
 
 
 class Endless(GateTask):

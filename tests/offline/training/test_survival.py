@@ -34,6 +34,7 @@ def test_a_killed_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch, spri
         die_at(patch, 2, kill)
         with pytest.raises(SystemExit):
             train(Run(stage, tmp_path / "b", **options))
+    assert not load_checkpoint(tmp_path / "b" / f"{stage}.npz").header.complete
     with pytest.raises(InputError, match="was begun as"):
         train(Run(stage, tmp_path / "b", seed=1, resume=True, **options))
     resumed = load_checkpoint(train(Run(stage, tmp_path / "b", resume=True, **options)))
