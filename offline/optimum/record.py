@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from offline.optimum.solver import Lap, optimal_lap
+from offline.optimum.solver import Lap, check_solvable, optimal_lap
+from offline.run_folder import check_writable
 from policies.drone import MAX_THRUST_N, STATE, Drone
 from policies.pilot import Mode
+from racer.console import progress_bar
 from racer.link import Reading
 from racer.loop import Step
 from racer.record import RecordWriter
@@ -22,7 +24,10 @@ NAME = "optimum"
 
 def record_optimum(track: Track, drone: Drone, folder: Path) -> dict[str, Any]:
     """Returns what `optimum --json` prints. A point mass has no rates, so those are zero."""
-    lap = optimal_lap(track, drone)
+    check_solvable(track)
+    check_writable(folder)
+    with progress_bar(NAME, len(track.gates), timed=False) as update:
+        lap = optimal_lap(track, drone, update)
     states, scores = _states(lap), np.zeros(len(lap.times), SCORE)
     scores["next_gate"] = scores["passed"] = lap.next_gate
     scores["gate_s"] = lap.time_s

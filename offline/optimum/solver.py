@@ -6,11 +6,14 @@ with its centre inside the opening less its radius. Frames, the floor and attitu
 left out, so no real lap can be as fast. The optimum found is a local one.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import casadi
 import numpy as np
 
+from offline.optimum.interruption import deferring_ctrl_c
 from policies.drone import (
     ADRL_DRONE,
     DRAG_AREA_M2,
@@ -20,13 +23,15 @@ from policies.drone import (
     air_density,
 )
 from tracks.courses import pack_gates
-from tracks.errors import RacerError
+from tracks.errors import InputError, RacerError
 from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M, Track
 
 _INTERVALS_PER_LEG = 12
 _METRES_PER_INTERVAL = 3.0
 """A leg too long for `_INTERVALS_PER_LEG` of these gets more."""
+_LONGEST_STRETCH_M = 15_000.0
+"""Setting up a longer one would take many seconds, in which CasADi heeds no Ctrl-C."""
 _BEST_HEADING = 0.8
 """Drag is per axis, so flying 45° off the nose cuts it to about this part of the forward drag."""
 _LEAST_CROSSING_M_S = 0.1
@@ -65,27 +70,81 @@ def _acceleration(drone: Drone) -> casadi.Function:
     return casadi.Function("acceleration", [vel, z, axis, throttle], [acceleration])
 
 
-def optimal_lap(track: Track, drone: Drone = ADRL_DRONE) -> Lap:
-    """A long track is solved a stretch at a time, each looking some gates beyond its end."""
-    gates, parts, first = pack_gates(track.gates), list[list[Array]](), 0
-    time_s, position, velocity = 0.0, np.array(track.start.position), np.zeros(3)
-    while True:
-        is_last = len(gates) <= _WHOLE_GATES or len(gates) - first <= _SEEN_GATES
-        lap = _solve(gates[first:][: None if is_last else _SEEN_GATES], position, velocity, drone)
+def _stretches(gates: int) -> list[slice]:
+    """Return the gates of each solve. In a long track, each looks some gates beyond its end."""
+    if gates <= _WHOLE_GATES:
+        return [slice(0, gates)]
+    firsts = range(0, max(gates - _SEEN_GATES, 0) + _KEPT_GATES, _KEPT_GATES)
+    return [slice(first, min(first + _SEEN_GATES, gates)) for first in firsts]
+
+
+def check_solvable(track: Track) -> None:
+    """Refuse a track whose gates are too far apart to solve."""
+    points = np.array([track.start.position, *(gate.position for gate in track.gates)])
+    legs_m = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    for stretch in _stretches(len(legs_m)):
+        if (length_m := legs_m[stretch].sum()) > _LONGEST_STRETCH_M:
+            raise InputError(
+                f"Gates {stretch.start + 1} to {stretch.stop} of {track.name} take "
+                f"{length_m / 1000:.1f} km, and the optimum is solved for at most "
+                f"{_LONGEST_STRETCH_M / 1000:g} km at once. Check that the track is in metres."
+            )
+
+
+def optimal_lap(
+    track: Track,
+    drone: Drone = ADRL_DRONE,
+    on_progress: Callable[[float, str], None] = lambda gates, note: None,
+) -> Lap:
+    """Solve for the fastest lap, a stretch at a time if the track is long.
+
+    `on_progress` gets the number of gates solved and a note, at each of IPOPT's iterations.
+    """
+    check_solvable(track)
+    gates = pack_gates(track.gates)
+    parts: list[list[Array]] = []
+    time_s = 0.0
+    position = np.array(track.start.position)
+    velocity = np.zeros(3)
+    for stretch in _stretches(len(gates)):
+        first = stretch.start
+        lap = _solve(gates[stretch], position, velocity, drone, partial(on_progress, first))
         if lap is None:
             raise RacerError(
                 f"IPOPT found no lap of {track.name}. Check that this drone can fly it."
             )
         lap = lap._replace(times=lap.times + time_s, next_gate=lap.next_gate + first)
-        if is_last:
-            return Lap(*map(np.concatenate, zip(*parts, lap, strict=True)))
-        first += _KEPT_GATES
-        end = int(np.searchsorted(lap.next_gate, first))
-        parts.append([column[:end] for column in lap])
-        time_s, position, velocity = lap.times[end], lap.positions[end], lap.velocities[end]
+        if stretch.stop == len(gates):
+            parts.append(list(lap))
+        else:
+            end = int(np.searchsorted(lap.next_gate, first + _KEPT_GATES))
+            parts.append([column[:end] for column in lap])
+            time_s = lap.times[end]
+            position = lap.positions[end]
+            velocity = lap.velocities[end]
+    on_progress(len(gates), "")
+    return Lap(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _solve(gates: Array, position: Array, velocity: Array, drone: Drone) -> Lap | None:
+def _solve(
+    gates: Array, position: Array, velocity: Array, drone: Drone, show: Callable[[str], None]
+) -> Lap | None:
+    with deferring_ctrl_c() as check_ctrl_c:
+
+        def on_iteration(guess: int, iteration: int) -> None:
+            check_ctrl_c()
+            show(f"guess {guess} of {len(_GUESSED_SPEEDS_M_S)}, iteration {iteration}")
+
+        return _collocate(gates, position, velocity, drone, on_iteration)
+
+
+def _collocate(
+    gates: Array,
+    position: Array,
+    velocity: Array,
+    drone: Drone,
+    on_iteration: Callable[[int, int], None],
+) -> Lap | None:
     points = np.vstack([position, gates["centre"]]).astype(float)
     lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
     counts = np.maximum(_INTERVALS_PER_LEG, np.ceil(lengths / _METRES_PER_INTERVAL)).astype(int)
@@ -132,7 +191,9 @@ def _solve(gates: Array, position: Array, velocity: Array, drone: Drone) -> Lap 
     )
     line = np.array([np.interp(range(size + 1), [0, *at_gate], column) for column in points.T])
     directions = (np.diff(points, axis=0) / np.maximum(lengths, 1e-6)[:, None])[[0, *leg_of]].T
-    for speed in _GUESSED_SPEEDS_M_S:
+    for guess, speed in enumerate(_GUESSED_SPEEDS_M_S, 1):
+        on_iteration(guess, 0)
+        problem.callback(partial(on_iteration, guess))
         problem.set_initial(pos, line)
         problem.set_initial(vel, speed * directions)
         problem.set_initial(axis, np.tile([[0], [0], [-1]], size))

@@ -1,4 +1,5 @@
 import math
+import signal
 
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from offline.optimum.record import record_optimum
 from offline.optimum.solver import optimal_lap
 from policies.drone import GRAVITY, MAX_THRUST_N, Drone
+from tracks.errors import InputError
 from tracks.files import load_track
 from tracks.track import Gate, Start, Track, upright
 
@@ -45,6 +47,36 @@ def test_a_tail_wind_helps_and_the_lap_is_recorded(tmp_path):
     assert (last["t"], last["y"], last["gates_passed"]) == pytest.approx(
         (result["time_s"], 60, 1), abs=1e-3
     )
+
+
+def test_progress_is_shown_and_ctrl_c_stops_at_the_next_iteration(soccer, capfd):
+    notes = []
+
+    def press_ctrl_c(gates, note):
+        notes.append(note)
+        if note.endswith("iteration 3"):
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            optimal_lap(soccer, on_progress=press_ctrl_c)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert notes[-1] == "guess 1 of 3, iteration 3"
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("metres", "out", "cause"), [(30, "file/runs", "Cannot write"), (9000, "runs", "18.0 km")]
+)
+def test_what_cannot_work_is_refused_before_solving(tmp_path, monkeypatch, metres, out, cause):
+    monkeypatch.delattr("offline.optimum.solver._solve")
+    (tmp_path / "file").touch()
+    track = Track("far", Start((0, 0, 0)), (Gate((0, metres, 0)), Gate((metres, metres, 0))))
+    with pytest.raises(InputError, match=cause):
+        record_optimum(track, Drone(), tmp_path / out)
 
 
 def test_a_track_solved_in_stretches_takes_as_long_as_solved_whole(soccer, monkeypatch):
