@@ -33,12 +33,14 @@ class Flights(NamedTuple):
 def traced(
     link: LocalLink, policy: Policy | SplinePolicy, aids: bool = True, limit_s: float = 150.0
 ) -> Flights:
+    """Fly without recovery, and keep the paths."""
     steps: list[Array] = []
     count = link.courses.rows["count"]
     results = fly(
         link,
         policy,
         aids=aids,
+        recovery=False,
         limit_s=limit_s,
         watch=lambda step: steps.append(
             np.where(

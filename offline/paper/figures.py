@@ -68,7 +68,7 @@ def growing_region(regions: list[tuple[Array, Array, Array]]) -> Figure:
 
 def from_one_start(flights: dict[str, tuple[float, Array]]) -> Figure:
     """Each policy's time and path."""
-    figure, (side, top) = _panels(2, 3.8, f"Through {ONE_GATE.name} from the same start")
+    figure, (side, top) = _panels(2, 3.8, f"Through {ONE_GATE.name} from the same start, unaided")
     for name, (time_s, path) in flights.items():
         side.plot(
             path[:, 1],
@@ -84,13 +84,16 @@ def from_one_start(flights: dict[str, tuple[float, Array]]) -> Figure:
 
 
 def best_races(track: Track, flights: dict[str, Flights]) -> Figure:
-    figure, [axes] = _panels(1, 9, f"Each policy's best race on {track.name}")
+    figure, [axes] = _panels(1, 9, f"Each policy's best race on {track.name}, without recovery")
     figure.set_figwidth(8)
     for name, (results, paths) in flights.items():
         best = np.lexsort(
             (results.time_s, results.scores["collisions"], -results.scores["passed"])
         )[0]
-        outcome = f"{results.time_s[best]:.2f} s" if results.finished[best] else "did not finish"
+        race = results.summary(best)
+        gates = f"{race['gates_passed']} of {race['gates_total']} gates"
+        outcome = f"{race['total_s']:.2f} s" if results.complete[best] else gates
+        outcome += f", {race['policy_share']:.0%} flown by the policy"
         axes.plot(paths[:, best, 1], paths[:, best, 0], linewidth=1.2, label=f"{name}: {outcome}")
     draw_gates(axes, track)
     axes.legend(loc="center")

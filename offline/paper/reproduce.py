@@ -10,30 +10,35 @@ from matplotlib.figure import Figure
 from offline.hjb.problem import Problem
 from offline.hjb.solver import solve
 from offline.paper import experiments, figures, tables
-from offline.run_folder import Run
+from offline.run_folder import LOCK_NAME, Run, locked
 from offline.stages import train
 from offline.training.gate_task import start_region
+from offline.training.threads import one_thread_by_default
 from policies.catalog import find_checkpoint
 from policies.policy import Policy
 from policies.spline import SPLINES, SplinePolicy
 from racer.console import say
 from tracks.errors import InputError
 from tracks.files import load_track
+from tracks.writing import explaining_write_errors, write_file, writing
 
 _STAGES = ("hjb-rl", "sl", "hjb", "rl")
 _PAPER_RATES = {tables.SLOW_RATE: 1e-5, tables.FAST_RATE: 5e-5}
 _STARTS, _RACES, _SIZED_RACES = 1000, 10, 200
 _ONE_START = np.array([[2.0, -10.0, 1.0, 0.0, 4.0, 0.0]])
 _CAPTIONS = {
-    "table-1": "Table I: which policy is first through one gate, from 1000 starts",
-    "table-2": "Table II: starts from which each policy passes one gate",
-    "table-3": "Table III: ten Soccer Field races, ours simulated by us and the paper's in ADRL",
+    "table-1": "Table I: which policy is first through one gate, unaided, from 1000 starts",
+    "table-2": "Table II: starts from which each policy passes one gate, unaided",
+    "table-3": "Table III: ten Soccer Field races, ours simulated by us without recovery and the "
+    "paper's in ADRL. Our times are of the races that passed every gate",
     "gate-sizes": "Soccer_Field_Easy with every width and height drawn from 1.2 to 4 m",
 }
+_UNFINISHED = "unfinished.txt"
+"""It holds the command of a run that has not ended, which may go on in that folder."""
 
 
 def _retrain(folder: Path, seed: int) -> dict[str, str]:
-    run = Run("hjb-rl", folder, seed)
+    run = Run("hjb-rl", folder, seed, resume=True)
     for stage in ("hjb-rl", "rl"):
         train(replace(run, stage=stage))
     paths = {stage: str(folder / f"{stage}.npz") for stage in _STAGES}
@@ -47,9 +52,27 @@ def _retrain(folder: Path, seed: int) -> dict[str, str]:
 
 def reproduce(out: Path, retrain: bool, seed: int) -> dict[str, Any]:
     """Returns the tables, and the path of the page that holds them and the figures."""
-    if out.exists() and any(out.iterdir()):
+    command = f"hjb-racer reproduce --seed {seed}{' --retrain' if retrain else ''}"
+    with locked(out), one_thread_by_default():
+        _check_free(out, command)
+        write_file(out / _UNFINISHED, command, replace=True)
+        results = _run_experiments(out, retrain, seed)
+        with explaining_write_errors(out):
+            (out / _UNFINISHED).unlink()
+    return results
+
+
+def _check_free(out: Path, command: str) -> None:
+    if (out / _UNFINISHED).exists():
+        if (begun := (out / _UNFINISHED).read_text("utf-8", "replace")) != command:
+            raise InputError(
+                f"{out} was begun as `{begun}`. Finish it that way, or give another --out."
+            )
+    elif any(not path.name.startswith((LOCK_NAME, ".unfinished-")) for path in out.iterdir()):
         raise InputError(f"{out} is not empty. Give another --out.")
-    out.mkdir(parents=True, exist_ok=True)
+
+
+def _run_experiments(out: Path, retrain: bool, seed: int) -> dict[str, Any]:
     paths = _retrain(out / "checkpoints", seed) if retrain else {stage: stage for stage in _STAGES}
     policies = {name: find_checkpoint(path).policy() for name, path in paths.items()}
 
@@ -83,9 +106,10 @@ def reproduce(out: Path, retrain: bool, seed: int) -> dict[str, Any]:
         tables.write_csv(table, out / f"{name}.csv")
         page += f"\n## {_CAPTIONS[name]}\n\n{tables.as_markdown(table)}"
     for name, picture in pictures.items():
-        picture.savefig(out / f"{name}.png", dpi=110)
+        with writing(out / f"{name}.png", replace=True) as scratch:
+            picture.savefig(scratch, dpi=110)
         page += f"\n![{picture.get_suptitle()}]({name}.png)\n"
-    (out / "results.md").write_text(page, encoding="utf-8")
+    write_file(out / "results.md", page, replace=True)
     return {**results, "page": str(out / "results.md")}
 
 

@@ -1,12 +1,14 @@
 """Tables I to III, ours beside those of Nagami and Schwager (RSS 2021)."""
 
 import csv
+import io
 from pathlib import Path
 
 import numpy as np
 
 from racer.results import Results
 from tracks.jit import Array
+from tracks.writing import write_file
 
 Table = list[dict[str, str]]
 
@@ -75,14 +77,18 @@ def passes(times: dict[str, Array]) -> Table:
 
 
 def whole_races(results: dict[str, Results], beside_paper: bool = True) -> Table:
-    """Table III. Means are over the finished races."""
+    """Table III. Gates and contacts are means over the finished races, as the paper's are.
+
+    The time is a mean over the races that passed every gate, since a shortcut is no lap.
+    """
     rows = []
     for name, ours in results.items():
-        done, scores = ours.finished, ours.scores[ours.finished]
+        done = ours.finished
+        scores = ours.scores[done]
         headings = ("finished", "gates", "time (s)", "contacts")
         figures = (
             f"{done.sum()}/{len(done)}",
-            *map(_spread, (scores["passed"], ours.time_s[done], scores["collisions"])),
+            *map(_spread, (scores["passed"], ours.time_s[ours.complete], scores["collisions"])),
         )
         cells = (
             _side_by_side(headings, figures, _RACES[_theirs(name)])
@@ -91,7 +97,13 @@ def whole_races(results: dict[str, Results], beside_paper: bool = True) -> Table
         )
         own = f"{100 * ours.shares()['policy_share']:.1f} %"
         rows.append(
-            {"policy": name, **cells, "clean": str(ours.clean.sum()), "flown by the policy": own}
+            {
+                "policy": name,
+                **cells,
+                "every gate": str(ours.complete.sum()),
+                "clean": str(ours.clean.sum()),
+                "flown by the policy": own,
+            }
         )
     return rows
 
@@ -102,7 +114,9 @@ def as_markdown(table: Table) -> str:
 
 
 def write_csv(table: Table, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8-sig") as file:  # the mark is for Excel
-        writer = csv.DictWriter(file, table[0])
-        writer.writeheader()
-        writer.writerows(table)
+    """Write the table, in place of the one that an unfinished run may have left."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, table[0])
+    writer.writeheader()
+    writer.writerows(table)
+    write_file(path, text.getvalue().encode("utf-8-sig"), replace=True)  # the mark is for Excel
