@@ -214,16 +214,21 @@ class Trainer:
             "critic": self._critic.state_dict(),
             "descents": [descent.memory for descent in self._descents],
             "ranks": ranks.from_each(own),
+            "layout": self._layout(),
         }
 
+    def _layout(self) -> str:
+        """Describe the arrays of the episodes, which are saved as raw bytes."""
+        return str([(array.dtype.descr, array.shape) for array in self.arena.state()])
+
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """With another number of ranks than saved it, the episodes begin afresh."""
+        """If the ranks or the episodes' layout differ from the saved ones, episodes begin anew."""
         self.iteration = state["iteration"]
         self.actor.load_state_dict(state["actor"])
         self._critic.load_state_dict(state["critic"])
         for descent, saved in zip(self._descents, state["descents"], strict=True):
             descent.memory = saved
-        if len(state["ranks"]) == ranks.count():
+        if len(state["ranks"]) == ranks.count() and state.get("layout") == self._layout():
             own = state["ranks"][ranks.mine()]
             self._noise, self._rng.bit_generator.state = own["noise"], own["rng"]
             for array, saved in zip(self.arena.state(), own["arena"], strict=True):

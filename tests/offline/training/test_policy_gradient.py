@@ -85,6 +85,15 @@ def test_a_restored_trainer_goes_on_exactly_as_the_unbroken_one():
     np.testing.assert_equal(restored.actor.arrays(), unbroken.actor.arrays())
 
 
+def test_a_state_whose_episodes_are_laid_out_otherwise_still_gives_its_networks():
+    saved = trainer_for(GateTask(), replace(SMALL, drones=64))
+    saved.iterate()
+    restored = trainer_for(GateTask())
+    restored.load_state_dict(saved.state_dict())
+    assert restored.iteration == 1
+    np.testing.assert_equal(restored.actor.arrays(), saved.actor.arrays())
+
+
 def test_the_start_region_grows_with_success_until_it_is_the_whole_box():
     task = GateTask()
     first = task.region
