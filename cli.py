@@ -1,7 +1,9 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
 import functools
+import io
 import json
+import math
 import sys
 import warnings
 from collections.abc import Callable
@@ -13,6 +15,7 @@ import click
 from offline.extras import require
 from offline.mock.quirks import Quirk, named
 from tracks.errors import InputError, RacerError
+from tracks.text import printable
 from tracks.track import Track
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -23,6 +26,17 @@ _POLICY_HELP = (
     "a checkpoint, or file.py:Class."
 )
 
+
+class _Number(click.FloatRange):
+    """A range that NaN is outside of."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
 _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADRL's own drone.")
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Repeats a run exactly."
@@ -31,14 +45,14 @@ _track = click.option("--track", default="Soccer_Field_Easy", help=_TRACK_HELP, 
 _records = click.option("--out", type=_FOLDER, default="runs", help="Where the flight record goes.")
 _iterations = click.option("--iterations", type=click.IntRange(1), help="In place of the default.")
 _minutes = click.option(
-    "--minutes", type=click.FloatRange(0, min_open=True), help="Stop early after this long."
+    "--minutes", type=_Number(0, min_open=True), help="Stop early after this long."
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
 def _network(command: Callable[..., None]) -> Callable[..., None]:
     """Three options, which reach the command as one `network`."""
-    span = click.FloatRange(0, 1000)
+    span = _Number(0, 1000)
 
     @click.option("--delay-ms", type=span, default=0, help="A slow link's round trip.")
     @click.option("--jitter-ms", type=span, default=0, help="It varies by up to this, either way.")
@@ -80,21 +94,28 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 @click.option("--sim", metavar="HOST[:PORT]", help="A running simulator. Without it, the mock.")
 @_drone
 @click.option("--vehicle", default="drone_1", help="Its name in ADRL's settings.json.")
-@click.option("--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier.")
+@click.option(
+    "--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier. Only 1 is flown."
+)
 @click.option("--view", is_flag=True, help="Show the drone's camera in a window.")
 @click.option("--join", is_flag=True, help="Enter a race that another client loads and starts.")
 @click.option(
     "--races", type=click.IntRange(1), default=1, help="Repeat, without reloading the level."
 )
+@click.option("--time-limit", type=_Number(1, 86_400), default=300.0, help="In simulated seconds.")
 @click.option(
-    "--time-limit", type=click.FloatRange(1, 86_400), default=300.0, help="In simulated seconds."
+    "--takeoff-height",
+    type=_Number(0, 50),
+    default=0.0,
+    metavar="M",
+    help="Climb this many metres first, as over the walls of a start box.",
 )
 @_records
 @_json
 def race(
     track: str | None, sim: str | None, drone: Path | None, as_json: bool, **entry: Any
 ) -> None:
-    """Fly one race over RPC, in real time. Exits with 0 if every gate was passed."""
+    """Fly one race over RPC, in real time. Exits with 0 if the simulator counts every gate."""
     from offline.racing import race_on
     from policies.drone import load_drone
     from racer.printing import print_race
@@ -102,9 +123,8 @@ def race(
 
     result = race_on(sim, track, load_drone(drone) if drone else None, Entry(**entry))
     _report(result, as_json, print_race)
-    sys.exit(
-        any(one["gates_passed"] < one["gates_total"] for one in result.get("results", [result]))
-    )
+    races = result.get("results", [result])
+    sys.exit(any(not one["finished"] or one["gates_missed"] for one in races))
 
 
 @cli.command()
@@ -112,9 +132,7 @@ def race(
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=41451, help="0 takes a free one.")
 @_drone
-@click.option(
-    "--clock-speed", type=click.FloatRange(0.01, 50), default=1.0, help="As ADRL's ClockSpeed."
-)
+@click.option("--clock-speed", type=_Number(0.01, 50), default=1.0, help="As ADRL's ClockSpeed.")
 @click.option("--logs", type=_FOLDER, default="runs/race-logs", help="Where ADRL's race logs go.")
 @click.option(
     "--padded-names",
@@ -160,6 +178,7 @@ def sim(
 )
 @_network
 @click.option("--gap", is_flag=True, help="Show the median gap to the time-optimal lap.")
+@click.option("--recovery", is_flag=True, help="Let recovery step in, as it does in a race.")
 @_drone
 @_seed
 @_json
@@ -191,7 +210,7 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 
     result = record_optimum(load_track(track), load_drone(drone), out)
     line = "The optimal lap of {track} takes {time_s:.3f} s. Record: {record}"
-    _report(result, as_json, lambda _: print(line.format(**result)))
+    _report(result, as_json, lambda _: print(printable(line.format(**result))))
 
 
 @cli.command()
@@ -204,12 +223,8 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
 @_iterations
 @_minutes
-@click.option(
-    "--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="In place of its own."
-)
-@click.option(
-    "--grid", type=click.FloatRange(0.2, 100), help="For hjb: nodes on each axis, times this."
-)
+@click.option("--learning-rate", type=_Number(0, 1, min_open=True), help="In place of its own.")
+@click.option("--grid", type=_Number(0.2, 100), help="For hjb: nodes on each axis, times this.")
 @click.option(
     "--method",
     type=click.Choice(["cma", "finite-differences", "policy-gradient"]),
@@ -226,7 +241,11 @@ def train(track: str | None, as_json: bool, **run: Any) -> None:
     from tracks.files import load_track
 
     if checkpoint := stages.train(Run(track=load_track(track) if track else None, **run)):
-        _report({"checkpoint": str(checkpoint)}, as_json, lambda _: print(f"Wrote {checkpoint}"))
+        _report(
+            {"checkpoint": str(checkpoint)},
+            as_json,
+            lambda _: print(printable(f"Wrote {checkpoint}")),
+        )
 
 
 def _share(text: str) -> float:
@@ -303,8 +322,7 @@ def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_
     from racer.printing import print_checks
 
     if write_settings:
-        doctor.write_settings(write_settings)
-        rows = [{"check": "settings", "ok": True, "finding": f"Wrote {write_settings}"}]
+        rows = [doctor.write_settings(write_settings)]
     else:
         with simulator(sim, None, load_drone(drone) if drone else None) as (address, _):
             rows = doctor.examine(address)
@@ -368,7 +386,9 @@ def show(name: str, out: Path | None, as_json: bool) -> None:
     save_new(
         lap_picture(shown, f"{shown.name}: {len(shown.gates)} gates, {shown.length_m:.0f} m"), out
     )
-    _report(shown.summary() | {"picture": str(out)}, as_json, lambda _: print(f"Wrote {out}"))
+    _report(
+        shown.summary() | {"picture": str(out)}, as_json, lambda _: print(printable(f"Wrote {out}"))
+    )
 
 
 @track.command("import")
@@ -412,11 +432,13 @@ def _write_track(made: Track, out: Path, as_json: bool) -> None:
 
 
 def main() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"Note: {printable(str(message))}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A redirect on Windows lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli()
     except (RacerError, OSError, UnicodeError) as error:
-        click.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
+        click.echo(f"Error: {printable(' '.join(str(error).splitlines()))}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from offline.api import evaluate as evaluate
+    from offline.api import load_policy as load_policy
     from offline.api import race as race
-    from policies.catalog import load_policy as load_policy
     from policies.drone import Drone as Drone
     from policies.policy import View as View
     from tracks.errors import RacerError as RacerError
@@ -17,9 +17,8 @@ if TYPE_CHECKING:
     from tracks.track import Track as Track
 
 _HOMES = {
-    **dict.fromkeys(("evaluate", "race"), "offline.api"),
+    **dict.fromkeys(("evaluate", "load_policy", "race"), "offline.api"),
     **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
-    "load_policy": "policies.catalog",
     "Drone": "policies.drone",
     "View": "policies.policy",
     "RacerError": "tracks.errors",

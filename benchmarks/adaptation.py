@@ -50,7 +50,9 @@ def record(folder: Path, track, drone) -> None:
 
 
 def row(folder: Path, method: str, policy: str, predicted: float) -> str:
-    [true] = on_true_drone(folder, "evaluate", "--policy", policy, "--races", TRUE_RACES, "--gap")
+    [true] = on_true_drone(
+        folder, "evaluate", "--policy", policy, "--races", TRUE_RACES, "--gap", "--recovery"
+    )
     lap = f"{true['time_s_mean']:.2f} | {true['time_s_mean'] / true['optimum_s'] - 1:.1%}"
     actual = 1 - true["clean"] / TRUE_RACES
     return f"| {folder.name} | {method} | {predicted:.2%} | {actual:.2%} | {lap} |"

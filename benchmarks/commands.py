@@ -67,6 +67,7 @@ def main() -> None:
         def timed(*args: object) -> float:
             shutil.rmtree(folder / "out", ignore_errors=True)
             (folder / "out.file").unlink(missing_ok=True)
+            (folder / "out.png").unlink(missing_ok=True)
             return hjb_racer(*args, folder=folder).wall_s
 
         print_heading("Command", "Time (s)")
@@ -89,7 +90,7 @@ def main() -> None:
                 "track", "generate", "--gates", n, "--out", "out.file"
             ),
             "`track import`": lambda n: timed("track", "import", f"{n}.csv", "--out", "out.file"),
-            "`track show`": lambda n: timed("track", "show", f"{n}.json", "--out", "out.file"),
+            "`track show`": lambda n: timed("track", "show", f"{n}.json", "--out", "out.png"),
             "`race`, to take-off": lambda n: to_take_off_s(folder, "--track", f"{n}.json"),
             "`evaluate`": lambda n: timed("evaluate", "--track", f"{n}.json"),
             "`hjb_racer.evaluate`": lambda n: python(API.format(f"{n}.json")),

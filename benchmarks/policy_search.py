@@ -22,7 +22,7 @@ def measure(history) -> tuple[np.ndarray, np.ndarray]:
     results = run_races(
         LineFollower(np.repeat(history, RACES, axis=0)), [TRACK], len(history) * RACES
     )
-    times = np.where(results.finished, results.time_s, np.nan)
+    times = np.where(results.complete, results.time_s, np.nan)
     return np.nanmean(times.reshape(-1, RACES), axis=1), results.clean.reshape(-1, RACES).mean(
         axis=1
     )

@@ -10,13 +10,19 @@ import numpy as np
 
 from offline.sim.simulator import Simulator
 from policies.attitude import RATE_KP, STEP_S
+from policies.catalog import BEST, enter
 from policies.drone import TICK_S, Drone
+from policies.start_area import OVER_WALLS_M, START_AREA_M
 from racer.adrl.link import AdrlLink
+from racer.adrl.setup import SETTINGS_PLACE
 from racer.adrl.wire import Address, Connection, RefusedError
 from racer.link import Reading
+from racer.loop import fly
 from tracks.courses import Courses
-from tracks.errors import InputError, RacerError
+from tracks.errors import RacerError
 from tracks.jit import Array
+from tracks.track import Track
+from tracks.writing import write_file
 
 _FPV_CAMERA = {
     "CaptureSettings": [{"ImageType": 0, "FOV_Degrees": 90, "Width": 320, "Height": 240}],
@@ -41,19 +47,15 @@ _TEST_INPUTS = [
     ),
     (15, 0, 0, 0, 0.6),
 ]
+_LAUNCH_S = 3.0
 _THRUST_SCALES = np.linspace(0.75, 1.35, 121)
 _CLOSE_THRUST, _CLOSE_RATES = 0.03, 0.3
 
 
-def write_settings(path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            print(json.dumps(SETTINGS, indent=2), file=file)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Move it, or give another path."
-        ) from error
+def write_settings(path: Path) -> dict[str, Any]:
+    """Write the settings.json that ADRL needs, and return a row that says where it belongs."""
+    write_file(path, json.dumps(SETTINGS, indent=2) + "\n")
+    return {"check": "settings", "ok": True, "finding": f"Wrote {path}. {SETTINGS_PLACE}"}
 
 
 def examine(address: Address) -> list[dict[str, Any]]:
@@ -81,7 +83,8 @@ def _checks(address: Address) -> Iterator[tuple[str, bool, str]]:
                 yield (
                     "vehicle",
                     False,
-                    f"No {name} in settings.json. --write-settings makes one that has it.",
+                    f"No {name} in settings.json. --write-settings makes one that has it. "
+                    + SETTINGS_PLACE,
                 )
     with closing(AdrlLink(address)) as link:
         link.survey(None)
@@ -90,7 +93,7 @@ def _checks(address: Address) -> Iterator[tuple[str, bool, str]]:
         yield (
             "link",
             True,
-            f"{1000 * link.feed.delay_s:.1f} ms round trip, clock at {link.feed.clock_rate:.1f}×",
+            f"{1000 * link.feed.delay_s:.1f} ms round trip, clock speed {link.feed.clock_rate:.1f}",
         )
         commands = np.array(
             [row[1:] for row in _TEST_INPUTS for _ in range(int(row[0]))], np.float32
@@ -101,6 +104,36 @@ def _checks(address: Address) -> Iterator[tuple[str, bool, str]]:
             readings.append(link.wait())
         link.prepare()  # back to the pad
         yield from _compare(link.courses, readings, commands)
+        yield "launch", *_try_launches(link, track)
+
+
+def _try_launches(link: AdrlLink, track: Track) -> tuple[bool, str]:
+    """A race leaves the pad low and at once, which the walls of a start box may not allow."""
+    if _launch_is_clear(link, track, 0.0):
+        return True, f"{BEST} leaves the start without touching anything"
+    advice = f"race with --takeoff-height {OVER_WALLS_M:g}"
+    if _launch_is_clear(link, track, OVER_WALLS_M):
+        return False, f"{BEST} hits something beside the pad, so {advice}, which clears it"
+    return False, f"{BEST} hits something beside the pad, even if you {advice}. Try a greater one."
+
+
+def _launch_is_clear(link: AdrlLink, track: Track, takeoff_height_m: float) -> bool:
+    """Fly a race's start until the drone is away from the pads, and put it back on its own."""
+    pad = np.array(track.start.position)
+
+    def is_decided(scores: Array) -> Array:
+        from_pad_m = np.linalg.norm((scores["pos"] - pad)[:, :2], axis=1)
+        return np.asarray((from_pad_m > START_AREA_M) | (scores["collisions"] > 0))
+
+    results = fly(
+        link,
+        enter(BEST).on([track], takeoff_height_m).policy,
+        takeoff_height_m=takeoff_height_m,
+        limit_s=_LAUNCH_S,
+        hopeless=is_decided,
+    )
+    link.prepare()
+    return not results.scores["collisions"][0]
 
 
 def _compare(
@@ -132,7 +165,7 @@ def _compare(
         "thrust",
         bool(abs(_THRUST_SCALES[fit] - 1) <= _CLOSE_THRUST),
         (
-            f"{_THRUST_SCALES[fit]:.3f} × our model's for its mass; "
+            f"{_THRUST_SCALES[fit]:.3f} times our model's for its mass; "
             f"the paths part by {drift[ours]:.2f} m in {flown_s:.1f} s"
         ),
     )

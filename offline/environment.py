@@ -16,6 +16,7 @@ from policies.senses import GATE_SEQUENCE
 from tracks.errors import InputError
 from tracks.files import DEFAULT_TRACK, load_track
 from tracks.jit import Array
+from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 Actions = Literal["thrust", "rates"]
@@ -56,6 +57,7 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         self._by_rates = actions == "rates"
         self._arena: Arena | None = None
         track = track if isinstance(track, Track) else load_track(track)
+        check_raceable(track)
         self._task = RaceTask([track], num_envs, _REWARD, STANDARD, from_pads_only=True)
         self.single_observation_space = _OBSERVATIONS
         self.single_action_space = gym.spaces.Box(-1, 1, (3 + self._by_rates,), np.float32)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from policies.catalog import load_policy
+from policies.catalog import enter
 from policies.drone import ADRL_DRONE, Drone
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
 from racer.race import Entry, race
 from tracks.errors import InputError
 from tracks.files import DEFAULT_TRACK, builtin_name, load_track
+from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 
@@ -25,6 +27,8 @@ def simulator(
             sim and track.isidentifier() and not Path(track).exists()
         )
         track = (builtin_name(track) or track) if is_level else load_track(track)
+    if isinstance(track, Track):
+        check_raceable(track)
     if sim is not None:
         if drone:
             raise InputError("--drone changes the mock's drone only. Leave out --drone or --sim.")
@@ -44,7 +48,7 @@ def simulator(
 def race_on(
     sim: str | None, track: Track | str | None, drone: Drone | None, entry: Entry
 ) -> dict[str, Any]:
-    load_policy(entry.policy)  # a typo should not wait for a level to load
+    entry = replace(entry, policy=enter(entry.policy))  # A typo should not wait for a level.
     if entry.join and sim is None:
         raise InputError(
             "--join enters a race on a running simulator. Give its address with --sim."

@@ -17,6 +17,7 @@ from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.senses import NEXT_GATE
 from racer.console import hush, progress_bar, say
 from tracks.errors import InputError
+from tracks.plausibility import check_raceable
 
 _SCHEDULE = {"iterations", "minutes", "learning_rate", "resume"}
 _OPTIONS = {
@@ -38,6 +39,8 @@ def train(run: Run) -> Path | None:
     """Returns the checkpoint's path. Under torchrun only the first rank has one, and the stages
     that take seconds run on that rank alone."""
     _check_options(run)
+    if run.track:
+        check_raceable(run.track)
     is_first = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
     if not is_first:
         hush()

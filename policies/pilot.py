@@ -18,7 +18,7 @@ from policies.start_area import (
     holding_height,
     stopping_velocity,
 )
-from policies.transit import height_first, speed_to_hold, thrust_for, transit_velocity
+from policies.transit import flared, height_first, speed_to_hold, thrust_for, transit_velocity
 from policies.trim import TRIM, Cautious, expect, updated_trim
 from tracks.geometry import crossing, is_near, locate, nearby, off_frame, way_to_gate
 from tracks.jit import Array, Record, inlined, kernel
@@ -218,5 +218,7 @@ def _assist(
             wanted = thrust_for(state, kept_clear(goal_vel, state, view.gates, course, index))
         if is_aided or memory.trims_policy:
             wanted = height_first(state, wanted - trim)
+        if finished[i]:
+            wanted = flared(state, wanted)
         expect(memory.trim, state, wanted)
         put(thrust[i], wanted)

@@ -29,6 +29,14 @@ class Senses:
     """(N, size) float32 inputs, each of order one."""
     covers: Callable[[View], Array]
 
+    def __reduce__(self) -> tuple[Callable[[str], "Senses"], tuple[str]]:
+        """Pickle by name, since the functions are compiled."""
+        return _senses_named, (self.name,)
+
+
+def _senses_named(name: str) -> Senses:
+    return LINE if name == LINE.name else SENSES[name]
+
 
 def to_thrust(view: View, actions: Array) -> Array:
     """An action is thrust beyond hover, in the gate's heading frame, in units of full thrust."""

@@ -4,25 +4,22 @@ ADRL's two pads are 1.5 m apart, inside a box that is open at the top. A drone m
 the other pad, and the box's walls may stay up. No call reports either.
 """
 
-import math
-
 from policies.avoidance import braking_path
 from tracks.jit import Record, inlined
-from tracks.vectors import Vec, as_vec, clip, cross, dot, limit, norm, unit, vec
+from tracks.vectors import Vec, as_vec, clip, dot, limit, norm, vec
 
 START_AREA_M = 3.5
 """The other pad and the walls lie within this horizontal distance of ours, with room to spare."""
 OVER_WALLS_M = 1.6
 """A drone this far above its pad clears walls of 1 m."""
 
-_UNDER_CEILING_M = 0.7
+_UNDER_CEILING_M = 1.0
 _CLIMB_PER_M = 4.0
 _CLIMB_M_S = 4.0
 _ARRIVED_M = 0.15
 _OVER_PAD_M = 1.0
 _CENTRING_PER_M = 3.0
 _PASSING_HEIGHT_M = 2.2
-_SWERVE_PER_SPEED = 0.5
 
 
 @inlined
@@ -68,7 +65,7 @@ def climb_velocity(course: Record, pos: Vec, height_m: float) -> Vec:
 def stopping_velocity(course: Record, pos: Vec, vel: Vec) -> Vec:
     """The velocity to ask for after the race: none, unless braking leads into the start area.
 
-    In that case the drone climbs and swerves as it brakes. Touching the parked drone would
+    In that case the drone climbs as it brakes. Touching the parked drone would
     disqualify it, even after its finish.
     """
     to_pad = as_vec(course.pad) - pos
@@ -78,6 +75,4 @@ def stopping_velocity(course: Record, pos: Vec, vel: Vec) -> Vec:
     is_far_below = to_pad.z < -_PASSING_HEIGHT_M
     if passes_by_m > START_AREA_M or is_far_below or to_pad.z > _PASSING_HEIGHT_M:
         return vec(0.0, 0.0, 0.0)
-    side = unit(cross(path, vec(0.0, 0.0, 1.0)))
-    swerve = side * -math.copysign(_SWERVE_PER_SPEED * norm(_flat(vel)), dot(to_pad, side))
-    return holding_height(swerve, course, pos, _PASSING_HEIGHT_M)
+    return holding_height(vec(0.0, 0.0, 0.0), course, pos, _PASSING_HEIGHT_M)

@@ -10,6 +10,9 @@ ENTRY_M = 5.0
 """Transit aims this far in front of the gate."""
 
 _VELOCITY_GAIN = 3.0
+_FLARE_PER_M_S = 0.04
+_STEEPEST_FLARE = 0.6
+"""The tangent of the backward tilt."""
 
 
 @inlined
@@ -28,6 +31,16 @@ def height_first(state: Record, thrust: Vec) -> Vec:
         lift = MAX_THRUST_N
     spare = min(max(MAX_THRUST_N**2 - lift**2, 0.0) ** 0.5, 1.4 * lift)
     return limit(vec(thrust.x, thrust.y, 0.0), spare) + vec(0.0, 0.0, -lift)
+
+
+@inlined
+def flared(state: Record, thrust: Vec) -> Vec:
+    """The thrust for a fast drone that needs all its lift: tilted back, since the air that then
+    meets its underside lifts it more than the tilt costs, and brakes it too."""
+    if -thrust.z < 0.95 * MAX_THRUST_N:
+        return thrust
+    back = limit(vec(state.vel[0], state.vel[1], 0.0) * -_FLARE_PER_M_S, _STEEPEST_FLARE)
+    return unit(unit(thrust) + back) * MAX_THRUST_N
 
 
 @inlined

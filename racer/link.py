@@ -23,6 +23,8 @@ class Reading(NamedTuple):
     """When the hit was, if the link knows: word of it can come after the finish."""
     lag_s: float = 0.0
     """From when the states were true until a command sent now will act, if that is known."""
+    wall_s: float = math.nan
+    """Wall time since the race began, which is what ADRL's own timer counts."""
     disqualified: bool = False
     """Whether the simulator has disqualified the link's drones."""
     ended_s: float = math.inf

@@ -136,7 +136,9 @@ def _statistics_cells(row: dict[str, Any]) -> dict[str, str]:
 
 
 def print_adaptation(result: dict[str, Any]) -> None:
-    lap = f"{result['time_s']:.2f} s" if result["time_s"] else "none is clean"
+    lap = "none is clean"
+    if result["time_s"]:
+        lap = f"{result['time_s']:.2f} s, flown by {flown_by(result)}"
     print_line(f"On {result['sampled_races']} sampled races of {result['track']}:")
     print_line(f"  lap   {lap}")
     print_line(

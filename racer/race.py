@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from policies.catalog import BEST, PolicyChoice, load_policy, name_of, resolve
+from policies.catalog import BEST, Entrant, PolicyChoice, enter
 from policies.drone import at_rest
 from policies.policy import Policy
 from policies.spline import SplinePolicy
 from racer.adrl.link import AdrlLink
 from racer.adrl.setup import rate_gains
 from racer.adrl.wire import Address
+from racer.clearance import least_clearance_m
 from racer.console import progress_bar, say
 from racer.link import Reading
 from racer.loop import TIME_LIMIT_S, Step, fly, rehearse
 from racer.record import RecordWriter
-from racer.results import Results
+from racer.results import Ending, Results
 from racer.viewer import viewing
 from tracks.courses import pack
 from tracks.errors import InputError, RacerError
@@ -28,6 +29,7 @@ from tracks.track import Track
 
 MAX_DELAY_S = 0.13
 """Of the round trip. It is as far as we have measured races to stay clean."""
+MAX_TAKEOFF_M = 50.0
 _NOTABLE_DELAY_S = 0.01
 
 
@@ -42,11 +44,18 @@ class Entry:
     view: bool = False
     races: int = 1
     time_limit: float = TIME_LIMIT_S
+    takeoff_height: float = 0.0
+    """Transit climbs this many metres over the pad before the policy flies."""
     out: Path = Path("runs")
 
     def __post_init__(self) -> None:
-        if (self.tier, self.vehicle) == (2, "drone_2"):
-            raise InputError("Tier 2 disqualifies drone_2 at the start. Race drone_1.")
+        if self.tier != 1:
+            raise InputError(
+                f"Tier {self.tier} must find the gates with the camera, which hjb-racer cannot do. "
+                "Race tier 1, which runs on any level."
+            )
+        if not 0 <= self.takeoff_height <= MAX_TAKEOFF_M:
+            raise InputError(f"The take-off height must be from 0 to {MAX_TAKEOFF_M:g} m.")
         if self.join and self.races > 1:
             raise InputError("With --join the other client starts each race. Leave out --races.")
 
@@ -54,25 +63,28 @@ class Entry:
 def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str, Any]:
     """`wanted` is a level to load, or a track whose floor and ceiling go with the gates already
     there, or None for those gates as they are. Returns what `race --json` prints."""
+    entrant = enter(entry.policy)
+    if entry.takeoff_height and isinstance(entrant.policy, SplinePolicy):
+        raise InputError(f"{entrant.name} plans its own take-off. Leave out --takeoff-height.")
     with (
-        closing(AdrlLink(address, entry.vehicle, entry.tier, entry.join)) as link,
+        closing(AdrlLink(address, entry.vehicle, entry.join)) as link,
         viewing(address, entry.vehicle) if entry.view else nullcontext(),
     ):
         say(f"Connected to {address}; reading the level")
         if entry.join:
-            _warm_up(entry.policy)
-            say("Waiting for another client to start the race")
+            _warm_up(entrant)
+            say("Waiting for another client to start a race")
         link.survey(wanted)
         track = link.prepare()
-        choice, gates = resolve(entry.policy, track), len(track.gates)
-        policy, name = load_policy(choice), name_of(choice)
-        link.for_splines = isinstance(policy, SplinePolicy)
+        chosen = entrant.on([track], entry.takeoff_height)
+        gates = len(track.gates)
+        link.for_splines = isinstance(chosen.policy, SplinePolicy)
         if not link.for_splines:
             _check_delay(link.feed.delay_s)
-        chosen = name if choice is entry.policy else f"{entry.policy} chose {name}, which"
-        say(f"{chosen} races {track.name}: {gates} gates, {track.length_m:.0f} m")
+        who = f"{BEST} chose {chosen.name}, which" if entrant.specialists else chosen.name
+        say(f"{who} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
-        flown: list[tuple[Results, str]] = []
+        flown: list[tuple[Results, dict[str, Any]]] = []
         with progress_bar("race", gates * entry.races, timed=entry.races > 1) as update:
 
             def show(step: Step) -> None:
@@ -83,17 +95,17 @@ def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str
             while len(flown) < entry.races:
                 track = link.prepare() if flown else track
                 record = RecordWriter(
-                    entry.out, track, name, entry.vehicle, rate_gains(link.for_splines)
+                    entry.out, track, chosen.name, entry.vehicle, rate_gains(link.for_splines)
                 )
-                flown.append((_fly_once(link, policy, entry, record, show), str(record.path)))
+                flown.append(_fly_once(link, chosen.policy, entry, record, show))
 
-    each = [
-        {**r.summary(0), "policy": name, "track": track.name, "record": path} for r, path in flown
-    ]
+    about = {"policy": chosen.name, "track": track.name}
+    each = [summary | about for _, summary in flown]
     if entry.races == 1:
         return each[0]
     together = Results.join([results for results, _ in flown])
-    return {"policy": name, "track": track.name, **together.statistics(), "results": each}
+    disqualified = int((together.endings == Ending.DISQUALIFIED).sum())
+    return {**about, **together.statistics(), "disqualified": disqualified, "results": each}
 
 
 def _fly_once(
@@ -102,24 +114,53 @@ def _fly_once(
     entry: Entry,
     record: RecordWriter,
     show: Callable[[Step], None],
-) -> Results:
+) -> tuple[Results, dict[str, Any]]:
+    readings: list[Reading] = []
+    next_gates: list[int] = []
+
     def watch(step: Step) -> None:
         record.add(step)
         show(step)
+        readings.append(step.reading)
+        next_gates.append(int(step.scores["next_gate"][0]))
 
     kept = f"The flight so far is in {record.path}"
-    with closing(record):
-        try:
-            results = fly(link, policy, limit_s=entry.time_limit, stop=True, watch=watch)
-        except RacerError as error:
-            raise RacerError(f"{error} {kept}") from error
-        except KeyboardInterrupt:
-            link.hand_back()
-            raise RacerError(
-                f"Interrupted. The drone was stopped and control handed back. {kept}"
-            ) from None
-        record.finish(results.summary(0))
-    return results
+    try:
+        with closing(record):
+            results = fly(
+                link,
+                policy,
+                takeoff_height_m=entry.takeoff_height,
+                limit_s=entry.time_limit,
+                stop=True,
+                watch=watch,
+            )
+            summary = results.summary(0)
+            flown = [reading for reading in readings if reading.time_s < reading.ended_s]
+            path = np.array([reading.states["pos"][0] for reading in flown])
+            clearance_m = least_clearance_m(link.courses, path, np.array(next_gates))
+            summary |= {
+                "tier": entry.tier,
+                "wall_time_s": _wall_time_s(readings, summary["time_s"]),
+                "min_clearance_m": 0.0 if summary["collisions"] else round(clearance_m, 3),
+            }
+            record.finish(summary)
+    except RacerError as error:
+        raise RacerError(f"{error} {kept}") from error
+    except KeyboardInterrupt:
+        link.hand_back()
+        raise RacerError(
+            f"Interrupted. The drone was stopped and control handed back. {kept}"
+        ) from None
+    return results, summary | {"record": str(record.path)}
+
+
+def _wall_time_s(readings: list[Reading], time_s: float | None) -> float | None:
+    """What a wall clock showed at that simulated time."""
+    if time_s is None:
+        return None
+    times_s, walls_s = np.array([(reading.time_s, reading.wall_s) for reading in readings]).T
+    return round(float(np.interp(time_s, times_s, walls_s)), 3)
 
 
 def _check_delay(delay_s: float) -> None:
@@ -133,10 +174,10 @@ def _check_delay(delay_s: float) -> None:
         say(f"{trip}; predicting that far ahead")
 
 
-def _warm_up(name: PolicyChoice) -> None:
+def _warm_up(entrant: Entrant) -> None:
     """A joined race's clock is already running when the gates are read."""
     reading = Reading(0.0, at_rest(np.zeros((1, 3))), np.array([False]))
-    rehearse(pack([load_track()]), reading, load_policy(name))
+    rehearse(pack([load_track()]), reading, entrant.policy)
 
 
 def _progress_note(step: Step, gates: int) -> str:

@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from policies.catalog import SHIPPED
-from tracks.files import load_track
+from tracks.files import load_track, save_track
 from tracks.matching import fits_within
 
 
@@ -36,7 +37,7 @@ def test_training_makes_checkpoints_that_fly_and_overwrites_none(hjb_racer, tmp_
     command = ("train", "hjb-rl", "--out", "run", "--iterations", 2, "--json")
     checkpoint = json.loads(hjb_racer(*command).stdout)["checkpoint"]
     [row] = json.loads(hjb_racer("evaluate", "--policy", checkpoint, "--races", 5, "--json").stdout)
-    assert row["finished"] == 5
+    assert (row["complete"], row["recovery_share"]) == (5, 0)
     again = hjb_racer(*command)
     assert (again.returncode, "exists" in again.stderr) == (2, True)
 
@@ -47,6 +48,12 @@ def test_training_makes_checkpoints_that_fly_and_overwrites_none(hjb_racer, tmp_
         ("race --sim 127.0.0.1:{port}", 1, "No simulator at 127.0.0.1"),
         ("race --sim 127.0.0.1:many", 2, "not an address"),
         ("train hjb --out run --iterations 3", 2, "hjb takes no --iterations, which is for sl"),
+        ("race --tier 2", 2, "must find the gates with the camera"),
+        ("race --tier 3", 2, "must find the gates with the camera"),
+        ("race --policy spline --takeoff-height 2", 2, "plans its own take-off"),
+        ("evaluate --random-tracks 100000 --races 11", 2, "over the limit"),
+        ("evaluate --track sunk.json", 2, "gate 1"),
+        ("race --track sunk.json", 2, "gate 1"),
         ("race --track Moon", 2, "Unknown track 'Moon'"),
         ("race --policy hbj", 2, "Unknown policy 'hbj'"),
         ("race --policy broken.json", 2, "not a checkpoint"),
@@ -56,9 +63,41 @@ def test_training_makes_checkpoints_that_fly_and_overwrites_none(hjb_racer, tmp_
 )
 def test_a_mistake_gets_one_line(hjb_racer, tmp_path, dead_port, args, status, cause):
     (tmp_path / "broken.json").write_text('{"mass": ')
+    sunk = {"start": {"position": [0, 0, -0.5]}, "floor_z": 0, "gates": [{"position": [0, 6, 0]}]}
+    (tmp_path / "sunk.json").write_text(json.dumps(sunk))
     done = hjb_racer(*args.format(port=dead_port).split())
     [line] = done.stderr.splitlines()
     assert (done.returncode, done.stdout, cause in line) == (status, "", True)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        "evaluate --delay-ms nan",
+        "race --time-limit nan",
+        "race --takeoff-height nan",
+        "sim --clock-speed nan",
+        "train quick --out run --minutes inf",
+        "train hjb --out run --grid nan",
+    ],
+)
+def test_a_number_that_is_not_finite_is_refused(hjb_racer, args):
+    done = hjb_racer(*args.split())
+    assert (done.returncode, "is not a finite number" in done.stderr) == (2, True)
+
+
+def test_an_escape_in_a_tracks_name_never_reaches_the_terminal(hjb_racer, sprint, tmp_path):
+    save_track(replace(sprint, name="a\x1b[2Jb"), tmp_path / "t.json")
+    for command in ("race", "evaluate --policy lookahead-Soccer_Field_Easy", "optimum"):
+        done = hjb_racer(*command.split(), "--track", "t.json")
+        assert "\x1b" not in done.stdout + done.stderr
+        assert r"a\x1b[2Jb" in done.stdout + done.stderr
+
+
+def test_doctor_runs_when_its_output_is_redirected_to_ascii(hjb_racer, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = hjb_racer("doctor")
+    assert (done.returncode, done.stdout.splitlines()[-1].split()[:2]) == (0, ["ok", "launch"])
 
 
 def test_racing_does_not_import_torch_and_help_does_not_import_numba():

@@ -30,7 +30,7 @@ def test_the_environment_passes_gymnasiums_checks(actions):
 
 
 def test_the_shipped_network_finishes_the_vector_environment():
-    env, policy = gym.make_vec("hjb_racer:HjbRacer-v0", 8), api.load_policy("lookahead")
+    env, policy = gym.make_vec("hjb_racer:HjbRacer-v0", 8), api.load_policy("lookahead").policy
     seen, finishes = env.reset(seed=0)[0], np.zeros(8)
     for _ in range(300):
         seen, _, _, _, info = env.step(policy.actions(seen) / 1.6)

@@ -64,14 +64,14 @@ class _Style(NamedTuple):
 
 
 def random_tracks(
-    count: int, seed: int = 0, stream: int = EVALUATION, gates: int | None = None
+    count: int, seed: int = 0, stream: int = EVALUATION, gates: int | None = None, first: int = 0
 ) -> list[Track]:
-    """A longer list starts with the shorter one."""
+    """Return `count` tracks of the seed's endless sequence, from number `first` on."""
     return [
         replace(
             random_track(np.random.default_rng([stream, seed, n]), gates), name=f"random-{seed}-{n}"
         )
-        for n in range(count)
+        for n in range(first, first + count)
     ]
 
 

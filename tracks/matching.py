@@ -9,9 +9,10 @@ import numpy as np
 from tracks.courses import pack_gates
 from tracks.errors import InputError
 from tracks.files import BUILTIN, load_track
+from tracks.jit import Array
 from tracks.track import PAD_OVER_FLOOR_M, Track
 
-_SAME_PLACE_M = 0.1
+SAME_PLACE_M = 0.1
 _SAME_AXIS_COSINE = math.cos(math.radians(5))
 _SAME_PAD_HEIGHT_M = 0.5
 _LEVEL_COURSE_M = 2.0
@@ -19,16 +20,24 @@ _LEVEL_COURSE_M = 2.0
 
 def same_centres(one: Track, other: Track) -> bool:
     return len(one.gates) == len(other.gates) and all(
-        math.dist(a.position, b.position) <= _SAME_PLACE_M
+        math.dist(a.position, b.position) <= SAME_PLACE_M
         for a, b in zip(one.gates, other.gates, strict=True)
     )
 
 
 def fits_within(tuned: Track, raced: Track) -> bool:
     """Whether a line through the gates of `tuned` also goes through those of `raced`."""
-    if not same_centres(tuned, raced):
+    return len(tuned.gates) == len(raced.gates) and packed_gates_fit(
+        pack_gates(tuned.gates), pack_gates(raced.gates)
+    )
+
+
+def packed_gates_fit(ours: Array, theirs: Array) -> bool:
+    """The same as `fits_within`, for two arrays of `GATE`s."""
+    if len(ours) != len(theirs):
         return False
-    ours, theirs = pack_gates(tuned.gates), pack_gates(raced.gates)
+    if np.linalg.norm(ours["centre"] - theirs["centre"], axis=1).max() > SAME_PLACE_M:
+        return False
     cosines = [(ours[axis] * theirs[axis]).sum(axis=1) for axis in ("across", "normal", "down")]
     shrunk = (ours["half_size"] - theirs["half_size"])[:, ::2]
     return bool(np.min(cosines) >= _SAME_AXIS_COSINE and shrunk.max() < 1e-4)

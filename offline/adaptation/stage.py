@@ -24,6 +24,7 @@ from racer.console import progress_bar, say
 from racer.record import Recording, opened, parse_record
 from tracks.errors import InputError, RacerError
 from tracks.matching import same_centres
+from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 _SAME_DRONE_M_S2 = 0.25
@@ -54,6 +55,7 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
         )
     records = [_read(path) for path in {path.resolve(): path for path in paths}.values()]
     track = options.track or _track_of(records)
+    check_raceable(track)
     actor = _actor(str(resolve(options.policy, track)))
     run = Run(
         "adapt", options.out, options.seed, track, options.policy, options.iterations,

@@ -64,7 +64,9 @@ async def dispatch(world: World, method: str, args: list[object]) -> tuple[str |
 
 
 def _forms(world: World, method: str) -> dict[int, _Call]:
-    """Builds of ADRL differ in these two calls."""
+    """Builds of ADRL differ in these calls."""
+    if method in ("simGetDisqualified", "simGetLastGatePassed") and world.has(Quirk.NO_RACE_STATUS):
+        return {}
     if method == "simGetObjectScaleInternal" and world.has(Quirk.NO_INTERNAL_SCALE):
         return {}
     if method == "simGetObjectPose" and world.has(Quirk.ONE_ARGUMENT_POSE):

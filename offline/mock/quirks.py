@@ -18,11 +18,16 @@ class Quirk(StrEnum):
     FINISH_TELEPORT = "finish-teleport"
     LAGGING_CLOCK = "lagging-clock"
     LATE_PASSES = "late-passes"
+    START_BOX = "start-box"
+    DEAD_STOPS = "dead-stops"
+    BAD_RELOAD = "bad-reload"
+    NO_RACE_STATUS = "no-race-status"
+    WITHHELD_POSES = "withheld-poses"
     HANGING_RESET = "hanging-reset"
     NO_VEHICLES = "no-vehicles"
 
 
-FATAL = frozenset({Quirk.HANGING_RESET, Quirk.NO_VEHICLES})
+FATAL = frozenset({Quirk.WITHHELD_POSES, Quirk.HANGING_RESET, Quirk.NO_VEHICLES})
 """No race is possible under these."""
 
 

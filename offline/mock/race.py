@@ -7,9 +7,10 @@ from offline.mock.race_log import RaceLog
 from offline.mock.vehicle import VEHICLES
 from racer.adrl.structs import NO_GATE_YET
 from racer.link import Reading
-from racer.loop import TIME_LIMIT_S, view_of
+from racer.loop import TIME_LIMIT_S
 from racer.referee import Referee
 from tracks.courses import Courses
+from tracks.jit import Array
 
 _COLLIDING_M = 0.3
 
@@ -31,6 +32,8 @@ class Race:
             [False, tier == 2 or Quirk.FINISH_TELEPORT in quirks],
         )
         self._reports_late = Quirk.LATE_PASSES in quirks
+        self._ends_at_first_gate = Quirk.BAD_RELOAD in quirks
+        self._frames = 0
 
     def frame(self, reading: Reading) -> bool:
         """Returns whether the race is over."""
@@ -41,9 +44,15 @@ class Race:
             scores["pos"][drone], reading.touched[drone] = reading.states["pos"][drone], False
         before = scores["next_gate"].tolist()
         self.referee.judge(reading)
-        self.last_gates = [
-            gate - 1 if gate else NO_GATE_YET for gate in scores["next_gate"].tolist()
-        ]
+        if self._ends_at_first_gate:
+            gates = self.referee.courses.rows["count"]
+            scores["missed"] = np.where(scores["passed"], gates - scores["passed"], 0)
+            scores["next_gate"] = scores["passed"] + scores["missed"]
+        self._frames += 1
+        if self._frames > 1:  # ADRL says −1 for a race's first frame.
+            self.last_gates = [
+                gate - 1 if gate else NO_GATE_YET for gate in scores["next_gate"].tolist()
+            ]
         if self._reports_late and before != scores["next_gate"].tolist():
             self.last_gates = [gate - 1 if gate else NO_GATE_YET for gate in before]
             return False
@@ -61,10 +70,22 @@ class Race:
         self.running = False
 
     def _judge_meeting(self, reading: Reading) -> None:
-        """Of two drones that touch, the one behind is out."""
+        """Of two drones that touch, each that is behind by either of ADRL's measures is out.
+
+        One measure is the last gate's number, in which a drone that has passed none is far ahead.
+        """
         positions = reading.states["pos"]
         if any(self.disqualified) or np.linalg.norm(positions[0] - positions[1]) > _COLLIDING_M:
             return
-        view = view_of(reading.states, self.referee)
-        to_go = np.linalg.norm(view.gates["centre"][view.next_gate] - positions, axis=1)
-        self.disqualified[np.lexsort((-to_go, self.referee.scores["next_gate"]))[0]] = True
+        progress = [self._progress(drone, position) for drone, position in enumerate(positions)]
+        self.disqualified = [
+            self.last_gates[drone] < self.last_gates[other] or progress[drone] < progress[other]
+            for drone, other in ((0, 1), (1, 0))
+        ]
+
+    def _progress(self, drone: int, position: Array) -> float:
+        """ADRL's measure of the way along the present leg: metres flown times the leg's length."""
+        gates, rows = self.referee.courses
+        corners = np.vstack([rows["pad"].mean(axis=0), gates["centre"], gates["centre"][-1]])
+        leg = self.referee.scores["next_gate"][drone]
+        return float((corners[leg + 1] - corners[leg]) @ (position - corners[leg]))

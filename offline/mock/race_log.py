@@ -3,24 +3,24 @@
 import math
 import re
 import zlib
-from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import count
 from pathlib import Path
 
 from racer.referee import PENALTY_S
 from tracks.jit import Record
 from tracks.vectors import Quat, Vec, unrotate, yaw_of
+from tracks.writing import claim_unused
 
 
 class RaceLog:
     def __init__(self, folder: Path, level: str, tier: int, number: int) -> None:
         level, now = "level_" + re.sub(r"\W", "_", level)[:100], datetime.now()
-        folder.mkdir(parents=True, exist_ok=True)
-        while not hasattr(self, "_file"):  # a fast clock can start two races in one second
-            with suppress(FileExistsError):
-                path = folder / f"{now:%d-%m-%Y_%H-%M-%S}_{level}_tier_{tier}_{number}.log"
-                self._file = path.open("x", encoding="utf-8", buffering=1)
-            now += timedelta(seconds=1)
+        # A fast clock can start two races in one second.
+        times = (now + timedelta(seconds=late) for late in count())
+        names = (f"{at:%d-%m-%Y_%H-%M-%S}_{level}_tier_{tier}_{number}.log" for at in times)
+        path = claim_unused(folder / name for name in names)
+        self._file = path.open("w", encoding="utf-8", buffering=1)
         self._checksum = 0
         self._write(f"HEADER Level {level}\nHEADER Tier {tier}\nHEADER RaceNumber {number}\n")
 

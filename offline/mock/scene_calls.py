@@ -25,7 +25,7 @@ _NO_POSE = Pose(Vector.of([math.nan] * 3), Quaternion.of([math.nan] * 4))
 async def next_frame(world: World) -> None:
     """Calls that touch the scene wait for the game thread."""
     frame_s = _FRAME_S / world.options.clock_speed
-    await asyncio.sleep(frame_s - time.monotonic() % frame_s)
+    await asyncio.sleep(frame_s - time.perf_counter() % frame_s)
     world.catch_up()
 
 
@@ -43,10 +43,9 @@ async def version(world: World) -> int:
 async def load_level(world: World, name: str) -> bool:
     """As in ADRL, a bad name also gives true, and the level stays."""
     await asyncio.sleep(_LEVEL_LOAD_S / world.options.clock_speed)
-    if name == world.served.name:
-        world.load(world.served)
-    elif name in BUILTIN:
-        world.load(load_track(name))
+    if name == world.served.name or name in BUILTIN:
+        world.reloads = world.reloads + 1 if name == world.track.name else 0
+        world.load(world.served if name == world.served.name else load_track(name))
     return True
 
 
@@ -62,7 +61,7 @@ async def reset(world: World) -> None:
 @rpc("simResetRace")
 async def reset_race(world: World) -> None:
     await next_frame(world)
-    world.end_race(swap_pads=False)
+    world.reset_race()
 
 
 @rpc("simStartRace")
@@ -109,7 +108,7 @@ async def list_objects(world: World, pattern: str) -> list[str]:
     await next_frame(world)
     gates = list(world.gate_numbers)
     if world.has(Quirk.SLOW_LEVEL):  # none at first, then a few, then all
-        loading_s = time.monotonic() - world.loaded_at
+        loading_s = time.perf_counter() - world.loaded_at
         gates = gates[: int(len(gates) * min(max(loading_s - 0.6, 0) / 0.2, 1))]
     strays = ("GateSpawner", "Gate_Banner_2") if world.has(Quirk.STRAY_ACTORS) else ()
     return [name for name in (*gates, *strays, *VEHICLES) if re.fullmatch(pattern, name)]
@@ -124,7 +123,8 @@ async def object_pose(world: World, name: str, add_noise: bool) -> Pose:
         return Pose(Vector.of(vehicle.get("pos")), Quaternion.of(vehicle.get("quat")))
     if name not in world.gate_numbers:
         return _NO_POSE
-    gate = (world.noisy_gates if add_noise else world.track.gates)[world.gate_numbers[name]]
+    is_noisy = add_noise or world.has(Quirk.WITHHELD_POSES)
+    gate = (world.noisy_gates if is_noisy else world.gates)[world.gate_numbers[name]]
     return Pose(Vector.of(gate.position), Quaternion.of(gate.orientation_wxyz))
 
 
@@ -135,7 +135,7 @@ async def object_scale(world: World, name: str) -> Vector:
         return Vector.of(world.rng.choice([0, math.nan, -1e30, 6e8], 3))
     if name not in world.gate_numbers:
         return Vector(1.0, 1.0, 1.0) if name in VEHICLES else Vector()
-    gate = world.track.gates[world.gate_numbers[name]]
+    gate = world.gates[world.gate_numbers[name]]
     return Vector(gate.width / OPENING_M, gate.depth / DEPTH_M, gate.height / OPENING_M)
 
 
@@ -153,7 +153,7 @@ def place(vehicle: Vehicle, position: ArrayLike, pose: Pose) -> None:
 
 def _change_gate(world: World, name: str, **changes: Any) -> bool:
     if (number := world.gate_numbers.get(name)) is not None:
-        world.change_gate(number, replace(world.track.gates[number], **changes))
+        world.change_gate(number, replace(world.gates[number], **changes))
     return number is not None
 
 

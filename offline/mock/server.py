@@ -18,6 +18,7 @@ from offline.mock.world import World
 from offline.sim.slow_link import STALL_EVERY_S
 from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
 from tracks.errors import RacerError
+from tracks.text import printable
 
 LOOPBACK = Address("127.0.0.1", 0)
 """Port 0 is any free one."""
@@ -41,7 +42,7 @@ class _Server:
             self._world.catch_up()
             await asyncio.sleep(_CLOCK_PERIOD_S)
         server.close()
-        self._world.end_race(swap_pads=False)  # closes its log
+        self._world.reset_race()  # closes its log
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Anything that is not a request ends this connection, and no other."""
@@ -86,10 +87,10 @@ class _Server:
         """Half of the round trip. The lock keeps one connection's messages in order."""
         if network := self._world.options.network:
             speed = self._world.options.clock_speed
-            due_s = time.monotonic() * speed + network.delays_s(self._world.rng, 1)[0] / 2
+            due_s = time.perf_counter() * speed + network.delays_s(self._world.rng, 1)[0] / 2
             due_s += max(network.stall_ms / 1000 - due_s % STALL_EVERY_S, 0)
             async with lane:
-                await asyncio.sleep(due_s / speed - time.monotonic())
+                await asyncio.sleep(due_s / speed - time.perf_counter())
 
 
 def _parse(message: object) -> tuple[int | None, str, list[object]]:
@@ -122,6 +123,7 @@ def serving(world: World, address: Address = LOOPBACK) -> Iterator[Address]:
 
 def serve_until_interrupted(world: World, address: Address) -> None:
     with serving(world, address) as bound, suppress(KeyboardInterrupt):
-        print(f"Mock ADRL serves {world.track.name} on {bound}. Ctrl-C stops it.", flush=True)
+        name = printable(world.track.name)
+        print(f"Mock ADRL serves {name} on {bound}. Ctrl-C stops it.", flush=True)
         while True:
             time.sleep(1)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from offline.sim.block import ROTOR_FIELDS
+from offline.sim.contacts import RESTITUTION
 from offline.sim.simulator import Simulator
 from offline.sim.spline_tracker import SplineTracker
 from policies.attitude import STEP_TICKS
@@ -19,6 +20,7 @@ from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M
 
 VEHICLES = ("drone_1", "drone_2")
+_DEAD_STOP_M_S = 6.0
 
 Motion: TypeAlias = Generator[None, None, bool]
 """A motion command. It sets a goal, yields for one command period, and so on; then it replies."""
@@ -124,6 +126,14 @@ class Vehicle:
         elif self.collision.has_collided:
             self.collision = replace(self.collision, has_collided=False)
         return hit
+
+    def stop_dead_if_fast(self) -> None:
+        """After a fast hit, ADRL may cancel the command and reset the drone where it is."""
+        rebound = self.get("vel") @ self.get("contact_normal")
+        if rebound > RESTITUTION * _DEAD_STOP_M_S:
+            self.cancel()
+            for field in ("vel", "rates", *ROTOR_FIELDS):
+                self.set(field, 0)
 
     def kinematics(self) -> Kinematics:
         motion = (Vector.of(self.get(field)) for field in ("vel", "rates", "acc", "spin_up"))

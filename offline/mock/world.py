@@ -4,6 +4,7 @@ import math
 import random
 import time
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,21 +13,22 @@ from offline.mock.options import Options
 from offline.mock.quirks import Quirk
 from offline.mock.race import Race
 from offline.mock.race_log import RaceLog
+from offline.mock.start_box import PADS_APART_M, with_start_box
 from offline.mock.vehicle import VEHICLES, Vehicle
 from offline.sim.simulator import Simulator, on_pads
 from policies.drone import TICK_S, Drone
 from racer.adrl.structs import Quaternion, Vector
 from racer.link import Reading
-from tracks.courses import Courses, pack
+from tracks.courses import Courses, pack, pack_gates
 from tracks.track import Gate, Track
 
 FRAME_TICKS = 5
 """The game finds contacts and passes once a frame, which is about this long."""
-_PADS_APART_M = 1.5
 _NOISE_M = 3.0
 _LONGEST_CATCH_UP_S = 0.02
 """A longer stall is lost, not made up: ADRL's clock also lags under load."""
-_TICK_NS = round(TICK_S * 1e9)
+_TICK_NS = 3_000_064
+"""ADRL's timestamps gain this much in a tick, which is not quite 3 ms."""
 
 
 class World:
@@ -38,6 +40,8 @@ class World:
         self.vehicles = {n: Vehicle(n, self.sim, i, self.origin) for i, n in enumerate(VEHICLES)}
         self._ticks, self._launch_ns, self.rng = 0, time.time_ns(), np.random.default_rng(0)
         self.race: Race | None = None
+        self.reloads = 0
+        """How often in a row the level that was there has been loaded again."""
         self.load(track)
 
         # Compile now, so that no client waits for it.
@@ -48,7 +52,7 @@ class World:
         self.load(track)
         if self.has(Quirk.LEFTOVER_STATE):
             self._leave_a_mess()
-        self.logging, self._owed_s, self._caught_up_at = True, 0.0, time.monotonic()
+        self.logging, self._owed_s, self._caught_up_at = True, 0.0, time.perf_counter()
 
     @property
     def time_ns(self) -> int:
@@ -75,39 +79,62 @@ class World:
     def load(self, track: Track) -> None:
         if self.race:
             self.race.end()
-        self.track, self.sim.courses, self.race, self._heat = track, _two_pads(track), None, 0
+        self.track = track
+        self.gates = list(track.gates)
+        self.race = None
+        self._is_second_heat = False
+        self._pads_are_swapped = False
+        self._courses = _two_pads(track)
+        self._update_solids()
         self.gate_numbers = _named(len(track.gates), self.options.padded_names)
-        self.noisy_gates, self.loaded_at = track.gates, time.monotonic()
+        self.loaded_at = time.perf_counter()
+        self.noisy_gates = track.gates
+        if self.has(Quirk.WITHHELD_POSES):
+            self.noisy_gates = tuple(map(self._noisy, track.gates))
         for vehicle in self.vehicles.values():
             vehicle.reset()
 
     def change_gate(self, number: int, gate: Gate) -> None:
-        gates = (*self.track.gates[:number], gate, *self.track.gates[number + 1 :])
-        self.track = replace(self.track, gates=gates)
-        self.sim.courses.gates[:] = pack([self.track]).gates
+        """A script may put a gate anywhere, even where a track file could not."""
+        self.gates[number] = gate
+        self._courses.gates[:] = pack_gates(self.gates)
+        self._update_solids()
+
+    def _update_solids(self) -> None:
+        """Give the physics what there is to hit, which may be more than the referee's gates."""
+        has_walls = self.has(Quirk.START_BOX)
+        self.sim.courses = with_start_box(self._courses) if has_walls else self._courses
         self.sim.set("room", 0)
 
     def start_race(self, tier: int) -> None:
         if self.race and self.race.running:
             return
         self._put_on_pads()
-        self._race_ticks, self.noisy_gates = self._ticks, tuple(map(self._noisy, self.track.gates))
+        self._race_ticks, self.noisy_gates = self._ticks, tuple(map(self._noisy, self.gates))
         folder = self.options.logs if self.logging else None
-        log = RaceLog(folder, self.track.name, tier, self._heat + 1) if folder else None
-        self.race = Race(
-            self.sim.courses, self._reading([False] * len(VEHICLES)), tier, log, self.options.quirks
-        )
+        heat = 1 + self._is_second_heat
+        log = RaceLog(folder, self.track.name, tier, heat) if folder else None
+        first = self._reading([False] * len(VEHICLES))
+        quirks = self.options.quirks
+        if self.reloads % 2 or not self.reloads:  # It shows on every second reload.
+            quirks -= {Quirk.BAD_RELOAD}
+        self.race = Race(self._courses, first, tier, log, quirks)
 
-    def end_race(self, swap_pads: bool) -> None:
-        """ADRL swaps the pads after a race that runs to its end, and a reset undoes that."""
+    def reset_race(self) -> None:
+        """ADRL places the drones before it resets its count of heats, so swapped pads stay."""
+        self._end_race()
+        self._is_second_heat = False
+
+    def _end_race(self) -> None:
         if self.race:
             self.race.end()
-        self._heat = 1 - self._heat if swap_pads else 0
+        self._pads_are_swapped = self._is_second_heat
         self._put_on_pads()
 
     def _put_on_pads(self) -> None:
         pads = _two_pads(self.track).rows
-        self.sim.courses.rows[:] = pads[::-1] if self._heat else pads
+        self._courses.rows[:] = pads[::-1] if self._pads_are_swapped else pads
+        self._update_solids()
         for vehicle, pad in zip(
             self.vehicles.values(), on_pads(self.sim.courses.rows), strict=True
         ):
@@ -125,7 +152,7 @@ class World:
 
     def catch_up(self) -> None:
         """Run the physics up to the wall clock."""
-        now = time.monotonic()
+        now = time.perf_counter()
         if not self.paused:
             elapsed = min(now - self._caught_up_at, _LONGEST_CATCH_UP_S)
             if self.has(Quirk.LAGGING_CLOCK):
@@ -148,8 +175,12 @@ class World:
 
     def _frame(self) -> None:
         touched = [vehicle.notice_contact(self.time_ns) for vehicle in self.vehicles.values()]
+        if self.has(Quirk.DEAD_STOPS):
+            for vehicle in compress(self.vehicles.values(), touched):
+                vehicle.stop_dead_if_fast()
         if self.race and self.race.running and self.race.frame(self._reading(touched)):
-            self.end_race(swap_pads=True)
+            self._is_second_heat = not self._is_second_heat
+            self._end_race()
 
     def _reading(self, touched: list[bool]) -> Reading:
         time_s = (self._ticks - self._race_ticks) * TICK_S
@@ -160,7 +191,7 @@ def _two_pads(track: Track) -> Courses:
     """drone_2's pad is to the right of drone_1's, as in ADRL's race logs."""
     courses = pack([track]).take(np.zeros(len(VEHICLES), int))
     yaw = courses.rows["yaw"][0]
-    courses.rows["pad"][1, :2] += _PADS_APART_M * np.array([-np.sin(yaw), np.cos(yaw)])
+    courses.rows["pad"][1, :2] += PADS_APART_M * np.array([-np.sin(yaw), np.cos(yaw)])
     return courses
 
 

@@ -17,6 +17,7 @@ from racer.record import RecordWriter
 from racer.referee import SCORE
 from racer.results import Results
 from tracks.jit import Array
+from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 NAME = "optimum"
@@ -24,6 +25,7 @@ NAME = "optimum"
 
 def record_optimum(track: Track, drone: Drone, folder: Path) -> dict[str, Any]:
     """Returns what `optimum --json` prints. A point mass has no rates, so those are zero."""
+    check_raceable(track)
     check_solvable(track)
     check_writable(folder)
     with progress_bar(NAME, len(track.gates), timed=False) as update:

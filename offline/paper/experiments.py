@@ -15,9 +15,9 @@ from racer.loop import fly
 from racer.results import Results
 from tracks.courses import pack
 from tracks.jit import Array
-from tracks.track import Gate, Start, Track
+from tracks.track import Gate, Start, Track, upright
 
-ONE_GATE = Track("one gate", Start((0, 100, 0)), (Gate((0, 0, 0)),))
+ONE_GATE = Track("one gate", Start((0, 100, 0)), (Gate((0, 0, 0), upright(0, 1)),))
 _ONE_GATE_LIMIT_S = 5.0
 _LEAST_VELOCITY, _MOST_VELOCITY = (-5, -5, -5), (5, 15, 5)
 """The paper's ranges, in our axes."""

@@ -8,7 +8,7 @@ from tracks.jit import Array, Record, f32, inlined
 from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
 from tracks.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
 
-_RESTITUTION = 0.55
+RESTITUTION = 0.55
 _FRICTION = 0.5
 _RATES_KEPT = 0.9
 _LANDING_COSINE = 0.75
@@ -56,7 +56,7 @@ def _hit(block: Record, i: int, clear_point: Vec, normal: Vec) -> None:
         _land(block, i, clear_point)
     else:
         into = normal * dot(vel, normal)
-        rebound = (vel - into) * (1 - _FRICTION) - into * _RESTITUTION
+        rebound = (vel - into) * (1 - _FRICTION) - into * RESTITUTION
         _stop_at(block, i, clear_point, rebound, read(block.rates, i) * _RATES_KEPT)
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from tracks.clearance import heights_spanned, is_clear
 from tracks.generator import TRAINING, random_tracks
-from tracks.track import PAD_OVER_FLOOR_M, Track
+from tracks.track import MAX_GATE_SIZE_M, PAD_OVER_FLOOR_M, Track
 
 _LOW_FLOOR_SHARE = 0.25
 _VARIANTS = 256
 _LARGEST_SCALE = 2.0
 _PAD_SHIFT_M = 0.3
+_SIZES = ("width", "height", "depth")
 
 
 def general_pool(count: int, seed: int) -> list[Track]:
@@ -37,7 +38,7 @@ def varied(track: Track, scale: float, lower_m: float) -> Track:
     if (scale, lower_m) == (1, 0):
         return track
     gates = [
-        replace(g, width=g.width * scale, height=g.height * scale, depth=g.depth * scale)
+        replace(g, **{size: min(getattr(g, size) * scale, MAX_GATE_SIZE_M) for size in _SIZES})
         for g in track.gates
     ]
     return replace(

@@ -1,4 +1,7 @@
-"""A drone's state at every control step, paced by the simulator's own clock."""
+"""A drone's state at every control step, paced by the simulator's own clock.
+
+Wall time is read from `perf_counter`, since on Windows `monotonic` moves in steps of 15.6 ms.
+"""
 
 import statistics
 import time
@@ -30,19 +33,24 @@ class StateFeed:
         """Find `clock_rate`, and the round trip's `delay_s` in simulated time."""
         samples: list[tuple[float, float, int]] = []
         while len(samples) < _SAMPLES or samples[-1][0] - samples[0][0] < _SAMPLE_S:
-            asked_at, stamp = time.monotonic(), self.ask().timestamp
-            samples.append((asked_at, time.monotonic() - asked_at, stamp))
+            asked_at, stamp = time.perf_counter(), self.ask().timestamp
+            samples.append((asked_at, time.perf_counter() - asked_at, stamp))
             time.sleep(0.003)
         (first_at, _, first_ns), (last_at, _, last_ns) = samples[0], samples[-1]
         self.clock_rate = max((last_ns - first_ns) / 1e9 / (last_at - first_at), 0.01)
         self.delay_s = statistics.median(trip for _, trip, _ in samples) * self.clock_rate
 
     def begin(self, state: State) -> None:
-        self._state, self._seen_at = state, time.monotonic()
+        self._state, self._seen_at = state, time.perf_counter()
         self._origin_ns, self._due_s, self._asked_at = state.timestamp, 0.0, {}
         self._clock_s, self._clock_at = self.delay_s, self._seen_at
         """A request sent at the second reaches the simulator when its clock shows the first."""
         self.lag_s = self.delay_s
+
+    @property
+    def seen_at(self) -> float:
+        """The wall time at which the latest state arrived."""
+        return self._seen_at
 
     def next(self) -> State:
         return self._wait_for_reply() if self.delay_s < _PROMPT_S else self._take_newest()
@@ -59,10 +67,13 @@ class StateFeed:
             if now - self._seen_at > DEADLINE_S:
                 raise RacerError("The simulator's clock stopped. Unpause or restart it.")
             time.sleep(
-                max(now + min((self._due_s - seen_s) / self.clock_rate, 0.1) - time.monotonic(), 0)
+                max(
+                    now + min((self._due_s - seen_s) / self.clock_rate, 0.1) - time.perf_counter(),
+                    0,
+                )
             )
-            asked_at, self._state = time.monotonic(), self.ask()
-            seen_s, now = self._seconds(self._state), time.monotonic()
+            asked_at, self._state = time.perf_counter(), self.ask()
+            seen_s, now = self._seconds(self._state), time.perf_counter()
             is_stale = not is_stale and now - asked_at > 2 * STEP_S  # held up, so ask once more
         self.clock_rate += (
             2 * _SMOOTHING * ((seen_s - before_s) / (now - self._seen_at) - self.clock_rate)
@@ -74,9 +85,9 @@ class StateFeed:
         return self._clock_s + (at - self._clock_at) * self.clock_rate
 
     def _take_newest(self) -> State:
-        self._due_s = max(self._due_s + STEP_S, self._clock(time.monotonic()))
-        time.sleep(max((self._due_s - self._clock(time.monotonic())) / self.clock_rate, 0))
-        now = time.monotonic()
+        self._due_s = max(self._due_s + STEP_S, self._clock(time.perf_counter()))
+        time.sleep(max((self._due_s - self._clock(time.perf_counter())) / self.clock_rate, 0))
+        now = time.perf_counter()
         self._asked_at[self._connection.send("getMultirotorState", self._vehicle)] = now
         for request, reply in self._connection.receive().items():
             if (asked_at := self._asked_at.pop(request, None)) is not None:

@@ -4,12 +4,15 @@ import math
 import re
 import time
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from racer.adrl.structs import Pose, Vector
 from racer.adrl.wire import Connection, RefusedError
+from racer.console import progress_bar
 from tracks.errors import InputError, RacerError
-from tracks.track import DEPTH_M, DRONE_RADIUS_M, OPENING_M, Gate
+from tracks.files import BUILTIN, load_track
+from tracks.matching import SAME_PLACE_M
+from tracks.track import DEPTH_M, DRONE_RADIUS_M, MAX_GATES, OPENING_M, Gate, Point
 
 LEVELS = (
     "Soccer_Field_Easy",
@@ -23,6 +26,8 @@ _LOAD_DEADLINE_S = 60.0
 _GATES_DEADLINE_S = 10.0
 _POLL_S = 0.25
 _POSE_TRIES = 20
+_QUICKLY_READ_GATES = 50
+_LEAST_NOISE_M = 1.0
 _LEAST_SCALE, _MOST_SCALE = 2 * DRONE_RADIUS_M / OPENING_M, 20.0
 
 
@@ -39,8 +44,8 @@ class Scene:
         name = next((level for level in LEVELS if level.lower() == name.lower()), name)
         before = self.landmarks()
         loaded = self._connection.call("simLoadLevel", name, deadline_s=_LOAD_DEADLINE_S)
-        give_up, earlier = time.monotonic() + _GATES_DEADLINE_S, None
-        while loaded and time.monotonic() < give_up:
+        give_up, earlier = time.perf_counter() + _GATES_DEADLINE_S, None
+        while loaded and time.perf_counter() < give_up:
             if (names := self.gate_names()) and names == earlier:
                 # A bad name may be answered with true, and leave the level as it was.
                 if name in LEVELS or self.landmarks() != before:
@@ -51,6 +56,16 @@ class Scene:
         raise (RacerError if name in LEVELS else InputError)(
             f"The simulator has no level {name!r} with gates. Check that its level files are "
             f"installed, or give a track file or one of {', '.join(LEVELS)}."
+        )
+
+    def shows(self, level: str) -> bool:
+        """Whether that level's gates are there already. Only a built-in one can be recognised."""
+        if level not in BUILTIN:
+            return False
+        known = load_track(level).gates
+        return len(self.gate_names()) == len(known) and all(
+            math.dist(pose.position.xyz, gate.position) <= SAME_PLACE_M
+            for pose, gate in zip(self.landmarks(), (known[0], known[-1]), strict=False)
         )
 
     def landmarks(self) -> list[Pose]:
@@ -69,7 +84,18 @@ class Scene:
         return dict(sorted(names.items()))
 
     def gates(self, names: list[str]) -> tuple[Gate, ...]:
-        poses, scales = [self.pose(name) for name in names], [self._scale(name) for name in names]
+        """Read these gates. Each takes two of the simulator's frames."""
+        if len(names) > MAX_GATES:
+            raise RacerError(f"The level has {len(names)} gates, and the limit is {MAX_GATES}.")
+        poses = []
+        scales = []
+        is_long = len(names) > _QUICKLY_READ_GATES
+        with progress_bar("gates", len(names)) if is_long else nullcontext() as update:
+            for name in names:
+                poses.append(self.pose(name))
+                scales.append(self._scale(name))
+                if update:
+                    update(len(poses), "")
         if None in scales:
             warnings.warn(
                 f"The simulator gave no usable size for {scales.count(None)} of the gates; "
@@ -102,6 +128,17 @@ class Scene:
         raise RacerError(
             f"The simulator keeps giving NaN for the pose of {name}. Reload the level."
         )
+
+    def pose_noise(self, name: str) -> Point | None:
+        """How far the latest race's noise moves a gate, or None if that cannot be told now."""
+        if not self._noise_argument:
+            return None
+        noisy, true = (
+            self._connection.get(Pose, "simGetObjectPose", name, add_noise).position
+            for add_noise in (True, False)
+        )
+        noise = Vector.of(a - b for a, b in zip(noisy.xyz, true.xyz, strict=True)).xyz
+        return noise if math.hypot(*noise) > _LEAST_NOISE_M else None
 
     def _scale(self, name: str) -> Vector | None:
         """Either call may be missing, or disabled, in which case it answers garbage."""

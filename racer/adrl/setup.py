@@ -6,7 +6,7 @@ import time
 from policies.attitude import RATE_KP
 from policies.drone import FIRMWARE_RATE_KP
 from policies.spline import TRACKER_GAINS
-from racer.adrl.structs import NO_GATE_YET, State
+from racer.adrl.structs import State
 from racer.adrl.wire import Connection, RefusedError
 from tracks.errors import RacerError
 
@@ -15,16 +15,25 @@ _STILL = 0.02
 """In m/s and in rad/s."""
 _STILL_FOR_NS = 60_000_000
 _SETTLE_DEADLINE_S = 5.0
+SETTINGS_PLACE = (
+    "ADRL reads the settings.json beside its running executable, and only without one that in "
+    "Documents/AirSim, which OneDrive may have moved."
+)
 
 
-def take_control(connection: Connection, vehicle: str) -> None:
+def is_controlled(connection: Connection, vehicle: str) -> bool:
+    """Whether some client has API control of the vehicle. An unknown vehicle is an error."""
     try:
-        connection.call("enableApiControl", True, vehicle)
+        return bool(connection.call("isApiControlEnabled", vehicle))
     except RefusedError as error:
         raise RacerError(
             f"The simulator has no vehicle {vehicle!r}. Check --vehicle, and that its "
-            "settings.json names drone_1 and drone_2 under Vehicles."
+            f"settings.json names drone_1 and drone_2 under Vehicles. {SETTINGS_PLACE}"
         ) from error
+
+
+def take_control(connection: Connection, vehicle: str) -> None:
+    connection.call("enableApiControl", True, vehicle)
     connection.call("armDisarm", True, vehicle)
 
 
@@ -41,28 +50,23 @@ def set_gains(connection: Connection, vehicle: str, for_splines: bool) -> None:
         connection.call("setTrajectoryTrackerGains", TRACKER_GAINS, vehicle)
 
 
-def wait_for_start(connection: Connection, vehicle: str) -> None:
-    """Until another client starts a race. That is up to a person, so there is no deadline."""
-    while connection.call("simGetLastGatePassed", vehicle) != NO_GATE_YET:
-        time.sleep(0.005)
-
-
 def reset_race(connection: Connection, vehicle: str) -> None:
     """The order matters: `reset` hangs on a running command, and `simResetRace` keeps velocity."""
-    connection.call("simPause", False)
     take_control(connection, vehicle)
     connection.call("cancelLastTask", vehicle)
     time.sleep(_RESET_PAUSE_S)
     connection.call("reset")
     time.sleep(_RESET_PAUSE_S)
+    # After a race that ended by itself, the first of these gives the other drone's pad.
+    connection.call("simResetRace")
     connection.call("simResetRace")
     _wait_until_still(connection, vehicle)
     take_control(connection, vehicle)
 
 
 def _wait_until_still(connection: Connection, vehicle: str) -> None:
-    give_up, moved_ns = time.monotonic() + _SETTLE_DEADLINE_S, None
-    while time.monotonic() < give_up:
+    give_up, moved_ns = time.perf_counter() + _SETTLE_DEADLINE_S, None
+    while time.perf_counter() < give_up:
         state = connection.get(State, "getMultirotorState", vehicle)
         motion = state.kinematics_estimated
         moving = math.hypot(*motion.linear_velocity.xyz, *motion.angular_velocity.xyz) > _STILL

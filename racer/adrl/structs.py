@@ -7,7 +7,7 @@ from msgspec import Struct
 from tracks.track import Orientation, Point
 
 NO_GATE_YET = 65535
-"""What `simGetLastGatePassed` says in a race before the first gate. Outside a race it says -1."""
+"""What `simGetLastGatePassed` says from a race's start until a gate is passed."""
 
 
 class Vector(Struct, frozen=True):

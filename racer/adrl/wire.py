@@ -47,7 +47,9 @@ class Connection:
     def __init__(self, address: Address) -> None:
         self.address = address
         try:
-            self._socket = socket.create_connection(address, DEADLINE_S)
+            # ADRL listens on IPv4, and Windows takes seconds to give up on a name's IPv6 address.
+            host = address.host if ":" in address.host else socket.gethostbyname(address.host)
+            self._socket = socket.create_connection((host, address.port), DEADLINE_S)
         except (OSError, UnicodeError) as error:
             raise RacerError(
                 f"No simulator at {address} ({getattr(error, 'strerror', None) or error}). "
@@ -92,16 +94,16 @@ class Connection:
         return results
 
     def call(self, method: str, *args: object, deadline_s: float = DEADLINE_S) -> Any:
-        request_id, give_up = self.send(method, *args), time.monotonic() + deadline_s
-        while (left := give_up - time.monotonic()) > 0:
+        request_id, give_up = self.send(method, *args), time.perf_counter() + deadline_s
+        while (left := give_up - time.perf_counter()) > 0:
             if request_id in (results := self.receive(left)):
                 return results[request_id]
         raise RacerError(f"The simulator did not answer {method} in {deadline_s:g} s. Restart it.")
 
     def drain(self) -> None:
         """Wait for the replies that are still out, and drop them."""
-        give_up = time.monotonic() + DEADLINE_S
-        while self.unanswered and (left := give_up - time.monotonic()) > 0:
+        give_up = time.perf_counter() + DEADLINE_S
+        while self.unanswered and (left := give_up - time.perf_counter()) > 0:
             self.receive(left)
 
     def get(self, kind: type[Result], method: str, *args: object) -> Result:

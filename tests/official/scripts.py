@@ -73,6 +73,8 @@ def same_actions():
     for gate in client.simListSceneObjects("Gate.*"):
         client.simGetObjectPose(gate)
         client.simGetObjectScaleInternal(gate)
+    client.isApiControlEnabled(name)
+    client.simIsRacerDisqualified(name)
     client.simPause(False)
     client.enableApiControl(name)
     client.arm(name)
@@ -88,7 +90,7 @@ def same_actions():
         client.setAngleRateControllerGains(adrl.AngleRateControllerGains(*axes), name)
     tracker = adrl.TrajectoryTrackerGains(kp_cross_track=5.0, kp_vel_cross_track=3.0)
     client.setTrajectoryTrackerGains(tracker, name)
-    client.simStartRace(2)
+    client.client.call("simStartRace", 1)  # simStartRace(1) would also fly the opponent
     client.simGetLastGatePassed(name)
     # It takes forward, left, up. This is 0.5 right side down, 0.25 nose up and 1 nose right.
     client.moveByAngleRatesThrottleAsync(0.5, -0.25, -1.0, 0.75, 0.05, name).join()

@@ -77,7 +77,7 @@ def test_every_request_of_ours_is_what_the_official_client_sends(serve, soccer, 
     official("same_actions", serve(soccer, clock_speed=4)[0])
     theirs = requests.copy()
     requests.clear()
-    with closing(AdrlLink(serve(soccer, clock_speed=4)[0], tier=2)) as link:
+    with closing(AdrlLink(serve(soccer, clock_speed=4)[0])) as link:
         link.survey("Soccer_Field_Easy")
         for link.for_splines in (False, True):
             link.prepare()
@@ -89,5 +89,6 @@ def test_every_request_of_ours_is_what_the_official_client_sends(serve, soccer, 
             link.wait()
     assert [request for request in requests if request not in theirs] == []
     assert {method for method, _ in theirs} - {method for method, _ in requests} == {
-        "clearTrajectory"
+        "clearTrajectory",
+        "simLoadLevel",
     }

@@ -43,7 +43,9 @@ def test_no_gate_is_skipped_in_a_cluster_or_by_starting_behind_the_finish(soccer
         start=Start((0, -12, 2.7), 90),
         gates=(*soccer.gates[:-1], replace(soccer.gates[0], position=(0, -5, 2.02))),
     )
-    results = run_races(load_policy(name), [load_track("Final_Tier_1"), finish_in_the_way], 20)
+    results = run_races(
+        load_policy(name), [load_track("Final_Tier_1"), finish_in_the_way], 20, recovery=True
+    )
     assert results.scores["passed"].tolist() == [21] * 20 + [12] * 20
 
 
@@ -60,14 +62,14 @@ class Circling:
 
 
 def test_a_policy_that_gets_nowhere_is_relieved_and_the_results_say_so(sprint):
-    results = run_races(Circling(), [sprint], 1)
+    results = run_races(Circling(), [sprint], 1, recovery=True)
     assert results.scores["passed"] == 2
     assert results.steps[0, Mode.RECOVERY] > 50
 
 
 def test_recovery_flies_the_papers_policies_through_tilted_gates_and_hairpins():
     tracks = random_tracks(60, 1, VALIDATION)
-    results = run_races(load_policy("hjb-rl"), tracks, 1)
+    results = run_races(load_policy("hjb-rl"), tracks, 1, recovery=True)
     assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]
 
 

@@ -4,7 +4,7 @@ import pytest
 from policies.drone import STATE
 from racer.link import Reading
 from racer.referee import Referee
-from racer.results import Results
+from racer.results import Ending, Results
 from tracks.courses import pack
 from tracks.track import Gate, Start, Track
 
@@ -21,7 +21,12 @@ def judged(*readings):
     referee = Referee(COURSES, reading(0, 0, 0))
     for row in readings:
         referee.judge(reading(*row))
-    return Results(referee.scores, COURSES.rows["count"], np.ones((1, 4), int)).summary(0)
+    return summary_of(referee)
+
+
+def summary_of(referee):
+    ending = np.where(referee.finished, Ending.FINISHED, Ending.TIME_LIMIT)
+    return Results(referee.scores, COURSES.rows["count"], np.ones((1, 4), int), ending).summary(0)
 
 
 def test_the_clock_stops_at_the_last_gates_plane():
@@ -55,7 +60,12 @@ def test_a_contact_before_the_finish_counts_though_word_of_it_comes_after():
 
 
 def test_a_teleport_at_the_finish_dates_it_and_the_landing_after_is_no_contact():
-    result = judged((1, 0, 15), (2, 0, 29.9), (2.02, 1.5, 0), (2.04, 1.5, 0, True, 2))
+    referee = Referee(COURSES, reading(0, 0, 0))
+    referee.judge(reading(1, 0, 15))
+    referee.judge(reading(2, 0, 29.9))
+    referee.judge(reading(2.02, 1.5, 0)._replace(ended_s=2.01))
+    referee.judge(reading(2.04, 1.5, 0, True, 2)._replace(ended_s=2.01, touched_s=2.03))
+    result = summary_of(referee)
     assert (result["time_s"], result["clean"]) == (2.01, True)
 
 

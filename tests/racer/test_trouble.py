@@ -29,7 +29,9 @@ from racer.race import Entry, race
 from tracks.errors import RacerError
 
 SURVIVABLE = sorted({*Quirk} - FATAL)
-pytestmark = pytest.mark.filterwarnings("ignore:(The simulator gave no|Assuming ground)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(The simulator gave no|Assuming ground|This build lacks)"
+)
 
 
 def rows_in(folder):
@@ -47,7 +49,8 @@ def test_the_race_is_won_under_each_quirk(serve, sprint, tmp_path, quirk):
     level = replace(sprint, name="Building99_Hard")
     address, world = serve(level, clock_speed=2, quirks=frozenset({quirk}))
     result = race(address, level.name if quirk == Quirk.SLOW_LEVEL else level, Entry(out=tmp_path))
-    assert result["clean"]
+    assert result["gates_passed"] == 2
+    assert result["clean"] == (quirk != Quirk.START_BOX)
     assert result["time_s"] == pytest.approx(world.race.referee.scores["gate_s"][0], abs=0.1)
 
 
@@ -137,6 +140,7 @@ def test_a_command_that_is_not_finite_is_never_sent(serve, sprint, tmp_path, mon
 def test_a_race_that_cannot_finish_ends_at_its_limit(serve, sprint, tmp_path):
     result = race(serve(sprint, clock_speed=3)[0], sprint, Entry(time_limit=1, out=tmp_path))
     assert (result["finished"], result["time_s"]) == (False, None)
+    assert result["ending"] == "time-limit"
 
 
 def test_races_repeat_without_reloading_and_leave_nothing_open(serve, sprint, tmp_path):

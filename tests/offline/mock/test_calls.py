@@ -68,6 +68,7 @@ def test_pause_stops_the_clock_and_a_step_moves_it(adrl):
 
 
 def test_a_gate_can_be_moved_and_scaled_and_noise_is_three_metres(adrl):
+    assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, 50)), True)  # under the floor
     assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, -3)), True)
     assert adrl.call("simSetObjectScale", "Gate0", Vector(2, 1, 3))
     assert not adrl.call("simSetObjectScale", "Gate9", Vector(2, 1, 3))

@@ -4,10 +4,11 @@ import pytest
 from offline.sim.simulator import Simulator
 from policies.drone import MAX_THRUST_N, STATE, WEIGHT_N, Drone
 from tracks.courses import pack
-from tracks.track import Gate, Start, Track
+from tracks.track import Gate, Start, Track, upright
 
 HOVER = WEIGHT_N / MAX_THRUST_N
-ROOM = Track("room", Start((20, 0, 0)), (Gate((0, 0, -2), width=12, height=3),), 0.5, -10)
+WALL = Gate((0, 0, -2), upright(0, 1), width=12, height=3)
+ROOM = Track("room", Start((20, 0, 0)), (WALL,), 0.5, -10)
 
 
 def flying(pos, vel):

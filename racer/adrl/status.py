@@ -1,0 +1,136 @@
+"""The simulator's own word on a race: which gates count, and whether the drone is disqualified."""
+
+import time
+import warnings
+
+import numpy as np
+
+from racer.adrl.wire import Connection, RefusedError
+from racer.link import Reading
+from racer.referee import Referee
+from tracks.courses import Courses
+from tracks.jit import Array
+
+LAST_GATE_CALL = "simGetLastGatePassed"
+DISQUALIFIED_CALL = "simGetDisqualified"
+
+_LATE_S = 0.1
+"""The simulator reports a pass within a few frames of it."""
+_LAST_WORD_WAIT_S = 0.3
+_MOST_NAMED = 8
+
+
+def has_call(connection: Connection, method: str, vehicle: str) -> bool:
+    """Whether this build of ADRL answers a call that takes a vehicle's name."""
+    try:
+        connection.call(method, vehicle)
+    except RefusedError:
+        return False
+    return True
+
+
+class Poll:
+    """One question about a vehicle, asked at every control step without waiting for the answer."""
+
+    def __init__(self, connection: Connection, method: str, vehicle: str) -> None:
+        self._connection = connection
+        self._method = method
+        self._vehicle = vehicle
+        self._asked_s: dict[int, float] = {}
+
+    def ask(self, time_s: float) -> None:
+        """Send the question. `time_s` is a race time that has certainly been reached."""
+        self._asked_s[self._connection.send(self._method, self._vehicle)] = time_s
+
+    def answers(self) -> list[tuple[float, object]]:
+        """The answers that have come since the last call, each with the time of its question."""
+        replies = self._connection.receive()
+        return [
+            (self._asked_s.pop(request), reply)
+            for request, reply in replies.items()
+            if request in self._asked_s  # The others are about the race before.
+        ]
+
+    def answer_now(self) -> object:
+        """Ask, and wait for the answer."""
+        return self._connection.call(self._method, self._vehicle)
+
+
+class GateTally:
+    """The gates of one race as the simulator counts them, beside our own geometry's count.
+
+    `simGetLastGatePassed` hides misses, and a late poll can skip a value. A gate that it never
+    named therefore counts only if our geometry saw the pass and no answer denied it.
+    """
+
+    def __init__(self, poll: Poll, numbers: list[int], courses: Courses, first: Reading) -> None:
+        """`numbers` are those in the gates' names, in the order of the race."""
+        self.poll = poll
+        self.last_gate = -1
+        """The index of the last gate that the simulator has named."""
+        self._indices = {number: index for index, number in enumerate(numbers)}
+        self._is_this_race = False
+        self._geometry = Referee(courses, first)
+        self._named = np.zeros(len(numbers), bool)
+        self._crossed_s = np.full(len(numbers), np.inf)
+        self._still_next_s = np.full(len(numbers) + 1, -np.inf)
+
+    def update(self, reading: Reading) -> None:
+        """Take in the drone's new position, and the answers that have come."""
+        score = self._geometry.scores[0]
+        passed = score["passed"]
+        self._geometry.judge(reading)
+        if crossed := score["passed"] - passed:
+            self._crossed_s[score["next_gate"] - crossed : score["next_gate"]] = score["gate_s"]
+        for asked_s, number in self.poll.answers():
+            self._hear(number, asked_s)
+        # A race that ends at our finish puts the drone on its pad before we see the crossing.
+        if self._named[-1] and score["next_gate"] == len(self._named) - 1:
+            self._crossed_s[-1] = reading.ended_s
+
+    def verdict(self, scores: Array) -> Array:
+        """The referee's `SCORE`s, with only the gates that the simulator counted."""
+        reached = int(scores["next_gate"][0])
+        give_up = time.perf_counter() + _LAST_WORD_WAIT_S
+        while self.last_gate < reached - 1 and time.perf_counter() < give_up:
+            self._hear(self.poll.answer_now(), -np.inf)
+            time.sleep(0.01)
+
+        counted = self._counted()[:reached]
+        official = scores.copy()
+        official["next_gate"] = min(reached, self.last_gate + 1)
+        official["passed"] = counted.sum()
+        official["missed"] = official["next_gate"] - official["passed"]
+        crossed = np.isfinite(self._crossed_s[:reached])
+        _note(crossed & ~counted, "did not count", "that we crossed where it says they stand")
+        _note(counted & ~crossed, "counted", "that we missed by the poses and sizes that it gave")
+        return official
+
+    def _hear(self, number: object, asked_s: float) -> None:
+        index = self._indices.get(number, -1) if isinstance(number, int) else -1
+        # Until it has said "none", the simulator may still be speaking of the race before.
+        self._is_this_race |= index < 0
+        if self._is_this_race:
+            self.last_gate = max(self.last_gate, index)
+            self._still_next_s[index + 1] = max(self._still_next_s[index + 1], asked_s)
+            self._named[index] |= index >= 0
+
+    def _counted(self) -> Array:
+        still_open_s = np.maximum.accumulate(self._still_next_s)[:-1]
+        undenied = np.isfinite(self._crossed_s) & (still_open_s < self._crossed_s + _LATE_S)
+        counted = self._named.copy()
+        for index in range(self.last_gate - 1, -1, -1):
+            next_was_seen = counted[index + 1] and np.isfinite(self._crossed_s[index + 1])
+            counted[index] |= undenied[index] and next_was_seen
+        return counted
+
+
+def _note(gates: Array, deed: str, our_view: str) -> None:
+    numbers = [str(index + 1) for index in np.flatnonzero(gates)]
+    if numbers:
+        listed = ", ".join(numbers[:_MOST_NAMED]) + (", ..." if len(numbers) > _MOST_NAMED else "")
+        warnings.warn(
+            f"The simulator {deed} {len(numbers)} of the gates {our_view} ({listed}). "
+            "The result follows the simulator.",
+            stacklevel=1,
+        )
