@@ -54,8 +54,9 @@ def row(folder: Path, method: str, policy: str, predicted: float) -> str:
         folder, "evaluate", "--policy", policy, "--races", TRUE_RACES, "--gap", "--recovery"
     )
     lap = f"{true['time_s_mean']:.2f} | {true['time_s_mean'] / true['optimum_s'] - 1:.1%}"
+    aided = f"{true['recovery_share']:.1%}"
     actual = 1 - true["clean"] / TRUE_RACES
-    return f"| {folder.name} | {method} | {predicted:.2%} | {actual:.2%} | {lap} |"
+    return f"| {folder.name} | {method} | {predicted:.2%} | {actual:.2%} | {lap} | {aided} |"
 
 
 def adapted(folder: Path, method: str) -> str:

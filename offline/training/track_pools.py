@@ -6,13 +6,12 @@ import numpy as np
 
 from tracks.clearance import heights_spanned, is_clear
 from tracks.generator import TRAINING, random_tracks
-from tracks.track import MAX_GATE_SIZE_M, PAD_OVER_FLOOR_M, Track
+from tracks.track import MAX_GATE_SIZE_M, PAD_OVER_FLOOR_M, Gate, Track
 
 _LOW_FLOOR_SHARE = 0.25
 _VARIANTS = 256
 _LARGEST_SCALE = 2.0
 _PAD_SHIFT_M = 0.3
-_SIZES = ("width", "height", "depth")
 
 
 def general_pool(count: int, seed: int) -> list[Track]:
@@ -32,15 +31,18 @@ def general_pool(count: int, seed: int) -> list[Track]:
     return [on_the_ground(track) if rng.random() < _LOW_FLOOR_SHARE else track for track in tracks]
 
 
+def _enlarged(gate: Gate, scale: float) -> Gate:
+    sizes = (gate.width, gate.height, gate.depth)
+    width, height, depth = (min(size * scale, MAX_GATE_SIZE_M) for size in sizes)
+    return replace(gate, width=width, height=height, depth=depth)
+
+
 def varied(track: Track, scale: float, lower_m: float) -> Track:
     """With the gates that much larger, and pad and floor together that much lower."""
     x, y, z = track.start.position
     if (scale, lower_m) == (1, 0):
         return track
-    gates = [
-        replace(g, **{size: min(getattr(g, size) * scale, MAX_GATE_SIZE_M) for size in _SIZES})
-        for g in track.gates
-    ]
+    gates = [_enlarged(gate, scale) for gate in track.gates]
     return replace(
         track,
         start=replace(track.start, position=(x, y, z + lower_m)),
