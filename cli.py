@@ -12,10 +12,10 @@ from typing import Any
 
 import click
 
-from offline.extras import require
 from offline.mock.quirks import Quirk, named
-from tracks.errors import InputError, RacerError
-from tracks.text import printable
+from tracks.base.errors import InputError, RacerError
+from tracks.base.extras import require
+from tracks.base.text import printable
 from tracks.track import Track
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -116,12 +116,12 @@ def race(
     track: str | None, sim: str | None, drone: Path | None, as_json: bool, **entry: Any
 ) -> None:
     """Fly one race over RPC, in real time. Exits with 0 if the simulator counts every gate."""
-    from offline.racing import race_on
+    from hjb_racer.printing import print_race
+    from hjb_racer.racing import race_on
     from policies.drone import load_drone
-    from racer.printing import print_race
-    from racer.race import Entry
+    from racer.race import RaceOptions
 
-    result = race_on(sim, track, load_drone(drone) if drone else None, Entry(**entry))
+    result = race_on(sim, track, load_drone(drone) if drone else None, RaceOptions(**entry))
     _report(result, as_json, print_race)
     races = result.get("results", [result])
     sys.exit(any(not one["finished"] or one["gates_missed"] for one in races))
@@ -186,9 +186,9 @@ def evaluate(
     policies: list[str], tracks: list[str], drone: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Fly many seeded races in this process, under the standard conditions."""
-    from offline.evaluation import Evaluation, evaluate
+    from hjb_racer.evaluation import Evaluation, evaluate
+    from hjb_racer.printing import print_statistics
     from policies.drone import load_drone
-    from racer.printing import print_statistics
     from tracks.files import load_track
 
     loaded = list(map(load_track, tracks)) if tracks or options["random_tracks"] else [load_track()]
@@ -236,8 +236,8 @@ def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
 @_json
 def train(track: str | None, as_json: bool, **run: Any) -> None:
     """Train a stage, after the earlier ones that it needs."""
-    from offline import stages
-    from offline.run_folder import Run
+    from offline.training import runner as stages
+    from offline.training.run_folder import Run
     from tracks.files import load_track
 
     if checkpoint := stages.train(Run(track=load_track(track) if track else None, **run)):
@@ -276,8 +276,8 @@ def _share(text: str) -> float:
 def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any) -> None:
     """Fit a policy to the drone that flew these records. Exits with 1 if it is over --risk."""
     require("gpytorch", "adapt")
-    from offline.adaptation.stage import Adaptation, adapt
-    from racer.printing import print_adaptation
+    from hjb_racer.printing import print_adaptation
+    from offline.training.adaptation.stage import Adaptation, adapt
     from tracks.files import load_track
 
     result = adapt(records, Adaptation(track=load_track(track) if track else None, **options))
@@ -301,8 +301,8 @@ def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any)
 def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
     """Redo the HJB-RL paper's tables and figures."""
     require("matplotlib", "pictures")
+    from hjb_racer.printing import print_tables
     from offline.paper.reproduce import reproduce
-    from racer.printing import print_tables
 
     _report(reproduce(out, retrain, seed), as_json, print_tables)
 
@@ -316,10 +316,10 @@ def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
 @_json
 def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_json: bool) -> None:
     """Check a simulator's set-up, and fly a few seconds to compare its drone with our model."""
-    from offline import doctor
-    from offline.racing import simulator
+    from hjb_racer import doctor
+    from hjb_racer.printing import print_checks
+    from hjb_racer.racing import simulator
     from policies.drone import load_drone
-    from racer.printing import print_checks
 
     if write_settings:
         rows = [doctor.write_settings(write_settings)]
@@ -339,7 +339,7 @@ def report(files: list[Path], out: Path, video: bool, as_json: bool) -> None:
     """Make a page on flight records or ADRL's race logs. Several overlay."""
     for module in ("plotly", "matplotlib", "cv2"):
         require(module, "pictures")
-    from racer.printing import print_report
+    from hjb_racer.printing import print_report
     from racer.report.folder import report
 
     _report(report(files, out, video), as_json, print_report)
@@ -354,7 +354,7 @@ def track() -> None:
 @_json
 def list_tracks(as_json: bool) -> None:
     """List the built-in tracks."""
-    from racer.printing import print_tracks
+    from hjb_racer.printing import print_tracks
     from tracks.files import BUILTIN, load_track
 
     _report([load_track(name).summary() for name in BUILTIN], as_json, print_tracks)
@@ -412,7 +412,7 @@ def import_track(
     **layout: Any,
 ) -> None:
     """Make a track file from a CSV list of gates, or from a running simulator."""
-    from offline.racing import read_level
+    from hjb_racer.racing import read_level
     from tracks.gate_lists import read_gate_list
 
     if csv_file and not (sim or level):
@@ -424,7 +424,7 @@ def import_track(
 
 
 def _write_track(made: Track, out: Path, as_json: bool) -> None:
-    from racer.printing import print_tracks
+    from hjb_racer.printing import print_tracks
     from tracks.files import save_track
 
     save_track(made, out)

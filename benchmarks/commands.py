@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.processes import OURS, hjb_racer, print_heading, print_row, run
 from offline.mock.race_log import RaceLog
 from offline.sim.link import LocalLink
-from policies.attitude import RATE_KP
 from policies.catalog import load_policy
+from policies.control.attitude import RATE_KP
 from racer.loop import fly
 from racer.record import RecordWriter, parse_record
 from tracks.courses import pack

@@ -13,7 +13,7 @@ from offline.mock.options import Options
 from offline.mock.server import serving
 from offline.mock.world import World
 from policies.drone import ADRL_DRONE
-from racer.race import Entry, race
+from racer.race import RaceOptions, race
 from tracks.track import Gate, Start, Track
 
 RACES = 1000
@@ -33,6 +33,6 @@ if __name__ == "__main__":
     world, done = World(DASH, ADRL_DRONE, Options(clock_speed=10)), threading.Event()
     with serving(world) as address, tempfile.TemporaryDirectory() as folder:
         threading.Thread(target=watch, args=(Path(folder), done), daemon=True).start()
-        summary = race(address, DASH, Entry(races=RACES, out=Path(folder)))
+        summary = race(address, DASH, RaceOptions(races=RACES, out=Path(folder)))
         done.set()
     print(f"{summary['finished']} finished, {summary['clean']} clean")

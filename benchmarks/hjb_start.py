@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from offline.sim.link import LocalLink
-from offline.training.lookahead import GENERAL
+from offline.training.rl.lookahead import GENERAL
 from policies.catalog import load_policy
 from racer.loop import fly
 from tracks.courses import pack

@@ -6,10 +6,10 @@ Run from the checkout: OMP_NUM_THREADS=1 python -m benchmarks.policy_search
 import numpy as np
 from matplotlib.figure import Figure
 
-from offline.evaluation import run_races
-from offline.search.episodes import RACES_EACH
-from offline.search.optimisers import OPTIMISERS, POPULATION
-from offline.search.stage import POLICY_GRADIENT, gains_of, guesses
+from hjb_racer.evaluation import run_races
+from offline.training.search.episodes import RACES_EACH
+from offline.training.search.optimisers import OPTIMISERS, POPULATION
+from offline.training.search.stage import POLICY_GRADIENT, gains_of, guesses
 from policies.line_follower import HAND_SET, LineFollower
 from tracks.files import load_track
 

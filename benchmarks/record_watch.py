@@ -42,7 +42,7 @@ class RecordWatch:
 
     def _beats(self, policy, races: int) -> bool:
         link = LocalLink(pack([load_track()] * races), np.random.default_rng(2027))
-        results = fly(link, policy, aids=False, limit_s=12, hopeless=unclean)
+        results = fly(link, policy, aids=False, limit_s=12, abort_if=unclean)
         clean, lap_s = (
             results.clean.mean(),
             np.mean(results.time_s[results.clean].tolist() or np.inf),

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from policies.checkpoint import Checkpoint, load_checkpoint
+from policies.control.disturbance import Cautious
+from policies.controller import Policy, View
 from policies.custom import CustomPolicy, Thrusting, load_class
-from policies.policy import Policy, View
 from policies.spline import SPLINES, SplinePolicy
-from policies.trim import Cautious
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.errors import InputError
-from tracks.jit import Array
 from tracks.matching import fits_within, packed_gates_fit
 from tracks.track import Track
 

@@ -9,16 +9,16 @@ import msgspec
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
+from policies.controller import Policy
 from policies.line_follower import LineFollower
 from policies.network import NetworkPolicy
-from policies.policy import Policy
-from policies.senses import SENSES, Senses
+from policies.observations.catalog import OBSERVATIONS, Observation
 from policies.table import TablePolicy
-from tracks.errors import InputError
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
+from tracks.base.jsonfile import Versioned
+from tracks.base.writing import writing
 from tracks.files import TrackDocument
-from tracks.jit import Array
-from tracks.jsonfile import Versioned
-from tracks.writing import writing
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2_000_000_000
@@ -32,7 +32,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     kind: Kind
     observes: str
-    """A name in `policies.senses`."""
+    """A name in `policies.observations.catalog`."""
     stage: str
     command: str
     seed: int
@@ -54,10 +54,10 @@ class Checkpoint(NamedTuple):
             return TablePolicy.from_arrays(self.arrays)
         if self.header.kind != "network":
             return LineFollower.from_arrays(self.arrays, switching=self.header.kind == "switching")
-        return NetworkPolicy.from_arrays(SENSES[self.header.observes], self.arrays)
+        return NetworkPolicy.from_arrays(OBSERVATIONS[self.header.observes], self.arrays)
 
-    def is_network_with(self, senses: Senses) -> bool:
-        return (self.header.kind, self.header.observes) == ("network", senses.name)
+    def is_network_with(self, observation: Observation) -> bool:
+        return (self.header.kind, self.header.observes) == ("network", observation.name)
 
     def save(self, path: Path, *, replace: bool = False) -> None:
         """Write the file whole or not at all. One that exists is an error, unless `replace`."""

@@ -13,15 +13,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from policies.policy import View
-from tracks.errors import InputError
-from tracks.jit import Array
+from policies.controller import View
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
 
 _MODULE_PREFIX = "hjb_racer_custom_policy_"
 
 
 class Thrusting(Protocol):
-    """It may also have `period` and `covers`, as `policies.policy.Policy` does."""
+    """It may also have `period` and `covers`, as `policies.controller.Policy` does."""
 
     def thrust(self, view: View) -> ArrayLike: ...
 

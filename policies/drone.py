@@ -8,11 +8,12 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from tracks.errors import BadValueError, InputError
-from tracks.jit import Array, inlined
-from tracks.jsonfile import read_json
-from tracks.values import checked_number, checked_vector, describe
-from tracks.vectors import Quat, Vec, rotate, times, unrotate, vec
+from tracks.base.arrays import Array
+from tracks.base.errors import BadValueError, InputError
+from tracks.base.jit import inlined
+from tracks.base.jsonfile import read_json
+from tracks.base.values import checked_number, checked_vector, describe
+from tracks.base.vectors import Quat, Vec, rotate, times, unrotate, vec
 
 TICK_S = 0.003
 GRAVITY = 9.80665

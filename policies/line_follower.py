@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies.line import FEATURES
-from policies.policy import View
-from policies.senses import DECISION_STEPS, LINE, to_thrust
-from tracks.jit import Array
+from policies.controller import View
+from policies.observations.catalog import DECISION_STEPS, LINE, to_thrust
+from policies.observations.line import FEATURES
+from tracks.base.arrays import Array
 
 HAND_SET = {
     "push": 0.3,

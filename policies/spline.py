@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from policies.policy import View
-from tracks.jit import Array
+from policies.controller import View
+from tracks.base.arrays import Array
 from tracks.track import Point
 
 TRACKER_GAINS = (5.0, 0.0, 3.0, 0.0, 0.4, 0.0, 0.04, 0.0, 2.0, 0.0, 0.4, 0.0, 3.0, 0.1)

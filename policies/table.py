@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies import single_gate
-from policies.policy import View
-from tracks.jit import Array, kernel
-from tracks.vectors import as_vec, clip, put, vec
+from policies.controller import View
+from policies.observations import single_gate
+from tracks.base.arrays import Array
+from tracks.base.jit import kernel
+from tracks.base.vectors import as_vec, clip, put, vec
 
 AXES = ("x", "y", "z", "vx", "vy", "vz")
 

@@ -2,11 +2,12 @@
 
 import math
 
+from tracks.base.arrays import Array
+from tracks.base.jit import kernel
+from tracks.base.vectors import as_vec, norm
 from tracks.courses import Courses
 from tracks.geometry import nearby, nearest_surface, off_frames
-from tracks.jit import Array, kernel
 from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
-from tracks.vectors import as_vec, norm
 
 _SAMPLE_M = 0.02
 _FARTHEST_M = 100.0

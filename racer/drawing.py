@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracks.jit import Array
+from tracks.base.arrays import Array
+from tracks.base.vectors import Quat, Vec, rotate
 from tracks.track import OUTER_RATIO
-from tracks.vectors import Quat, Vec, rotate
 
 SKY, GROUND, FIRST_GATE = 0, 1, 2
 """The labels of a segmentation. Gate n is `FIRST_GATE` + n."""
@@ -93,7 +93,7 @@ class Picture:
         ]
 
         offsets = gates["centre"] - camera.position
-        [ahead] = np.nonzero(offsets @ self._axes[0] > -gates["reach"])
+        [ahead] = np.nonzero(offsets @ self._axes[0] > -gates["bounding_radius"])
         self._shown = ahead[np.argsort(np.linalg.norm(offsets[ahead], axis=1))[:_MOST_GATES]]
         shown = gates[self._shown]
         spans = np.stack([shown["across"], shown["normal"], shown["down"]], axis=1)

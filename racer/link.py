@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple, Protocol
 
 from policies.spline import Route
+from tracks.base.arrays import Array
 from tracks.courses import Courses
-from tracks.jit import Array
 
 
 class Reading(NamedTuple):

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from policies.attitude import attitude_commands
+from policies.control.attitude import attitude_commands
+from policies.control.prediction import TRAINED_LAG_S, Predictor
+from policies.control.supervisor import Mode, Supervisor
+from policies.controller import Policy, View
 from policies.custom import CustomPolicy
-from policies.pilot import Mode, Pilot
-from policies.policy import Policy, View
-from policies.prediction import TRAINED_LAG_S, Predictor
 from policies.spline import Navigator, SplinePolicy
 from racer.link import Link, Reading
 from racer.referee import Referee
 from racer.results import Ending, Results
+from tracks.base.arrays import Array
 from tracks.courses import Courses
-from tracks.jit import Array
 
 TIME_LIMIT_S = 300.0
 """ADRL ends a race here."""
@@ -48,14 +48,14 @@ def _if_thrust(policy: Policy | SplinePolicy) -> Policy | None:
     return None if isinstance(policy, SplinePolicy) else policy
 
 
-def rehearse(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) -> None:
+def warm_up(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) -> None:
     """Run every kernel once, so that none is compiled or loaded on the race clock.
 
     A user's policy may keep state, so it is not called.
     """
     count = len(reading.states)
     referee = Referee(courses, reading)
-    pilot = Pilot(None if isinstance(policy, CustomPolicy) else _if_thrust(policy), count)
+    pilot = Supervisor(None if isinstance(policy, CustomPolicy) else _if_thrust(policy), count)
     referee.judge(reading)
     view = Predictor(count).ahead(view_of(reading.states, referee), TRAINED_LAG_S)
     thrust, _ = pilot.steer(view, reading.touched, referee.finished)
@@ -66,7 +66,11 @@ class _Flight:
     """One race for each drone of a link."""
 
     def __init__(
-        self, link: Link, policy: Policy | SplinePolicy, pilot: Pilot, watch: Callable[[Step], None]
+        self,
+        link: Link,
+        policy: Policy | SplinePolicy,
+        pilot: Supervisor,
+        watch: Callable[[Step], None],
     ) -> None:
         count = len(link.courses.rows)
         self._link = link
@@ -147,17 +151,17 @@ def fly(
     takeoff_height_m: float = 0.0,
     limit_s: float = TIME_LIMIT_S,
     stop: bool = False,
-    hopeless: Callable[[Array], Array] | None = None,
+    abort_if: Callable[[Array], Array] | None = None,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
     """Race each drone until it finishes, is stuck, or is ended by the simulator or the time limit.
 
     Without `recovery`, transit is the only aid, and without `aids` there is none. With `stop`, the
     drones are brought to a halt at the end, or on Ctrl-C. The loop does not wait for races whose
-    `SCORE`s are `hopeless`.
+    `SCORE`s are `abort_if`.
     """
-    rehearse(link.courses, link.read(), policy)
-    pilot = Pilot(_if_thrust(policy), len(link.courses.rows), aids, recovery, takeoff_height_m)
+    warm_up(link.courses, link.read(), policy)
+    pilot = Supervisor(_if_thrust(policy), len(link.courses.rows), aids, recovery, takeoff_height_m)
     patience_s = STUCK_IN_RECOVERY_S if recovery else STUCK_S
     flight = _Flight(link, policy, pilot, watch)
     try:
@@ -169,7 +173,7 @@ def fly(
             if pilot.stalled_s.max() > patience_s:
                 flight.retire(pilot.stalled_s > patience_s, Ending.STUCK)
             done = flight.done
-            if hopeless and (done | hopeless(flight.referee.scores)).all():
+            if abort_if and (done | abort_if(flight.referee.scores)).all():
                 flight.retire(True, Ending.STUCK)
                 break
             if done.all():

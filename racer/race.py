@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 
 from policies.catalog import BEST, Entrant, PolicyChoice, enter
+from policies.controller import Policy
 from policies.drone import at_rest
-from policies.policy import Policy
 from policies.spline import SplinePolicy
 from racer.adrl.link import AdrlLink
 from racer.adrl.setup import rate_gains
 from racer.adrl.wire import Address
 from racer.clearance import least_clearance_m
-from racer.console import progress_bar, say
 from racer.link import Reading
-from racer.loop import TIME_LIMIT_S, Step, fly, rehearse
+from racer.loop import TIME_LIMIT_S, Step, fly, warm_up
 from racer.record import RecordWriter
 from racer.results import Ending, Results
 from racer.viewer import viewing
+from tracks.base.errors import InputError, RacerError
+from tracks.base.progress import progress_bar, say
 from tracks.courses import pack
-from tracks.errors import InputError, RacerError
 from tracks.files import load_track
 from tracks.track import Track
 
@@ -34,7 +34,7 @@ _NOTABLE_DELAY_S = 0.01
 
 
 @dataclass(frozen=True)
-class Entry:
+class RaceOptions:
     """Who races, how, and where the records go."""
 
     policy: PolicyChoice = BEST
@@ -60,7 +60,7 @@ class Entry:
             raise InputError("With --join the other client starts each race. Leave out --races.")
 
 
-def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str, Any]:
+def race(address: Address, wanted: Track | str | None, entry: RaceOptions) -> dict[str, Any]:
     """`wanted` is a level to load, or a track whose floor and ceiling go with the gates already
     there, or None for those gates as they are. Returns what `race --json` prints."""
     entrant = enter(entry.policy)
@@ -111,7 +111,7 @@ def race(address: Address, wanted: Track | str | None, entry: Entry) -> dict[str
 def _fly_once(
     link: AdrlLink,
     policy: Policy | SplinePolicy,
-    entry: Entry,
+    entry: RaceOptions,
     record: RecordWriter,
     show: Callable[[Step], None],
 ) -> tuple[Results, dict[str, Any]]:
@@ -177,7 +177,7 @@ def _check_delay(delay_s: float) -> None:
 def _warm_up(entrant: Entrant) -> None:
     """A joined race's clock is already running when the gates are read."""
     reading = Reading(0.0, at_rest(np.zeros((1, 3))), np.array([False]))
-    rehearse(pack([load_track()]), reading, entrant.policy)
+    warm_up(pack([load_track()]), reading, entrant.policy)
 
 
 def _progress_note(step: Step, gates: int) -> str:

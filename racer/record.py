@@ -15,14 +15,14 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from policies.pilot import Mode
+from policies.control.supervisor import Mode
 from racer.loop import Step
-from tracks.errors import InputError, RacerError
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError, RacerError
+from tracks.base.jsonfile import Schema, Versioned
+from tracks.base.writing import claim_unused, explaining_write_errors, numbered
 from tracks.files import TrackDocument, to_document
-from tracks.jit import Array
-from tracks.jsonfile import Schema, Versioned
 from tracks.track import Track
-from tracks.writing import claim_unused, explaining_write_errors, numbered
 
 FORMAT = "hjb-racer flight record"
 FORMAT_VERSION = 1

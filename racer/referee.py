@@ -3,10 +3,11 @@
 import numpy as np
 
 from racer.link import Reading
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import inlined, kernel
+from tracks.base.vectors import as_vec, norm, put
 from tracks.courses import Courses
 from tracks.geometry import crossing, is_near, nearby
-from tracks.jit import Array, Record, inlined, kernel
-from tracks.vectors import as_vec, norm, put
 
 PENALTY_S = 3.0
 PENALTY_PAUSE_S = 1.0

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from policies.pilot import Mode
+from policies.control.supervisor import Mode
 from racer.referee import PENALTY_S
-from tracks.jit import Array
+from tracks.base.arrays import Array
 
 RACING_MODES = tuple(mode for mode in Mode if mode != Mode.STOP)
 

@@ -103,7 +103,7 @@ def test_doctor_runs_when_its_output_is_redirected_to_ascii(hjb_racer, monkeypat
 def test_racing_does_not_import_torch_and_help_does_not_import_numba():
     script = (
         "import sys, cli; assert 'numba' not in sys.modules;"
-        "import offline.racing, offline.mock.server, offline.evaluation;"
+        "import hjb_racer.racing, offline.mock.server, hjb_racer.evaluation;"
         "assert 'torch' not in sys.modules"
     )
     assert (

@@ -18,7 +18,7 @@ COLUMNS = {
     "quat": "qw qx qy qz",
     "rates": "p q r",
     "acc": "ax ay az",
-    "spin_up": "dp dq dr",
+    "ang_acc": "dp dq dr",
     "mixed": "u0 u1 u2 u3",
     "lagged": "f0 f1 f2 f3",
     "acting": "m0 m1 m2 m3",

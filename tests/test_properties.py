@@ -12,12 +12,12 @@ from scipy.spatial.transform import Rotation
 from offline.sim.simulator import Simulator
 from policies.drone import STATE, Drone
 from racer.adrl.wire import Address, Connection
+from tracks.base.vectors import vec
 from tracks.courses import pack
 from tracks.files import load_track, save_track
 from tracks.generator import random_tracks
 from tracks.geometry import from_gate, locate
 from tracks.track import Gate, Start, Track
-from tracks.vectors import vec
 
 SEEDS = pytest.mark.parametrize("seed", range(10))
 

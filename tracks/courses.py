@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracks.jit import Array, kernel
+from tracks.base.arrays import Array
+from tracks.base.jit import kernel
+from tracks.base.vectors import as_vec, norm
 from tracks.track import OUTER_RATIO, Gate, Track
-from tracks.vectors import as_vec, norm
 
 WINDOWS = (1, 8, 64)
 GATE = np.dtype(
@@ -19,8 +20,12 @@ GATE = np.dtype(
         ("down", "f4", 3),
         ("heading", "f4", 3),  # horizontal unit vector: the normal, were the gate stood upright
         ("half_size", "f4", 3),  # of the opening, along X, Y and Z
-        ("reach", "f4"),  # radius of a ball that holds the whole frame
-        ("solitude", "f4", len(WINDOWS)),  # to the nearest ball more than so many gates away
+        ("bounding_radius", "f4"),  # radius of a ball that holds the whole frame
+        (
+            "gap_beyond_window",
+            "f4",
+            len(WINDOWS),
+        ),  # to the nearest ball more than so many gates away
     ]
 )
 COURSE = np.dtype(
@@ -59,21 +64,21 @@ def pack(tracks: Sequence[Track]) -> Courses:
     rows["pad"] = [track.start.position for track in tracks]
     rows["yaw"] = [math.radians(track.start.yaw_deg) for track in tracks]
     gates = pack_gates([gate for track in tracks for gate in track.gates])
-    _measure_solitude(gates, rows)
+    _measure_gaps(gates, rows)
     return Courses(gates, rows[indices])
 
 
 @kernel
-def _measure_solitude(gates: Array, courses: Array) -> None:
+def _measure_gaps(gates: Array, courses: Array) -> None:
     for course in courses:
         own = gates[course.first : course.first + course.count]
         for index, gate in enumerate(own):
-            gate.solitude[:] = np.inf
+            gate.gap_beyond_window[:] = np.inf
             for other, there in enumerate(own):
-                gap = norm(as_vec(there.centre) - as_vec(gate.centre)) - there.reach
+                gap = norm(as_vec(there.centre) - as_vec(gate.centre)) - there.bounding_radius
                 for level, window in enumerate(WINDOWS):
                     if abs(other - index) > window:
-                        gate.solitude[level] = min(gate.solitude[level], gap)
+                        gate.gap_beyond_window[level] = min(gate.gap_beyond_window[level], gap)
 
 
 def pack_gates(gates: Sequence[Gate]) -> Array:
@@ -90,5 +95,7 @@ def pack_gates(gates: Sequence[Gate]) -> Array:
     packed["across"], packed["normal"], packed["down"] = across, normal, down
     packed["heading"] = heading / np.linalg.norm(heading, axis=1, keepdims=True)
     packed["half_size"] = np.reshape([(g.width, g.depth, g.height) for g in gates], (-1, 3)) / 2
-    packed["reach"] = np.linalg.norm(packed["half_size"] * [OUTER_RATIO, 1, OUTER_RATIO], axis=1)
+    packed["bounding_radius"] = np.linalg.norm(
+        packed["half_size"] * [OUTER_RATIO, 1, OUTER_RATIO], axis=1
+    )
     return packed

@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from tracks.errors import InputError
-from tracks.jsonfile import read_json
+from tracks.base.errors import InputError
+from tracks.base.jsonfile import read_json
+from tracks.base.values import describe
+from tracks.base.writing import write_file
 from tracks.track import Gate, Orientation, Point, Start, Track
-from tracks.values import describe
-from tracks.writing import write_file
 
 FORMAT_VERSION = 1
 DEFAULT_TRACK = "Soccer_Field_Easy"

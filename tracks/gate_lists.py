@@ -10,8 +10,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from tracks.base.errors import BadValueError, InputError
+from tracks.base.jsonfile import MAX_BYTES
 from tracks.courses import pack_gates
-from tracks.errors import BadValueError, InputError
 from tracks.gate_order import arrange
 from tracks.gate_table import (
     ANGLES,
@@ -24,7 +25,6 @@ from tracks.gate_table import (
     Table,
     read_table,
 )
-from tracks.jsonfile import MAX_BYTES
 from tracks.track import Gate, Point, Start, Track, upright
 
 _OTHER_FORMATS = (".yaml", ".yml", ".json", ".toml", ".xml", ".xls", ".xlsx", ".ods")

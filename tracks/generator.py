@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracks.clearance import CLEARANCE_M, heights_spanned, is_clear
+from tracks.spacing import CLEARANCE_M, heights_spanned, is_clear
 from tracks.track import (
     MAX_COORDINATE_M,
     OPENING_M,

@@ -6,10 +6,11 @@ upright, so gravity lies along its z. `gate` is a `GATE` record and `course` a `
 
 import math
 
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import f32, inlined
+from tracks.base.vectors import Vec, as_vec, clip, dot, norm, times, vec
 from tracks.courses import WINDOWS
-from tracks.jit import Array, Record, f32, inlined
 from tracks.track import OUTER_RATIO
-from tracks.vectors import Vec, as_vec, clip, dot, norm, times, vec
 
 
 @inlined
@@ -94,7 +95,7 @@ def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) 
     gate, window = gates[index], course.count
     extent = norm(as_vec(gate.centre) - point) + f32(within)
     for level in range(len(WINDOWS) - 1, -1, -1):
-        window = WINDOWS[level] if extent < gate.solitude[level] else window
+        window = WINDOWS[level] if extent < gate.gap_beyond_window[level] else window
     return range(
         max(index - window, course.first), min(index + window + 1, course.first + course.count)
     )
@@ -104,7 +105,7 @@ def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) 
 def is_near(gate: Record, point: Vec, within: float) -> bool:
     """Whether the ball round the gate's frame lies `within` metres of the point."""
     to_centre = as_vec(gate.centre) - point
-    return bool(dot(to_centre, to_centre) <= (f32(within) + gate.reach) ** 2)
+    return bool(dot(to_centre, to_centre) <= (f32(within) + gate.bounding_radius) ** 2)
 
 
 @inlined
@@ -139,5 +140,5 @@ def way_to_gate(gate: Record, point: Vec) -> float:
     off_axis, half = math.sqrt(local.x**2 + local.z**2), min(gate.half_size[0], gate.half_size[2])
     if local.y <= 0:
         return norm(local) + clip(off_axis - half + local.y, 0.0, 2.0)
-    edge: float = max(gate.reach + f32(0.8), off_axis)
+    edge: float = max(gate.bounding_radius + f32(0.8), off_axis)
     return math.sqrt(local.y**2 + (edge - off_axis) ** 2) + edge + clip(edge - half, 0.0, 2.0)

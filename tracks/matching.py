@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.errors import InputError
 from tracks.files import BUILTIN, load_track
-from tracks.jit import Array
 from tracks.track import PAD_OVER_FLOOR_M, Track
 
 SAME_PLACE_M = 0.1

@@ -10,9 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.errors import InputError
-from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M, Point, Track, bisector
 
 _LEAST_PLAY_M = DRONE_RADIUS_M

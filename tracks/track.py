@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from tracks.errors import BadValueError
-from tracks.values import checked_number, checked_vector, describe
+from tracks.base.errors import BadValueError
+from tracks.base.values import checked_number, checked_vector, describe
 
 Point = tuple[float, float, float]
 Orientation = tuple[float, float, float, float]

@@ -6,8 +6,8 @@ import time
 import gymnasium as gym
 import numpy as np
 
-from offline.environment import THRUST_SPAN
-from offline.training.arena import DECISION_S
+from offline.envs.batch_env import DECISION_S
+from offline.envs.gymnasium_env import THRUST_SPAN
 from policies.catalog import load_policy
 
 STEPS = 600

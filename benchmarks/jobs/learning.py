@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from benchmarks.record_watch import RecordWatch
-from offline.training.lookahead import quick_trainer
+from offline.training.rl.lookahead import quick_trainer
 from tracks.files import load_track
 
 seed, watch = int(sys.argv[1]), RecordWatch()

@@ -9,8 +9,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from benchmarks.record_watch import RecordWatch
 from examples.stable_baselines import Batched
-from offline.environment import THRUST_SPAN
-from policies.senses import DECISION_STEPS, GATE_SEQUENCE, to_thrust
+from offline.envs.gymnasium_env import THRUST_SPAN
+from policies.observations.catalog import DECISION_STEPS, GATE_SEQUENCE, to_thrust
 
 
 class Watched(BaseCallback):

@@ -10,7 +10,7 @@ if "LOCAL_RANK" in os.environ:
 
 import numpy as np
 
-from offline.training import lookahead, ranks
+from offline.training.rl import lookahead, ranks
 from tracks.generator import TRAINING, random_tracks
 
 ITERATIONS = 10
@@ -25,5 +25,5 @@ with ranks.joined():
     for _ in range(ITERATIONS):
         trainer.iterate()
     decisions = ITERATIONS * recipe.settings.drones * recipe.settings.horizon
-    if ranks.mine() == 0:
+    if ranks.rank() == 0:
         print(json.dumps(decisions / (time.perf_counter() - began)))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from policies.drone import MAX_THRUST_N, WEIGHT_N
-from policies.single_gate import HIGH, LOW
-from tracks.jit import Array
+from policies.observations.single_gate import HIGH, LOW
+from tracks.base.arrays import Array
 from tracks.track import DEPTH_M, DRONE_RADIUS_M, OPENING_M, OUTER_RATIO
 
 AVOID_COST = 10.0

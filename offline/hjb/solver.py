@@ -15,8 +15,9 @@ import psutil
 from offline.hjb.problem import AVOID_COST, Problem
 from policies.drone import GRAVITY, MASS_KG
 from policies.table import TablePolicy
-from tracks.errors import InputError, RacerError
-from tracks.jit import Array, f32, inlined, kernel
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError, RacerError
+from tracks.base.jit import f32, inlined, kernel
 
 TOLERANCE_S = 1e-3
 """Iteration ends with the first sweep that changes no value by this much."""

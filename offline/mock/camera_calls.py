@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
-from offline.extras import require
 from offline.mock.dispatch import rpc
 from offline.mock.scene_calls import next_frame
 from offline.mock.world import World
 from racer.adrl.structs import Quaternion, Vector
-from tracks.jit import Array
-from tracks.vectors import Quat, Vec, rotate
+from tracks.base.arrays import Array
+from tracks.base.extras import require
+from tracks.base.vectors import Quat, Vec, rotate
 
 _CAMERAS = ("fpv_cam", "front_center", "0", "")
 _SCENE, _PLANAR_DEPTH, _DISTANCE, _SEGMENTATION = 0, 1, 2, 5

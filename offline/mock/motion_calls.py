@@ -12,11 +12,11 @@ from offline.mock.quirks import Quirk
 from offline.mock.vehicle import Motion, Vehicle
 from offline.mock.world import World
 from offline.sim.firmware import MAX_RATE, POSITION, VELOCITY
-from policies.attitude import STEP_S
+from policies.control.attitude import STEP_S
 from policies.spline import Route
 from racer.adrl.structs import Vector
-from tracks.jit import Array
-from tracks.vectors import Quat, yaw_of
+from tracks.base.arrays import Array
+from tracks.base.vectors import Quat, yaw_of
 
 Gains = tuple[float, float, float]
 Drivetrain = Literal[0, 1]

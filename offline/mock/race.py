@@ -9,8 +9,8 @@ from racer.adrl.structs import NO_GATE_YET
 from racer.link import Reading
 from racer.loop import TIME_LIMIT_S
 from racer.referee import Referee
+from tracks.base.arrays import Array
 from tracks.courses import Courses
-from tracks.jit import Array
 
 _COLLIDING_M = 0.3
 

@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from racer.referee import PENALTY_S
-from tracks.jit import Record
-from tracks.vectors import Quat, Vec, unrotate, yaw_of
-from tracks.writing import claim_unused
+from tracks.base.arrays import Record
+from tracks.base.vectors import Quat, Vec, unrotate, yaw_of
+from tracks.base.writing import claim_unused
 
 
 class RaceLog:

@@ -17,8 +17,8 @@ from offline.mock.vehicle import VEHICLES
 from offline.mock.world import World
 from offline.sim.slow_link import STALL_EVERY_S
 from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
-from tracks.errors import RacerError
-from tracks.text import printable
+from tracks.base.errors import RacerError
+from tracks.base.text import printable
 
 LOOPBACK = Address("127.0.0.1", 0)
 """Port 0 is any free one."""

@@ -13,10 +13,10 @@ from offline.sim.block import ROTOR_FIELDS
 from offline.sim.contacts import RESTITUTION
 from offline.sim.simulator import Simulator
 from offline.sim.spline_tracker import SplineTracker
-from policies.attitude import STEP_TICKS
+from policies.control.attitude import STEP_TICKS
 from policies.drone import at_rest
 from racer.adrl.structs import Collision, Kinematics, Quaternion, Vector
-from tracks.jit import Array
+from tracks.base.arrays import Array
 from tracks.track import DRONE_RADIUS_M
 
 VEHICLES = ("drone_1", "drone_2")
@@ -50,7 +50,7 @@ class Vehicle:
         """Velocity and the controller's goal are kept, so the drone may fly back."""
         for field, value in (("pos", position), ("anchor", position), ("quat", orientation)):
             self.set(field, value)
-        for field in ("room", *ROTOR_FIELDS):
+        for field in ("clearance", *ROTOR_FIELDS):
             self.set(field, 0)
 
     def stop_rotors(self) -> None:
@@ -136,7 +136,7 @@ class Vehicle:
                 self.set(field, 0)
 
     def kinematics(self) -> Kinematics:
-        motion = (Vector.of(self.get(field)) for field in ("vel", "rates", "acc", "spin_up"))
+        motion = (Vector.of(self.get(field)) for field in ("vel", "rates", "acc", "ang_acc"))
         return Kinematics(
             Vector.of(self.get("pos") - self._origin), Quaternion.of(self.get("quat")), *motion
         )

@@ -104,7 +104,7 @@ class World:
         """Give the physics what there is to hit, which may be more than the referee's gates."""
         has_walls = self.has(Quirk.START_BOX)
         self.sim.courses = with_start_box(self._courses) if has_walls else self._courses
-        self.sim.set("room", 0)
+        self.sim.set("clearance", 0)
 
     def start_race(self, tier: int) -> None:
         if self.race and self.race.running:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from offline.optimum.solver import Lap, check_solvable, optimal_lap
-from offline.run_folder import check_writable
+from offline.training.run_folder import check_writable
+from policies.control.supervisor import Mode
 from policies.drone import MAX_THRUST_N, STATE, Drone
-from policies.pilot import Mode
-from racer.console import progress_bar
 from racer.link import Reading
 from racer.loop import Step
 from racer.record import RecordWriter
 from racer.referee import SCORE
 from racer.results import Results
-from tracks.jit import Array
+from tracks.base.arrays import Array
+from tracks.base.progress import progress_bar
 from tracks.plausibility import check_raceable
 from tracks.track import Track
 

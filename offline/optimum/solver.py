@@ -22,9 +22,9 @@ from policies.drone import (
     Drone,
     air_density,
 )
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError, RacerError
 from tracks.courses import pack_gates
-from tracks.errors import InputError, RacerError
-from tracks.jit import Array
 from tracks.track import DRONE_RADIUS_M, Track
 
 _INTERVALS_PER_LEG = 12

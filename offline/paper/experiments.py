@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from offline.envs.resets import put_in_flight
 from offline.sim.link import LocalLink
-from offline.training.starts import put_in_flight
+from policies.controller import Policy
 from policies.drone import STATE
-from policies.policy import Policy
-from policies.single_gate import HIGH, LOW
+from policies.observations.single_gate import HIGH, LOW
 from policies.spline import SplinePolicy
 from racer.loop import fly
 from racer.results import Results
+from tracks.base.arrays import Array
 from tracks.courses import pack
-from tracks.jit import Array
 from tracks.track import Gate, Start, Track, upright
 
 ONE_GATE = Track("one gate", Start((0, 100, 0)), (Gate((0, 0, 0), upright(0, 1)),))

@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 from offline.hjb.solver import Solution
 from offline.paper.experiments import ONE_GATE, Flights
 from racer.report.pictures import draw_gates
-from tracks.jit import Array
+from tracks.base.arrays import Array
 from tracks.track import OPENING_M, OUTER_RATIO, Track
 
 _ALONG, _ACROSS, _BELOW = "y, along the gate's axis (m)", "x, across (m)", "z, down (m)"

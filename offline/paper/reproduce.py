@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from offline.envs.gate_task import start_region
 from offline.hjb.problem import Problem
 from offline.hjb.solver import solve
 from offline.paper import experiments, figures, tables
-from offline.run_folder import LOCK_NAME, Run, locked
-from offline.stages import train
-from offline.training.gate_task import start_region
-from offline.training.threads import one_thread_by_default
+from offline.training.run_folder import LOCK_NAME, Run, locked
+from offline.training.runner import train
 from policies.catalog import find_checkpoint
-from policies.policy import Policy
+from policies.controller import Policy
 from policies.spline import SPLINES, SplinePolicy
-from racer.console import say
-from tracks.errors import InputError
+from tracks.base.errors import InputError
+from tracks.base.progress import say
+from tracks.base.threads import one_thread_by_default
+from tracks.base.writing import explaining_write_errors, write_file, writing
 from tracks.files import load_track
-from tracks.writing import explaining_write_errors, write_file, writing
 
 _STAGES = ("hjb-rl", "sl", "hjb", "rl")
 _PAPER_RATES = {tables.SLOW_RATE: 1e-5, tables.FAST_RATE: 5e-5}

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from racer.results import Results
-from tracks.jit import Array
-from tracks.writing import write_file
+from tracks.base.arrays import Array
+from tracks.base.writing import write_file
 
 Table = list[dict[str, str]]
 

@@ -6,9 +6,10 @@ on a whole vector register of drones at once. A drone is a block and a lane `i` 
 
 import numpy as np
 
-from policies.attitude import STEP_TICKS
-from tracks.jit import Array, inlined, prefetch
-from tracks.vectors import Quat, Vec
+from policies.control.attitude import STEP_TICKS
+from tracks.base.arrays import Array
+from tracks.base.jit import inlined, prefetch
+from tracks.base.vectors import Quat, Vec
 
 LANES = 32
 
@@ -16,8 +17,8 @@ _USED_EVERY_STEP = {
     # The latest command sent, its age and its delay in ticks, and the command in force. `holding`
     # is 1 from a time-out until the next command.
     "sent": 4, "age": 1, "holding": 1, "command": 4, "delay": 1,
-    # Rigid body. `acc` (world) and `spin_up` (body) are the last tick's accelerations.
-    "pos": 3, "vel": 3, "quat": 4, "rates": 3, "acc": 3, "spin_up": 3,
+    # Rigid body. `acc` (world) and `ang_acc` (body) are the last tick's accelerations.
+    "pos": 3, "vel": 3, "quat": 4, "rates": 3, "acc": 3, "ang_acc": 3,
     # Rotors: the mixer's output, its lag filter, and that filter a tick ago, which is what acts.
     "mixed": 4, "lagged": 4, "acting": 4,
     # The air, and the part of their sea-level force that the rotors have in it.
@@ -28,7 +29,7 @@ _USED_EVERY_STEP = {
     "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
     # Contact. Nothing is touched within `room` metres of `anchor` and between the heights `top`
     # and `bottom`; `near` is 1 beyond.
-    "last_pos": 3, "anchor": 3, "room": 1, "top": 1, "bottom": 1, "near": 1, "landed": 1,
+    "last_pos": 3, "anchor": 3, "clearance": 1, "top": 1, "bottom": 1, "near": 1, "landed": 1,
 }  # fmt: skip
 _FIELDS = _USED_EVERY_STEP | {
     "contacts": 1, "contact_normal": 3,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline.sim.simulator import Simulator
-from policies.attitude import RATE_KP
+from policies.control.attitude import RATE_KP
 from policies.drone import TICK_S, Drone
-from tracks.jit import Array
+from tracks.base.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import math
 
 from offline.sim.block import read, read_quat, write, write_four
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import f32, inlined
+from tracks.base.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
 from tracks.geometry import nearest_surface, off_frames
-from tracks.jit import Array, Record, f32, inlined
 from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
-from tracks.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
 
 RESTITUTION = 0.55
 _FRICTION = 0.5
@@ -23,7 +24,7 @@ _FAR_M = 5.0
 def may_touch(block: Record, i: int) -> bool:
     """Whether the drone has left the free space last found around it."""
     strayed = read(block.pos, i) - read(block.anchor, i)
-    z, has_left = block.pos[2, i], dot(strayed, strayed) > block.room[i] * block.room[i]
+    z, has_left = block.pos[2, i], dot(strayed, strayed) > block.clearance[i] * block.clearance[i]
     return bool(has_left | (z < block.top[i]) | (z > block.bottom[i]))
 
 
@@ -34,8 +35,8 @@ def _stop_at(block: Record, i: int, point: Vec, vel: Vec, rates: Vec) -> None:
     write(block.vel, i, vel)
     write(block.rates, i, rates)
     write(block.acc, i, vec(0.0, 0.0, 0.0))
-    write(block.spin_up, i, vec(0.0, 0.0, 0.0))
-    block.room[i] = 0
+    write(block.ang_acc, i, vec(0.0, 0.0, 0.0))
+    block.clearance[i] = 0
 
 
 @inlined
@@ -85,5 +86,5 @@ def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None
         flown = min(flown + max(gap, f32(_FINEST_STEP_M)), length)
     write(block.anchor, i, point)
     to_pad = math.sqrt(beside_pad**2 + (point.z - pad.z) ** 2) - length
-    block.room[i] = max(min(norm(off_frame) - f32(DRONE_RADIUS_M), to_pad), f32(0))
+    block.clearance[i] = max(min(norm(off_frame) - f32(DRONE_RADIUS_M), to_pad), f32(0))
     block.top[i], block.bottom[i] = course.ceiling + DRONE_RADIUS_M, course.floor - DRONE_RADIUS_M

@@ -8,8 +8,9 @@ import math
 from offline.sim.block import read, read_four, read_quat, write
 from offline.sim.physics import saturate
 from policies.drone import FIRMWARE_RATE_KP, TICK_S
-from tracks.jit import Record, f32, inlined
-from tracks.vectors import Vec, clip, times, unrotate, vec
+from tracks.base.arrays import Record
+from tracks.base.jit import f32, inlined
+from tracks.base.vectors import Vec, clip, times, unrotate, vec
 
 TIMEOUT_TICKS = 21
 """The first tick that is over 60 ms after the last command arrived."""

@@ -8,12 +8,12 @@ import numpy as np
 from offline.sim.conditions import STANDARD, Conditions
 from offline.sim.firmware import VELOCITY
 from offline.sim.simulator import Simulator
-from policies.attitude import STEP_S, STEP_TICKS
+from policies.control.attitude import STEP_S, STEP_TICKS
 from policies.drone import ADRL_DRONE, FIRMWARE_RATE_KP, Drone
 from policies.spline import TRACKER_GAINS, Route
 from racer.link import Reading
+from tracks.base.arrays import Array
 from tracks.courses import Courses
-from tracks.jit import Array
 
 
 class LocalLink:

@@ -21,8 +21,9 @@ from policies.drone import (
     TICK_S,
     air_density,
 )
-from tracks.jit import Record, f32, inlined
-from tracks.vectors import Vec, clip, cross, dot, rotate, times, turned, unrotate, vec
+from tracks.base.arrays import Record
+from tracks.base.jit import f32, inlined
+from tracks.base.vectors import Vec, clip, cross, dot, rotate, times, turned, unrotate, vec
 
 _LAG = math.exp(-TICK_S / ROTOR_LAG_S)
 _INVERSE_INERTIA = tuple(1 / moment for moment in INERTIA)
@@ -63,7 +64,7 @@ def thrust_of(block: Record, i: int) -> float:
 
 
 @inlined
-def feel_air(block: Record, i: int) -> None:
+def update_air_density(block: Record, i: int) -> None:
     """Thin air weakens the rotors. A landed drone sticks until its thrust exceeds its weight."""
     block.density[i] = _density(block.pos[2, i])
     block.strength[i] = block.thrust_scale[i] * block.density[i] * f32(1 / SEA_LEVEL_DENSITY)
@@ -89,7 +90,7 @@ def translate(block: Record, i: int) -> None:
 @inlined
 def turn(block: Record, i: int) -> None:
     """The same for the attitude. Rotors: front right, rear left, front left, rear right."""
-    mid_rates = read(block.rates, i) + read(block.spin_up, i) * (TICK_S / 2)
+    mid_rates = read(block.rates, i) + read(block.ang_acc, i) * (TICK_S / 2)
     write_four(block.quat, i, turned(read_quat(block.quat, i), mid_rates * TICK_S))
 
     s0, s1, s2, s3 = read_four(block.acting, i)
@@ -97,9 +98,9 @@ def turn(block: Record, i: int) -> None:
     imbalance = Vec(s1 + s2 - s0 - s3, s0 + s2 - s1 - s3, s0 + s1 - s2 - s3)
     torque = times(lever, imbalance) * block.strength[i]
     gyroscopic = cross(mid_rates, times(vec(*INERTIA), mid_rates))
-    spin_up = times(vec(*_INVERSE_INERTIA), torque - gyroscopic) * (f32(1) - block.landed[i])
-    write(block.rates, i, mid_rates + spin_up * (TICK_S / 2))
-    write(block.spin_up, i, spin_up)
+    ang_acc = times(vec(*_INVERSE_INERTIA), torque - gyroscopic) * (f32(1) - block.landed[i])
+    write(block.rates, i, mid_rates + ang_acc * (TICK_S / 2))
+    write(block.ang_acc, i, ang_acc)
 
 
 @inlined

@@ -25,17 +25,18 @@ from offline.sim.firmware import (
     switch_mode,
 )
 from offline.sim.physics import (
-    feel_air,
     has_pid_memory,
     lag_rotors,
     run_rate_loop,
     translate,
     turn,
+    update_air_density,
 )
 from policies.drone import ADRL_DRONE, STATE, Drone, at_rest
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import f32, inlined, kernel
+from tracks.base.vectors import put
 from tracks.courses import Courses
-from tracks.jit import Array, Record, f32, inlined, kernel
-from tracks.vectors import put
 
 _SETTINGS = (*STOCK_GAINS, "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
 """The fields that a drone keeps when it is placed anew."""
@@ -188,7 +189,7 @@ def _tick(block: Record, lanes: int, has_memory: bool) -> bool:
     """Returns whether any drone may have touched something. Each loop is a few vector registers
     long, and short loops overlap better than one long one."""
     for i in range(lanes):
-        feel_air(block, i)
+        update_air_density(block, i)
     for i in range(lanes):
         translate(block, i)
     for i in range(lanes):

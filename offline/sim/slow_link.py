@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline.sim.link import LocalLink
-from policies.attitude import STEP_S, STEP_TICKS
+from policies.control.attitude import STEP_S, STEP_TICKS
 from policies.drone import ADRL_DRONE, TICK_S, Drone
 from racer.link import Reading
+from tracks.base.arrays import Array
 from tracks.courses import Courses
-from tracks.jit import Array
 
 STALL_EVERY_S = 2.0
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.optimize import minimize
 
-from tracks.jit import Array
+from tracks.base.arrays import Array
 
 SAMPLE_S = 0.02
 _ORDERS = 5

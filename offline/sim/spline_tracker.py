@@ -10,8 +10,8 @@ import numpy as np
 
 from offline.sim.spline_planner import SAMPLE_S, Curve, plan
 from policies.spline import Route
-from tracks.jit import Array
-from tracks.vectors import Quat, Vec, dot, unit, yaw_of
+from tracks.base.arrays import Array
+from tracks.base.vectors import Quat, Vec, dot, unit, yaw_of
 
 Goal = tuple[float, float, float, float]
 """A world velocity and a yaw rate."""

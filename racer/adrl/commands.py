@@ -7,8 +7,8 @@ import numpy as np
 from policies.spline import Route
 from racer.adrl.structs import Vector
 from racer.adrl.wire import Connection
-from tracks.errors import RacerError
-from tracks.jit import Array
+from tracks.base.arrays import Array
+from tracks.base.errors import RacerError
 
 COMMAND_S = 0.05
 """Long enough to outlast a late step, and short enough that a lost cancel does little harm."""

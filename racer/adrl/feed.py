@@ -6,11 +6,11 @@ Wall time is read from `perf_counter`, since on Windows `monotonic` moves in ste
 import statistics
 import time
 
-from policies.attitude import STEP_S
+from policies.control.attitude import STEP_S
 from policies.drone import TICK_S
 from racer.adrl.structs import State
 from racer.adrl.wire import DEADLINE_S, Connection, as_type
-from tracks.errors import RacerError
+from tracks.base.errors import RacerError
 
 _PROMPT_S = 0.012
 """A reply that comes within this much simulated time is worth waiting for."""

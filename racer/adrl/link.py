@@ -18,13 +18,13 @@ from racer.adrl.status import DISQUALIFIED_CALL, LAST_GATE_CALL, GateTally, Poll
 from racer.adrl.structs import Collision, Pose, State
 from racer.adrl.wire import Address, Connection, as_type
 from racer.link import Reading
+from tracks.base.arrays import Array
+from tracks.base.errors import RacerError
+from tracks.base.vectors import Quat, yaw_of
 from tracks.courses import pack
-from tracks.errors import RacerError
 from tracks.files import BUILTIN, DEFAULT_TRACK, builtin_name
-from tracks.jit import Array
 from tracks.matching import identify, with_surroundings
 from tracks.track import PAD_RADIUS_M, Start, Track
-from tracks.vectors import Quat, yaw_of
 
 _TIER = 1
 _ON_PAD_M = 0.15

@@ -8,8 +8,8 @@ from contextlib import nullcontext, suppress
 
 from racer.adrl.structs import Pose, Vector
 from racer.adrl.wire import Connection, RefusedError
-from racer.console import progress_bar
-from tracks.errors import InputError, RacerError
+from tracks.base.errors import InputError, RacerError
+from tracks.base.progress import progress_bar
 from tracks.files import BUILTIN, load_track
 from tracks.matching import SAME_PLACE_M
 from tracks.track import DEPTH_M, DRONE_RADIUS_M, MAX_GATES, OPENING_M, Gate, Point

@@ -3,12 +3,12 @@
 import math
 import time
 
-from policies.attitude import RATE_KP
+from policies.control.attitude import RATE_KP
 from policies.drone import FIRMWARE_RATE_KP
 from policies.spline import TRACKER_GAINS
 from racer.adrl.structs import State
 from racer.adrl.wire import Connection, RefusedError
-from tracks.errors import RacerError
+from tracks.base.errors import RacerError
 
 _RESET_PAUSE_S = 0.05
 _STILL = 0.02

@@ -8,8 +8,8 @@ import numpy as np
 from racer.adrl.wire import Connection, RefusedError
 from racer.link import Reading
 from racer.referee import Referee
+from tracks.base.arrays import Array
 from tracks.courses import Courses
-from tracks.jit import Array
 
 LAST_GATE_CALL = "simGetLastGatePassed"
 DISQUALIFIED_CALL = "simGetDisqualified"

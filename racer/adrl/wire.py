@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import msgpack
 import msgspec
 
-from tracks.errors import InputError, RacerError
+from tracks.base.errors import InputError, RacerError
 
 DEFAULT_PORT = 41451
 DEADLINE_S = 3.0

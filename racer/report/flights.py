@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from policies.pilot import Mode
+from policies.control.supervisor import Mode
 from racer.referee import PENALTY_S
 from racer.results import RACING_MODES
-from tracks.jit import Array
+from tracks.base.arrays import Array
 from tracks.track import Track
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from racer.console import say
-from racer.printing import flown_by, outcome
+from hjb_racer.printing import flown_by, outcome
 from racer.report.flights import Flight
 from racer.report.page import page
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
-from tracks.writing import claim_unused, numbered, write_file
+from tracks.base.progress import say
+from tracks.base.writing import claim_unused, numbered, write_file
 
 _MOST_PICTURES = 10
 

@@ -9,13 +9,13 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
-from policies.pilot import Mode
-from racer.printing import report_cells
+from hjb_racer.printing import report_cells
+from policies.control.supervisor import Mode
 from racer.report.flights import AID_COLOURS, Flight, flown_in
 from racer.report.pictures import openings
+from tracks.base.arrays import Array
+from tracks.base.text import printable
 from tracks.courses import pack_gates
-from tracks.jit import Array
-from tracks.text import printable
 
 _MOST_SAMPLES, _REPLAY_FRAMES = 1500, 200
 _STYLE = """body{font:15px system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}

@@ -10,12 +10,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from racer.report.flights import AID_COLOURS, flown_in
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
+from tracks.base.text import printable
+from tracks.base.writing import write_file
 from tracks.courses import pack_gates
-from tracks.errors import InputError
-from tracks.jit import Array
-from tracks.text import printable
 from tracks.track import Track
-from tracks.writing import write_file
 
 _RING = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1), (np.nan, np.nan)])
 _MOST_NUMBERS = 40

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from racer.report.flights import Flight, result_of, shares
+from tracks.base.arrays import Array
 from tracks.files import builtin_name, load_track
-from tracks.jit import Array
 from tracks.track import Track
 
 _NUMBER = r"-?\d+(?:\.\d+)?"

@@ -8,16 +8,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from policies.pilot import Mode
-from racer.console import progress_bar
+from hjb_racer.printing import flown_by
+from policies.control.supervisor import Mode
 from racer.drawing import MOUNT, Camera, Picture, ground_under
-from racer.printing import flown_by
 from racer.report.flights import Flight
+from tracks.base.arrays import Array
+from tracks.base.progress import progress_bar
+from tracks.base.text import printable
+from tracks.base.vectors import Quat, Vec, level, rotate, unrotate
+from tracks.base.writing import writing
 from tracks.courses import pack_gates
-from tracks.jit import Array
-from tracks.text import printable
-from tracks.vectors import Quat, Vec, level, rotate, unrotate
-from tracks.writing import writing
 
 _FPS, _WIDTH, _HEIGHT = 25, 480, 320
 _BEHIND_M, _ABOVE_M = 2.5, 0.5

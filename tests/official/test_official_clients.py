@@ -13,7 +13,7 @@ import pytest
 from offline.mock import server
 from policies.spline import Route
 from racer.adrl.link import AdrlLink
-from racer.race import Entry, race
+from racer.race import RaceOptions, race
 
 PYTHON = Path(__file__).parents[2] / ".venv-official" / "bin" / "python"
 pytestmark = pytest.mark.skipif(
@@ -53,7 +53,9 @@ def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command("host", address), **pipes) as host:
         assert host.stdout.readline() == "loaded\n"
-        ours = ThreadPoolExecutor().submit(race, address, None, Entry(join=True, out=tmp_path))
+        ours = ThreadPoolExecutor().submit(
+            race, address, None, RaceOptions(join=True, out=tmp_path)
+        )
         while not (ours.done() or ("simGetLastGatePassed", ["drone_1"]) in requests):
             time.sleep(0.05)
         print(file=host.stdin, flush=True)

@@ -7,7 +7,7 @@ import pytest
 from stable_baselines3.common.env_util import make_vec_env
 
 from policies.catalog import load_policy
-from tracks.errors import InputError
+from tracks.base.errors import InputError
 from tracks.files import save_track
 
 NAME = "hjb_racer:HjbRacer-v0"

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from offline.evaluation import run_races
+from hjb_racer.evaluation import run_races
 from offline.sim.link import LocalLink
-from offline.training.track_pools import varied
+from offline.training.rl.track_pools import varied
 from policies.catalog import load_policy, resolve
 from tracks.courses import pack
 from tracks.files import BUILTIN, load_track

@@ -7,7 +7,7 @@ import pytest
 from offline.optimum.record import record_optimum
 from offline.optimum.solver import optimal_lap
 from policies.drone import GRAVITY, MAX_THRUST_N, Drone
-from tracks.errors import InputError
+from tracks.base.errors import InputError
 from tracks.files import load_track
 from tracks.track import Gate, Start, Track, upright
 

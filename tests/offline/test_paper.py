@@ -4,16 +4,16 @@ import json
 import numpy as np
 import pytest
 
-from offline.evaluation import run_races
+from hjb_racer.evaluation import run_races
 from offline.hjb.problem import Problem, grid
 from offline.paper import experiments, reproduce, tables
-from offline.run_folder import locked
+from offline.training.run_folder import locked
 from policies.catalog import load_policy
-from policies.line import FEATURES
 from policies.line_follower import LineFollower
+from policies.observations.line import FEATURES
 from racer.referee import SCORE
 from racer.results import Ending, Results
-from tracks.errors import InputError, RacerError
+from tracks.base.errors import InputError, RacerError
 
 
 @pytest.mark.parametrize("name", ["hjb", "sl", "hjb-rl"])

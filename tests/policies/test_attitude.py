@@ -3,7 +3,7 @@ import pytest
 
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
-from policies.attitude import attitude_commands
+from policies.control.attitude import attitude_commands
 from policies.drone import STATE, Drone
 from tracks.courses import pack
 

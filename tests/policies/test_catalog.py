@@ -5,8 +5,8 @@ import pytest
 
 from offline.sim.simulator import on_pads
 from policies.catalog import resolve
-from policies.gate_sequence import observe
-from policies.policy import View
+from policies.controller import View
+from policies.observations.gate_sequence import observe
 from tracks.courses import pack
 from tracks.track import upright
 

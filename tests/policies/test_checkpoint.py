@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from policies.catalog import SHIPPED, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.table import TablePolicy
-from tracks.errors import InputError
+from tracks.base.errors import InputError
 
 
 def test_shipped_checkpoints_are_small_and_say_what_made_them():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from policies.drone import Drone, load_drone
-from tracks.errors import InputError
+from tracks.base.errors import InputError
 
 
 def from_file(folder, **fields):

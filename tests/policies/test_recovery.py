@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from offline.evaluation import run_races
+from hjb_racer.evaluation import run_races
+from offline.envs.resets import put_in_flight
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
-from offline.training.starts import put_in_flight
 from policies.catalog import SHIPPED, load_policy
+from policies.control.supervisor import Mode
 from policies.drone import at_rest
-from policies.pilot import Mode
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track

@@ -6,7 +6,7 @@ import pytest
 from offline.mock.start_box import with_start_box
 from offline.sim.link import LocalLink
 from policies.catalog import load_policy
-from policies.pilot import Mode
+from policies.control.supervisor import Mode
 from racer.loop import fly
 from tracks.courses import Courses, pack
 

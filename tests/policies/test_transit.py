@@ -4,7 +4,7 @@ import pytest
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
 from policies.catalog import load_policy
-from policies.pilot import Mode
+from policies.control.supervisor import Mode
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.track import Gate, Start, Track

@@ -3,8 +3,8 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
+from policies.control.supervisor import Mode
 from policies.drone import at_rest
-from policies.pilot import Mode
 from racer.link import Reading
 from racer.loop import Step
 from racer.record import RecordWriter

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from racer import printing
-from racer.console import progress_bar, say
+from hjb_racer import printing
 from racer.results import Ending
-from tracks.text import printable
+from tracks.base.progress import progress_bar, say
+from tracks.base.text import printable
 
 RACE = {
     "finished": True,

@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 
 from racer.adrl.link import AdrlLink
-from racer.race import Entry, race
-from tracks.errors import InputError, RacerError
+from racer.race import RaceOptions, race
+from tracks.base.errors import InputError, RacerError
 
 
 def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp_path):
     named = replace(sprint, name="a,=1+1 é")
     address, world = serve(named)
-    result = race(address, named, Entry(out=tmp_path))
+    result = race(address, named, RaceOptions(out=tmp_path))
     assert result["clean"]
     assert world.race.last_gates[0] == 1
 

@@ -7,7 +7,7 @@ import pytest
 
 from racer.record import RecordWriter
 from racer.report.reading import read_flights
-from tracks.errors import InputError, RacerError
+from tracks.base.errors import InputError, RacerError
 
 LAP = ["policy"] * 13 + ["stop"] * 3
 RESULT = {

@@ -10,17 +10,17 @@ import cv2
 import numpy as np
 import pytest
 
+from hjb_racer.printing import report_cells
 from offline.optimum.record import record_optimum
 from policies.drone import ADRL_DRONE
-from racer.printing import report_cells
-from racer.race import Entry, race
+from racer.race import RaceOptions, race
 from racer.report import folder
 from racer.report.folder import report
 from racer.report.page import passes
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
 from racer.report.video import caption, write_video
-from tracks.errors import InputError, RacerError
+from tracks.base.errors import InputError, RacerError
 
 HOSTILE = "</script><img src=x onerror=\"document.title='taken'\">"
 CHROMIUM = shutil.which("chromium")
@@ -33,7 +33,9 @@ def record(sprint, tmp_path):
 
 
 def test_our_record_and_the_mocks_log_of_one_race_agree(serve, sprint, tmp_path):
-    result = race(serve(sprint, logs=tmp_path / "logs")[0], sprint, Entry(out=tmp_path / "runs"))
+    result = race(
+        serve(sprint, logs=tmp_path / "logs")[0], sprint, RaceOptions(out=tmp_path / "runs")
+    )
     [ours], logged = (
         read_flights(next((tmp_path / folder).iterdir())) for folder in ("runs", "logs")
     )

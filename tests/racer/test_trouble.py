@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from offline.evaluation import run_races
+from hjb_racer.evaluation import run_races
 from offline.mock.options import Options
 from offline.mock.quirks import FATAL, Quirk
 from offline.mock.server import serving
@@ -25,8 +25,8 @@ from offline.sim.slow_link import Network
 from policies.catalog import load_policy, resolve
 from policies.drone import ADRL_DRONE
 from policies.network import NetworkPolicy
-from racer.race import Entry, race
-from tracks.errors import RacerError
+from racer.race import RaceOptions, race
+from tracks.base.errors import RacerError
 
 SURVIVABLE = sorted({*Quirk} - FATAL)
 pytestmark = pytest.mark.filterwarnings(
@@ -48,7 +48,9 @@ def wait_for_rows(folder, rows):
 def test_the_race_is_won_under_each_quirk(serve, sprint, tmp_path, quirk):
     level = replace(sprint, name="Building99_Hard")
     address, world = serve(level, clock_speed=2, quirks=frozenset({quirk}))
-    result = race(address, level.name if quirk == Quirk.SLOW_LEVEL else level, Entry(out=tmp_path))
+    result = race(
+        address, level.name if quirk == Quirk.SLOW_LEVEL else level, RaceOptions(out=tmp_path)
+    )
     assert result["gates_passed"] == 2
     assert result["clean"] == (quirk != Quirk.START_BOX)
     assert result["time_s"] == pytest.approx(world.race.referee.scores["gate_s"][0], abs=0.1)
@@ -56,7 +58,7 @@ def test_the_race_is_won_under_each_quirk(serve, sprint, tmp_path, quirk):
 
 def test_soccer_field_is_won_under_all_quirks_together(serve, soccer, tmp_path):
     address, world = serve(soccer, quirks=frozenset(SURVIVABLE))
-    result = race(address, soccer.name, Entry(out=tmp_path))
+    result = race(address, soccer.name, RaceOptions(out=tmp_path))
     assert (result["gates_passed"], world.race.referee.scores["passed"][0]) == (12, 12)
 
 
@@ -66,7 +68,7 @@ def test_soccer_field_is_won_under_all_quirks_together(serve, soccer, tmp_path):
 )
 def test_an_impossible_race_names_the_cause(serve, sprint, tmp_path, quirk, cause):
     with pytest.raises(RacerError, match=cause):
-        race(serve(sprint, quirks=frozenset({quirk}))[0], sprint, Entry(out=tmp_path))
+        race(serve(sprint, quirks=frozenset({quirk}))[0], sprint, RaceOptions(out=tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -79,10 +81,12 @@ def test_best_makes_up_for_a_slow_link(soccer, network, clean):
 
 
 def test_a_slow_link_is_measured_and_raced_and_a_slower_one_refused(serve, sprint, tmp_path):
-    assert race(serve(sprint, network=Network(60, 20))[0], sprint, Entry(out=tmp_path))["clean"]
+    assert race(serve(sprint, network=Network(60, 20))[0], sprint, RaceOptions(out=tmp_path))[
+        "clean"
+    ]
     address, world = serve(sprint, clock_speed=4, network=Network(250))
     with pytest.raises(RacerError, match="round trip"):
-        race(address, sprint, Entry(out=tmp_path))
+        race(address, sprint, RaceOptions(out=tmp_path))
     assert world.race is None
 
 
@@ -102,7 +106,7 @@ def test_a_simulator_that_fails_in_mid_race_leaves_one_line_and_the_record(
         address = mock.enter_context(serving(world))
         threading.Thread(target=fail).start()
         with pytest.raises(RacerError, match=f"{cause}.*The flight so far is in"):
-            race(address, sprint, Entry(out=tmp_path))
+            race(address, sprint, RaceOptions(out=tmp_path))
     assert len(pd.read_csv(next(tmp_path.iterdir()), comment="#")) >= 18
 
 
@@ -133,12 +137,12 @@ def test_a_command_that_is_not_finite_is_never_sent(serve, sprint, tmp_path, mon
     monkeypatch.setattr(NetworkPolicy, "thrust", lambda self, view: np.full((1, 3), np.nan, "f4"))
     address, world = serve(sprint, clock_speed=3)
     with pytest.raises(RacerError, match="not finite"):
-        race(address, sprint, Entry(out=tmp_path))
+        race(address, sprint, RaceOptions(out=tmp_path))
     assert not world.vehicle("").get("sent").any()
 
 
 def test_a_race_that_cannot_finish_ends_at_its_limit(serve, sprint, tmp_path):
-    result = race(serve(sprint, clock_speed=3)[0], sprint, Entry(time_limit=1, out=tmp_path))
+    result = race(serve(sprint, clock_speed=3)[0], sprint, RaceOptions(time_limit=1, out=tmp_path))
     assert (result["finished"], result["time_s"]) == (False, None)
     assert result["ending"] == "time-limit"
 
@@ -146,7 +150,7 @@ def test_a_race_that_cannot_finish_ends_at_its_limit(serve, sprint, tmp_path):
 def test_races_repeat_without_reloading_and_leave_nothing_open(serve, sprint, tmp_path):
     address, world = serve(sprint, clock_speed=4)
     loaded_at, threads = world.loaded_at, threading.active_count()
-    summary = race(address, sprint, Entry(races=4, out=tmp_path))
+    summary = race(address, sprint, RaceOptions(races=4, out=tmp_path))
     assert (summary["races"], summary["finished"], len({*tmp_path.iterdir()})) == (4, 4, 4)
     gc.collect()
     assert (world.loaded_at, threading.active_count()) == (loaded_at, threads)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offline import doctor
+from hjb_racer import doctor
 from offline.mock import race as mock_race
 from offline.mock import server
 from offline.mock.quirks import Quirk
@@ -20,10 +20,10 @@ from policies.drone import at_rest
 from racer.adrl.status import GateTally
 from racer.adrl.wire import Address, Connection
 from racer.link import Reading
-from racer.race import Entry, race
+from racer.race import RaceOptions, race
 from racer.referee import Referee
+from tracks.base.errors import RacerError
 from tracks.courses import pack
-from tracks.errors import RacerError
 from tracks.files import save_track
 from tracks.track import Gate, Start, Track
 
@@ -52,7 +52,7 @@ def test_one_reset_keeps_swapped_pads_and_every_race_of_ours_has_the_usual_one(
     serve, connect, sprint, tmp_path
 ):
     address, world = serve(sprint, clock_speed=3, quirks=frozenset({Quirk.FINISH_TELEPORT}))
-    results = race(address, sprint, Entry(races=3, out=tmp_path))["results"]
+    results = race(address, sprint, RaceOptions(races=3, out=tmp_path))["results"]
     assert [pad_of(result) for result in results] == [[0, 0]] * 3
     for x in (-1.5, 0):
         connect(address).call("simResetRace")
@@ -91,7 +91,7 @@ def test_with_false_poses_the_simulators_count_stands_and_we_say_so(serve, tmp_p
     with pytest.warns(
         UserWarning, match="did not count 2 of the gates|is assumed|Assuming"
     ) as notes:
-        result = race(address, None, Entry(out=tmp_path))
+        result = race(address, None, RaceOptions(out=tmp_path))
     assert any("did not count 2 of the gates" in str(note.message) for note in notes)
     assert (result["ending"], result["gates_passed"], result["time_s"]) == ("unconfirmed", 0, None)
     assert world.race.referee.scores["passed"][0] == 0
@@ -142,22 +142,22 @@ def test_a_gate_that_the_simulator_skips_counts_only_if_it_had_no_chance_to_name
 
 def test_a_race_that_the_simulator_ends_is_over(serve, sprint, tmp_path, monkeypatch):
     monkeypatch.setattr(mock_race, "TIME_LIMIT_S", 1.6)
-    result = race(serve(sprint)[0], sprint, Entry(out=tmp_path))
+    result = race(serve(sprint)[0], sprint, RaceOptions(out=tmp_path))
     assert (result["ending"], result["gates_passed"]) == ("ended-by-simulator", 1)
 
 
 def test_a_build_without_the_race_calls_is_raced_by_our_geometry(serve, sprint, tmp_path):
     address, _ = serve(sprint, clock_speed=2, quirks=frozenset({Quirk.NO_RACE_STATUS}))
     with pytest.warns(UserWarning, match="our own geometry counts"):
-        assert race(address, sprint, Entry(out=tmp_path))["clean"]
+        assert race(address, sprint, RaceOptions(out=tmp_path))["clean"]
     with pytest.raises(RacerError, match="Leave out --join"):
-        race(address, sprint, Entry(join=True, out=tmp_path))
+        race(address, sprint, RaceOptions(join=True, out=tmp_path))
 
 
 def test_a_level_that_is_there_is_not_loaded_again(serve, soccer, tmp_path):
     address, world = serve(soccer, clock_speed=4)
     loaded_at = world.loaded_at
-    race(address, "soccer_field_easy", Entry(time_limit=1, out=tmp_path))
+    race(address, "soccer_field_easy", RaceOptions(time_limit=1, out=tmp_path))
     assert world.loaded_at == loaded_at
 
 
@@ -166,13 +166,13 @@ def test_a_finish_at_the_first_gate_is_not_a_lap(serve, connect, soccer, tmp_pat
     for _ in range(2):
         connect(address).call("simLoadLevel", soccer.name)
     with pytest.warns(UserWarning, match="The result follows the simulator"):
-        result = race(address, soccer, Entry(out=tmp_path))
+        result = race(address, soccer, RaceOptions(out=tmp_path))
     assert (result["gates_passed"], result["gates_missed"], result["clean"]) == (1, 11, False)
 
 
 def test_wall_time_and_clearance_stand_beside_the_lap(serve, sprint, tmp_path):
     began = time.perf_counter()
-    result = race(serve(sprint, clock_speed=0.5)[0], sprint, Entry(out=tmp_path))
+    result = race(serve(sprint, clock_speed=0.5)[0], sprint, RaceOptions(out=tmp_path))
     assert 1.9 * result["time_s"] < result["wall_time_s"] < time.perf_counter() - began
     steps = pd.read_csv(result["record"], comment="#")
     off_centre = [
@@ -209,13 +209,13 @@ def test_a_vehicle_that_another_client_flies_is_left_to_it(serve, sprint, tmp_pa
     with rival(address):
         wait_until(lambda: world.vehicle("").api_control)
         with pytest.raises(RacerError, match="Another client is flying drone_1"):
-            race(address, sprint, Entry(out=tmp_path))
+            race(address, sprint, RaceOptions(out=tmp_path))
         assert (world.race, world.vehicle("").api_control) == (None, True)
 
 
 def test_a_client_that_takes_over_in_mid_race_ends_ours(serve, soccer, tmp_path):
     address, world = serve(soccer)
-    ours = ThreadPoolExecutor().submit(race, address, soccer, Entry("sl", out=tmp_path))
+    ours = ThreadPoolExecutor().submit(race, address, soccer, RaceOptions("sl", out=tmp_path))
     wait_until(lambda: is_airborne(world))
     with rival(address), pytest.raises(RacerError, match="Another client is flying drone_1"):
         ours.result(60)
@@ -238,7 +238,7 @@ def test_join_after_a_race_without_gates_waits_for_a_new_one(
         return dispatch(world, method, args)
 
     monkeypatch.setattr(server, "dispatch", spy)
-    ours = ThreadPoolExecutor().submit(race, address, sprint, Entry(join=True, out=tmp_path))
+    ours = ThreadPoolExecutor().submit(race, address, sprint, RaceOptions(join=True, out=tmp_path))
     wait_until(lambda: len(polls) > 10)
     assert not world.vehicle("").api_control
     host.call("simStartRace", 1)
@@ -254,7 +254,7 @@ def test_walls_round_the_start_cost_a_contact_unless_the_drone_climbs_first(
         False,
         True,
     )
-    result = race(address, soccer, Entry(takeoff_height=1.6, out=tmp_path))
+    result = race(address, soccer, RaceOptions(takeoff_height=1.6, out=tmp_path))
     assert (result["clean"], result["policy"]) == (True, "lookahead")
     assert result["transit_share"] > 0
 
@@ -267,7 +267,7 @@ def test_after_a_hit_that_stops_it_dead_the_drone_still_finishes(serve, sprint, 
 
     longer = replace(sprint, gates=(Gate((0, 12, -1)),))
     address, _ = serve(longer, quirks=frozenset({Quirk.DEAD_STOPS}))
-    result = race(address, longer, Entry(AtThePost(), out=tmp_path))
+    result = race(address, longer, RaceOptions(AtThePost(), out=tmp_path))
     assert (result["finished"], result["collisions"] > 0) == (True, True)
     steps = pd.read_csv(result["record"], comment="#")
     hit = steps["touched"].idxmax()
@@ -277,7 +277,10 @@ def test_after_a_hit_that_stops_it_dead_the_drone_still_finishes(serve, sprint, 
 
 def test_a_clock_that_moves_in_windows_steps_does_no_harm(serve, sprint, tmp_path, monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: time.perf_counter() // 0.0156 * 0.0156)
-    assert race(serve(sprint, clock_speed=2)[0], sprint, Entry(out=tmp_path))["gates_passed"] == 2
+    assert (
+        race(serve(sprint, clock_speed=2)[0], sprint, RaceOptions(out=tmp_path))["gates_passed"]
+        == 2
+    )
 
 
 def test_a_host_name_is_tried_on_ipv4_alone(serve, sprint, monkeypatch):

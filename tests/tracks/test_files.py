@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tracks.base.errors import InputError
 from tracks.courses import pack
-from tracks.errors import InputError
 from tracks.files import load_track, save_track, to_document
 
 START = {"position": [0, 0, 0]}

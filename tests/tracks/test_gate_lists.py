@@ -1,7 +1,7 @@
 import pytest
 
+from tracks.base.errors import InputError
 from tracks.courses import pack
-from tracks.errors import InputError
 from tracks.gate_lists import read_gate_list
 
 H = 0.70711

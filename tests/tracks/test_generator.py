@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from tracks import generator
+from tracks.base.vectors import norm, vec
 from tracks.courses import pack
 from tracks.files import load_track, save_track
 from tracks.generator import TRAINING, random_tracks
 from tracks.geometry import off_frame
-from tracks.vectors import norm, vec
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,11 @@ def test_frames_stay_a_metre_from_each_other_the_start_and_the_floor(evaluation_
             assert track.floor_z is None or points[:, 2].max() <= track.floor_z - 0.999
             assert norm(off_frame(gate, vec(*track.start.position))) >= 1
             for other in gates:
-                if 0 < np.linalg.norm(other.centre - gate.centre) < gate.reach + other.reach + 1:
+                if (
+                    0
+                    < np.linalg.norm(other.centre - gate.centre)
+                    < gate.bounding_radius + other.bounding_radius + 1
+                ):
                     assert min(norm(off_frame(other, vec(*point))) for point in points) >= 1
 
 

@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
+from tracks.base.vectors import Vec, angle_of, norm, vec
 from tracks.courses import pack, pack_gates
 from tracks.generator import random_tracks
 from tracks.geometry import crossing, from_heading, locate, nearby, off_frame, to_heading
 from tracks.track import Gate, upright
-from tracks.vectors import Vec, angle_of, norm, vec
 
 
 def packed(*args, **kwargs):
@@ -68,7 +68,7 @@ def test_nearby_misses_no_frame_and_spares_most_of_a_long_course():
     for index in rng.integers(300, size=500):
         point, within = gates.centre[index] + rng.normal(0, 5, 3), rng.uniform(0, 6)
         found = nearby(gates, np.rec.array(course)[()], index, Vec(*point), within)
-        gaps = np.linalg.norm(gates.centre - point, axis=1) - gates.reach
+        gaps = np.linalg.norm(gates.centre - point, axis=1) - gates.bounding_radius
         assert set(np.flatnonzero(gaps <= within)) <= set(found)
         searched.append(len(found))
     assert np.median(searched) <= 17

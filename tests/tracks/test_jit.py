@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from tracks import kernel_cache
-from tracks.jit import kernel
-from tracks.source_digest import SOURCE_ROOT
+from tracks.base import kernel_cache
+from tracks.base.jit import kernel
+from tracks.base.source_digest import SOURCE_ROOT
 
 
 def test_a_cached_kernel_follows_edits_to_the_files_that_it_uses_and_no_others(tmp_path):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tracks.errors import InputError
+from tracks.base.errors import InputError
 from tracks.files import BUILTIN, load_track
 from tracks.generator import random_tracks
 from tracks.plausibility import check_raceable

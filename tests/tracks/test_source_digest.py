@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tracks import source_digest
-from tracks.source_digest import PACKAGES, SOURCE_ROOT, dependencies
+from tracks.base import source_digest
+from tracks.base.source_digest import PACKAGES, SOURCE_ROOT, dependencies
 
 
 @pytest.mark.parametrize(

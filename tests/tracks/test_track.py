@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.errors import InputError
 from tracks.files import load_track, to_document
 from tracks.track import Gate, Start, Track
 

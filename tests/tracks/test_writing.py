@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
-from tracks.errors import InputError, RacerError
-from tracks.writing import claim_unused, numbered, write_file, writing
+from tracks.base.errors import InputError, RacerError
+from tracks.base.writing import claim_unused, numbered, write_file, writing
 
 
 def fill_the_disk(path, **options):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from offline.evaluation import run_races
+from hjb_racer.evaluation import run_races
 from offline.sim.simulator import on_pads
 from offline.sim.spline_planner import SAMPLE_S, plan
-from policies.policy import View
+from policies.controller import View
 from policies.spline import SPLINES
-from racer.race import Entry, race
+from racer.race import RaceOptions, race
 from tracks.courses import pack
 
 
@@ -49,7 +49,7 @@ def test_a_route_never_holds_what_kills_the_simulator(sprint, name, y):
 
 @pytest.mark.parametrize("name", SPLINES)
 def test_the_mock_and_the_in_process_link_fly_the_same_lap(serve, sprint, tmp_path, name):
-    over_rpc = race(serve(sprint, clock_speed=3)[0], sprint, Entry(name, out=tmp_path))
+    over_rpc = race(serve(sprint, clock_speed=3)[0], sprint, RaceOptions(name, out=tmp_path))
     assert over_rpc["clean"]
     assert over_rpc["time_s"] == pytest.approx(
         run_races(SPLINES[name], [sprint], 1).time_s[0], rel=0.1

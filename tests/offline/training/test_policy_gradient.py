@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from offline.training.arena import DECISION_S, Verdict
-from offline.training.descent import Descent, orthogonalised
-from offline.training.gate_task import GateTask
-from offline.training.networks import PAPER_WIDTHS, Actor
-from offline.training.policy_gradient import Settings, Trainer, advantages_of
-from policies.senses import NEXT_GATE
-from policies.single_gate import HIGH, LOW
+from offline.envs.batch_env import DECISION_S, StepResult
+from offline.envs.gate_task import GateTask
+from offline.training.rl.networks import PAPER_WIDTHS, Actor
+from offline.training.rl.optimiser import MuonAdam, orthogonalised
+from offline.training.rl.policy_gradient import Settings, Trainer, advantages_of
+from policies.observations.catalog import NEXT_GATE
+from policies.observations.single_gate import HIGH, LOW
 
 SMALL = Settings(iterations=40, drones=128, horizon=16, minibatch=1024, warm_up=0, noise=(0.2, 0.2))
 
@@ -39,7 +39,7 @@ class Endless(GateTask):
 
     def judge(self, before, after, scores):
         never = np.zeros(len(scores), bool)
-        return Verdict(np.ones(len(scores)), never, never)
+        return StepResult(np.ones(len(scores)), never, never)
 
 
 class Climb(Endless):
@@ -59,7 +59,7 @@ def test_it_learns_to_climb_when_climbing_pays(method):
     trainer = trainer_for(Climb(), replace(SMALL, learning_rate=0.01, discount=0.8, **method))
     for _ in range(SMALL.iterations):
         trainer.iterate()
-    assert trainer.actor.policy().actions(trainer.arena.observe())[:, 2].mean() < -0.2
+    assert trainer.actor.policy().actions(trainer.env.observe())[:, 2].mean() < -0.2
 
 
 def test_a_time_limit_truncates_and_does_not_terminate():
@@ -68,7 +68,7 @@ def test_a_time_limit_truncates_and_does_not_terminate():
     )
     for _ in range(150):
         trainer.iterate()
-    value = trainer.value(torch.from_numpy(trainer.arena.observe())).mean().item()
+    value = trainer.value(torch.from_numpy(trainer.env.observe())).mean().item()
     assert value == pytest.approx(1 / (1 - 0.8), rel=0.05)  # terminated, it would be under 2.5
 
 
@@ -123,7 +123,7 @@ def test_a_short_run_is_not_all_warm_up():
 def test_descent_on_an_output_layer_is_adam():
     ours, theirs = (torch.nn.Linear(1, 3) for _ in range(2))
     theirs.load_state_dict(ours.state_dict())
-    descent, adam = Descent(ours), torch.optim.Adam(theirs.parameters(), 0.01, betas=(0.9, 0.99))
+    descent, adam = MuonAdam(ours), torch.optim.Adam(theirs.parameters(), 0.01, betas=(0.9, 0.99))
     for inputs in torch.rand(20, 1):
         descent.step(0.01 * ours(inputs).square().sum(), 0.01)
         adam.zero_grad()

@@ -10,15 +10,16 @@ import numpy as np
 import pytest
 import torch
 
-from offline.training.descent import Descent
-from offline.training.networks import Layers
+from offline.training.rl.networks import Layers
+from offline.training.rl.optimiser import MuonAdam
 from policies.checkpoint import load_checkpoint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 
 TRAIN = """
 import os, sys, torch, cli
-from offline.training import policy_gradient, reinforcement
+from offline.training.rl import policy_gradient
+from offline.training.rl import reinforcement
 
 iterate, reinforcement._SAVE_EVERY_S = policy_gradient.Trainer.iterate, 0
 
@@ -26,7 +27,7 @@ def watched(trainer):
     if trainer.iteration == 2 and os.environ["RANK"] == os.environ.get("DOOMED"):
         os.kill(os.getpid(), 9)
     report = iterate(trainer)
-    mine = {"weights": trainer.actor.state_dict(), "seen": torch.tensor(trainer.arena.observe())}
+    mine = {"weights": trainer.actor.state_dict(), "seen": torch.tensor(trainer.env.observe())}
     torch.save(mine, f"rank-{os.environ['RANK']}-after-{trainer.iteration}.pt")
     return report
 
@@ -35,15 +36,15 @@ cli.main()
 """
 DESCEND = """
 import torch
-from offline.training import ranks
-from offline.training.descent import Descent
-from offline.training.networks import Layers
+from offline.training.rl import ranks
+from offline.training.rl.optimiser import MuonAdam
+from offline.training.rl.networks import Layers
 
 with ranks.joined():
     torch.manual_seed(0)
     network, inputs = Layers(4, 16, 1), torch.randn(2, 32, 4)
-    Descent(network, shared=True).step((network(inputs[ranks.mine()]) - 1).square().mean(), 0.1)
-    torch.save(network.state_dict(), f"rank-{ranks.mine()}.pt")
+    MuonAdam(network, shared=True).step((network(inputs[ranks.rank()]) - 1).square().mean(), 0.1)
+    torch.save(network.state_dict(), f"rank-{ranks.rank()}.pt")
 """
 
 
@@ -61,7 +62,7 @@ def test_two_ranks_take_the_step_that_one_would_on_all_their_data(tmp_path):
     assert torchrun(tmp_path, DESCEND).returncode == 0
     torch.manual_seed(0)
     network, inputs = Layers(4, 16, 1), torch.randn(2, 32, 4)
-    Descent(network).step((network(inputs) - 1).square().mean(), 0.1)
+    MuonAdam(network).step((network(inputs) - 1).square().mean(), 0.1)
     for rank in (0, 1):
         shared = torch.load(tmp_path / f"rank-{rank}.pt")
         torch.testing.assert_close(shared, network.state_dict(), atol=1e-4, rtol=0)

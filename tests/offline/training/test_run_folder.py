@@ -13,28 +13,28 @@ from PIL import Image
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from offline.run_folder import Run
-from offline.stages import train
-from offline.training.cloning import Cloning
-from offline.training.monitor import Curves, save_result
-from offline.training.policy_gradient import Trainer
-from offline.training.validation import Validation, describe
+from offline.training.rl.cloning import Cloning
+from offline.training.rl.monitor import Curves, save_result
+from offline.training.rl.policy_gradient import Trainer
+from offline.training.rl.validation import Validation, describe
+from offline.training.run_folder import Run
+from offline.training.runner import train
 from policies.catalog import SHIPPED, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
-from tracks.errors import InputError
+from tracks.base.errors import InputError
 
 ROOT = Path(__file__).parents[3]
 AT_ONCE = 1e-9
 HOLD = """
 import sys, pathlib
-from offline.run_folder import locked
+from offline.training.run_folder import locked
 with locked(pathlib.Path(sys.argv[1])):
     print("locked", flush=True)
     sys.stdin.read()
 """
 LIMIT_FILES = """
 import resource, sys, cli
-from offline import stages
+from offline.training import runner as stages
 
 train = stages.train
 size = int(sys.argv.pop(1))

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from offline.run_folder import Run
-from offline.stages import train
-from offline.training import reinforcement
-from offline.training.policy_gradient import Trainer
+from offline.training.rl import reinforcement
+from offline.training.rl.policy_gradient import Trainer
+from offline.training.run_folder import Run
+from offline.training.runner import train
 from policies.checkpoint import load_checkpoint
-from tracks.errors import InputError, RacerError
+from tracks.base.errors import InputError, RacerError
 
 
 def die_at(monkeypatch, iteration, fate):

@@ -1,0 +1,1 @@
+"""Episodes for learning: the batched environment, its tasks and Gymnasium. None needs torch."""

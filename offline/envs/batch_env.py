@@ -1,0 +1,126 @@
+"""Episodes for reinforcement learning, on the race's own link, attitude loop and referee."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from offline.envs.resets import ResetPool, Starts
+from offline.sim.conditions import Conditions
+from offline.sim.link import LocalLink
+from policies.control.attitude import STEP_S, attitude_commands
+from policies.controller import View
+from policies.observations.catalog import DECISION_STEPS, Observation, to_thrust
+from racer.loop import view_of
+from racer.referee import Referee
+from tracks.base.arrays import Array
+from tracks.courses import COURSE, Courses
+
+DECISION_S = DECISION_STEPS * STEP_S
+_SMALLEST_POOL = 256
+Connect = Callable[[Courses, np.random.Generator], LocalLink]
+"""Makes the link that the drones fly on."""
+
+
+class StepResult(NamedTuple):
+    """(N,) arrays on one decision."""
+
+    reward: Array
+    succeeded: Array
+    failed: Array
+
+
+class Task(Protocol):
+    """What is to be learned: where episodes start, what they earn and when they end."""
+
+    @property
+    def observation(self) -> Observation: ...
+    @property
+    def conditions(self) -> Conditions: ...
+    @property
+    def gates(self) -> Array: ...
+    @property
+    def limit_s(self) -> float:
+        """An episode is cut short after this long without a gate."""
+
+    memory: list[Array]
+    """Everything that the task changes as training goes, so that a run can be resumed."""
+
+    def starts(self, rng: np.random.Generator, count: int) -> Starts: ...
+
+    def judge(self, before: View, after: View, scores: Array) -> StepResult:
+        """`scores` are the referee's, since each episode began."""
+
+    def review(self, success_rate: float, progress: float) -> None:
+        """After each iteration, `progress` of the way through training: move the curriculum on."""
+
+
+class Outcome(NamedTuple):
+    verdict: StepResult
+    truncated: Array
+    """The episodes that only the time limit ended. Their futures still have a value."""
+    over: Array
+    """The numbers of the drones whose episodes ended, for whatever reason."""
+    last_view: View
+    """Of those drones, before they were started anew."""
+
+
+class BatchEnv:
+    """N drones, each of which starts a new episode as soon as its last one ends."""
+
+    def __init__(
+        self, task: Task, count: int, rng: np.random.Generator, connect: Connect = LocalLink
+    ) -> None:
+        self.task, self._rng = task, rng
+        self.link = connect(Courses(task.gates, np.zeros(count, COURSE)), rng)
+        self.referee = Referee(self.link.courses, self.link.start())
+        self._reset_pool = ResetPool(self.link, max(count, _SMALLEST_POOL))
+        self.ages_s = np.zeros(count)
+        self._restart(np.arange(count))
+        self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # or all would time out together
+
+    def observe(self) -> Array:
+        self._view = view_of(self.link.sim.states(), self.referee)
+        return self.task.observation.observe(self._view)
+
+    def step(self, actions: Array) -> Outcome:
+        """Act on what `observe` last returned, with a network's actions or (N, 4) rate commands."""
+        before, states = self._view, self._view.states
+        thrust = to_thrust(before, actions) if actions.shape[1] == 3 else None
+        for _ in range(DECISION_STEPS):
+            commands = actions if thrust is None else attitude_commands(states, thrust)
+            self.link.send(commands)
+            reading = self.link.wait()
+            self.referee.judge(reading)
+            states = reading.states
+        after = view_of(states, self.referee)
+        verdict = self.task.judge(before, after, self.referee.scores)
+
+        self.ages_s += DECISION_S
+        self.ages_s *= after.next_gate == before.next_gate
+        ended = verdict.succeeded | verdict.failed
+        truncated = (self.ages_s >= self.task.limit_s) & ~ended
+        [over] = (ended | truncated).nonzero()
+        outcome = Outcome(verdict, truncated, over, after.take(over))
+        if len(over):
+            self._restart(over)
+        return outcome
+
+    def state(self) -> list[Array]:
+        """The arrays that hold everything about the episodes under way, and the task's memory."""
+        link, reset_pool = self.link, self._reset_pool
+        return [
+            link.sim.blocks, link.courses.rows, link.steps, self.referee.scores, self.ages_s,
+            reset_pool.sim.blocks, reset_pool.sim.courses.rows, reset_pool.referee.scores, reset_pool.used,
+            *self.task.memory,
+        ]  # fmt: skip
+
+    def _restart(self, drones: Array) -> None:
+        reset_pool, scores = self._reset_pool, self.referee.scores
+        if reset_pool.used[0] + len(drones) > len(reset_pool.sim.everyone):
+            starts = self.task.starts(self._rng, len(reset_pool.sim.everyone))
+            reset_pool.fill(starts, self.task.conditions, self._rng)
+        self.link.sim.copy_from(reset_pool.sim, reset_pool.used[0], drones)
+        scores.put(drones, reset_pool.referee.scores[reset_pool.used[0] :])
+        scores["seen_s"][drones], self.ages_s[drones] = self.link.time_s, 0
+        reset_pool.used += len(drones)

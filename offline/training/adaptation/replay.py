@@ -1,0 +1,121 @@
+"""Fly a record's steps again on our simulator, each from the state that was recorded."""
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.ndimage import maximum_filter1d
+
+from offline.sim.block import ROTOR_FIELDS
+from offline.sim.simulator import Simulator
+from offline.training.adaptation.features import points_of
+from policies.control.attitude import AT_REST_M_S, STEP_TICKS
+from policies.drone import ADRL_DRONE, STATE, TICK_S, Drone
+from racer.record import COLUMNS, Recording
+from tracks.base.arrays import Array
+from tracks.base.errors import InputError
+from tracks.courses import COURSE, Courses, pack_gates
+from tracks.track import PAD_RADIUS_M
+
+_DELAYS_TICKS, _TORQUES = np.arange(51), np.geomspace(1 / 3, 3, 45)
+_SCALED_WITH_TORQUE = ("mass", "thrust_scale", "drag_scale")
+_FITTING_STEPS = 80
+_LONGEST_STEP_TICKS = 4 * STEP_TICKS
+_RUN_UP_STEPS = 3
+_CONTACT_STEPS = 8
+"""Word of a contact can come late, so this many steps on either side of it are left out."""
+
+
+def with_torque(torque: float) -> Drone:
+    """A drone that turns with so many times ADRL's torque, and moves just as ADRL's does."""
+    return replace(ADRL_DRONE, **dict.fromkeys(_SCALED_WITH_TORQUE, torque))
+
+
+class Replay:
+    """A record's states and commands, on the simulator's grid of ticks. A step goes by the row at
+    which it begins."""
+
+    def __init__(self, record: Recording) -> None:
+        self._record, self.time_s = record, record.columns("t")
+        self._commands = record.columns("cmd_p", "cmd_q", "cmd_r", "cmd_throttle").astype("f4")
+        motion = record.table[:, COLUMNS.index("x") : COLUMNS.index("r") + 1]
+        self.states = np.ascontiguousarray(motion, "f4").view(STATE).ravel()
+        if record.header.rate_kp is None:
+            raise InputError(f"{record.path} is not a race that a drone flew. Leave it out.")
+        if (np.diff(self.time_s) < 0).any():
+            raise InputError(f"{record.path} has rows that are out of order.")
+        self.ticks = np.rint(self.time_s / TICK_S).astype(int)
+        self._sent = self.ticks
+        if (np.diff(self.ticks) == 0).any():
+            # Over a slow link states come unevenly, but commands leave on the control period.
+            period = STEP_TICKS * np.arange(len(self.ticks))
+            self._sent = np.maximum.accumulate(self.ticks - period) + period
+
+    def free_steps(self, span: int) -> Array:
+        """(n, span) runs of steps in which the drone followed our commands and touched nothing."""
+        lengths = np.diff(self.ticks, append=np.inf)
+        from_pad = self.states["pos"] - self._record.header.track.to_track().start.position
+        spoiled = (
+            (self._record.columns("touched") > 0)
+            | (np.linalg.norm(self.states["vel"], axis=1) < AT_REST_M_S)
+            | ~np.isfinite(self._commands).all(axis=1)
+        )
+        free = ~maximum_filter1d(spoiled, 2 * _CONTACT_STEPS + 1, mode="constant", cval=True)
+        free &= np.linalg.norm(from_pad, axis=1) > PAD_RADIUS_M  # a landing is never reported
+        stalled = (np.diff(self._sent, append=np.inf) > _LONGEST_STEP_TICKS / 2) | (
+            lengths > _LONGEST_STEP_TICKS
+        )
+        free &= ~maximum_filter1d(stalled, 2 * _RUN_UP_STEPS + 1)
+        steps = np.flatnonzero(lengths > 0)
+        runs = steps[: len(steps) // span * span].reshape(-1, span)
+        return np.asarray(runs[free[runs].all(axis=1)])
+
+    def fly(
+        self, steps: Array, delay_ticks: Array | int, torque: Array | float
+    ) -> tuple[Array, Array]:
+        """The `STATE` in which our drone ends each step, and its mean thrust on the way. It first
+        flies the steps before, since no record holds the rotors' speeds."""
+        sky = np.zeros(len(steps), COURSE)
+        sky["floor"], sky["ceiling"], sky["pad"] = np.inf, -np.inf, 1e6
+        sim = Simulator(Courses(pack_gates([]), sky))
+        sim.set("kp", self._record.header.rate_kp or 0)
+        for field in _SCALED_WITH_TORQUE:
+            sim.set(field, torque)
+        sim.place(sim.everyone, self.states[steps - _RUN_UP_STEPS])
+        for field in ROTOR_FIELDS:
+            sim.set(field, self._commands[steps - _RUN_UP_STEPS, 3:])
+
+        began, lengths = self.ticks[steps], self.ticks[steps + 1] - self.ticks[steps]
+        ends, thrust = np.empty(len(steps), STATE), np.zeros(len(steps))
+        for tick in range(-_RUN_UP_STEPS * STEP_TICKS, lengths.max()):
+            latest = _row_at(self.ticks, began + tick)
+            known = np.flatnonzero((self.ticks[latest] == began + tick) & (tick <= 0))
+            for field in ("pos", "vel", "quat", "rates"):
+                sim.set(field, self.states[field][latest[known]], known)
+            sim.send(self._commands[_row_at(self._sent, began + tick - delay_ticks)])
+            if tick >= 0:
+                thrust += points_of(sim.blocks, len(steps))["thrust"] * (tick < lengths)
+            sim.advance(1)
+            if (ending := tick + 1 == lengths).any():
+                ends[ending] = sim.states()[ending]
+        return ends, thrust / lengths
+
+    def rate_loop(self, steps: Array) -> tuple[int, float]:
+        """The delay in ticks and the torque that best explain the body rates, which neither mass
+        nor drag touches. Only the steps in which the rates change most can tell."""
+        change = np.abs(self.states["rates"][steps + 1] - self.states["rates"][steps]).sum(axis=1)
+        steps, delay, torque = steps[np.argsort(change)[-_FITTING_STEPS:]], 0, 1.0
+        for _ in range(2):
+            delay, _ = self._best(steps, _DELAYS_TICKS, torque)
+            delay, torque = self._best(steps, np.arange(max(delay - 2, 0), delay + 3), _TORQUES)
+        return delay, torque
+
+    def _best(self, steps: Array, delays: Array, torques: Array | float) -> tuple[int, float]:
+        grid = np.meshgrid(steps, delays, torques, indexing="ij")
+        each_step, delay, torque = (axis.ravel() for axis in grid)
+        ends, _ = self.fly(each_step, delay, torque)
+        errors = np.abs(ends["rates"] - self.states["rates"][each_step + 1]).sum(axis=1)
+        best = errors.reshape(len(steps), -1).sum(axis=0).argmin()
+        return int(delay[best]), float(torque[best])
+
+
+def _row_at(rows_ticks: Array, ticks: Array) -> Array:
+    return (np.searchsorted(rows_ticks, ticks, "right") - 1).clip(0)

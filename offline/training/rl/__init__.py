@@ -1,0 +1,1 @@
+"""The stages that learn a network, by cloning and by policy gradient."""

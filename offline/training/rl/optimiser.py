@@ -1,0 +1,59 @@
+"""Gradient descent: Muon (Jordan et al. 2024) for hidden weights, and Adam for the rest.
+
+torch's own Muon works in bfloat16, which most processors only emulate, and the first use of any of
+its optimisers imports its compiler, which takes as long as a short run's training.
+"""
+
+import torch
+from torch import Tensor
+
+from offline.training.rl import ranks
+
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ROUNDS = 5
+_MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """The same singular vectors, with every singular value near one."""
+    if len(matrix) > len(matrix.T):
+        return orthogonalised(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(_ROUNDS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+class MuonAdam:
+    """Trains one network, on all its gradients as one vector. If it is `shared`, every rank must
+    step it together."""
+
+    def __init__(self, network: torch.nn.Module, shared: bool = False) -> None:
+        self._parameters, self._shared = list(network.parameters()), shared
+        self._sizes = [parameter.numel() for parameter in self._parameters]
+        mean, square = torch.zeros(2, sum(self._sizes))
+        self.memory = (mean, square, torch.zeros(()))
+        """Running means of the gradient and of its square, and the number of steps."""
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        gradient = torch.cat([each.reshape(-1) for each in gradients])
+        if self._shared:
+            ranks.average(gradient)
+        gradient /= gradient.norm().clamp(min=1.0)
+
+        mean, square, steps = self.memory[0], self.memory[1], self.memory[2].add_(1).item()
+        mean.lerp_(gradient, 1 - _MOMENTUM)
+        square.lerp_(gradient.square(), 1 - _SQUARE_MOMENTUM)
+        spread = (square / (1 - _SQUARE_MOMENTUM**steps)).sqrt_().add_(1e-8)
+        adam = (mean / spread).div_(1 - _MOMENTUM**steps).split(self._sizes)
+        nesterov = gradient.lerp(mean, _MOMENTUM).split(self._sizes)
+        for parameter, step, ahead in zip(self._parameters, adam, nesterov, strict=True):
+            rate = learning_rate
+            if parameter.ndim == 2 and len(parameter) > 8:
+                # Scaled to the size of Adam's step, so that the two can share a learning rate.
+                step = orthogonalised(ahead.view_as(parameter))
+                rate *= 0.2 * max(parameter.shape) ** 0.5
+            parameter.data.sub_(step.reshape(parameter.shape), alpha=rate)

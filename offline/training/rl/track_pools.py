@@ -1,0 +1,65 @@
+"""The tracks that `lookahead` trains on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tracks.generator import TRAINING, random_tracks
+from tracks.spacing import heights_spanned, is_clear
+from tracks.track import MAX_GATE_SIZE_M, PAD_OVER_FLOOR_M, Gate, Track
+
+_LOW_FLOOR_SHARE = 0.25
+_VARIANTS = 256
+_LARGEST_SCALE = 2.0
+_PAD_SHIFT_M = 0.3
+
+
+def general_pool(count: int, seed: int) -> list[Track]:
+    """Random tracks and no real one. In some, the floor comes up to the lowest frame, since real
+    gates stand on the ground."""
+    rng = np.random.default_rng(seed)
+
+    def on_the_ground(track: Track) -> Track:
+        lowest = heights_spanned(track.gates)[1] + rng.uniform(0, 0.6)
+        is_upright = all(
+            abs(gate.orientation_wxyz[1]) + abs(gate.orientation_wxyz[2]) < 1e-6
+            for gate in track.gates
+        )
+        return replace(track, floor_z=max(lowest, PAD_OVER_FLOOR_M)) if is_upright else track
+
+    tracks = random_tracks(count, seed, TRAINING)
+    return [on_the_ground(track) if rng.random() < _LOW_FLOOR_SHARE else track for track in tracks]
+
+
+def _enlarged(gate: Gate, scale: float) -> Gate:
+    sizes = (gate.width, gate.height, gate.depth)
+    width, height, depth = (min(size * scale, MAX_GATE_SIZE_M) for size in sizes)
+    return replace(gate, width=width, height=height, depth=depth)
+
+
+def varied(track: Track, scale: float, lower_m: float) -> Track:
+    """With the gates that much larger, and pad and floor together that much lower."""
+    x, y, z = track.start.position
+    if (scale, lower_m) == (1, 0):
+        return track
+    gates = [_enlarged(gate, scale) for gate in track.gates]
+    return replace(
+        track,
+        start=replace(track.start, position=(x, y, z + lower_m)),
+        gates=tuple(gates),
+        floor_z=None if track.floor_z is None else track.floor_z + lower_m,
+    )
+
+
+def specialist_pool(track: Track, seed: int) -> list[Track]:
+    """The track as it is, and as the real simulator may turn out to have it."""
+    rng = np.random.default_rng(seed)
+    largest = varied(track, _LARGEST_SCALE, 0).gates
+    has_room = all(is_clear(g, largest[:n], track.start.position) for n, g in enumerate(largest))
+    scales = np.where(
+        rng.random(_VARIANTS) < 0.2 * has_room, rng.uniform(1, _LARGEST_SCALE + 0.1, _VARIANTS), 1
+    )
+    shifts = np.where(
+        rng.random(_VARIANTS) < 0.4, rng.uniform(-1.1, 1.1, _VARIANTS) * _PAD_SHIFT_M, 0
+    )
+    return [varied(track, scale, shift) for scale, shift in zip(scales, shifts, strict=True)]

@@ -1,0 +1,72 @@
+"""What the paper's policies see: position and velocity in the next gate's heading frame."""
+
+import numpy as np
+
+from policies.controller import View
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import inlined, kernel
+from tracks.base.vectors import as_vec, put
+from tracks.geometry import from_heading, to_heading
+from tracks.track import OPENING_M
+
+LOW = np.array([-6.0, -12.5, -3.0, -7.5, -5.0, -5.0], np.float32)
+HIGH = np.array([6.0, 0.0, 3.0, 7.5, 15.0, 5.0], np.float32)
+"""The box of x, y, z, vx, vy, vz in which the HJB problem is solved."""
+_UPRIGHT_COSINE = 0.9
+
+
+@kernel
+def gate_states(view: View) -> Array:
+    """(N, 6) x, y, z, vx, vy, vz. In front of the gate, y is negative."""
+    states = np.empty((len(view.states), 6), np.float32)
+    for i, state in enumerate(view.states):
+        gate = view.gates[view.next_gate[i]]
+        put(states[i], to_heading(gate, as_vec(state.pos) - as_vec(gate.centre)))
+        put(states[i], to_heading(gate, as_vec(state.vel)), 3)
+    return states
+
+
+@kernel
+def rescaled_states(view: View) -> Array:
+    """`gate_states`, with x, z, vx and vz rescaled as if the opening had the nominal size.
+
+    Only a smaller opening is rescaled. The nominal line fits through a larger one as it is, and
+    would stray toward the floor if it were stretched.
+    """
+    states = gate_states(view)
+    for i, index in enumerate(view.next_gate):
+        for axis in (0, 2):
+            scale = max(OPENING_M / 2 / view.gates[index].half_size[axis], 1.0)
+            states[i, axis] *= scale
+            states[i, axis + 3] *= scale
+    return states
+
+
+@kernel
+def to_world(view: View, vectors: Array) -> Array:
+    """(N, 3) vectors from each drone's heading frame to world axes."""
+    world = np.empty((len(vectors), 3), np.float32)
+    for i, index in enumerate(view.next_gate):
+        put(world[i], from_heading(view.gates[index], as_vec(vectors[i])))
+    return world
+
+
+@inlined
+def is_upright(gate: Record) -> bool:
+    """Whether the gate is near enough to upright for a policy that knows its heading alone."""
+    return bool(abs(gate.down[2]) > _UPRIGHT_COSINE)
+
+
+def in_box(view: View) -> Array:
+    """(N,) whether each drone is in the box of an upright gate. Its velocity may be anything."""
+    return _in_box(view, gate_states(view))
+
+
+@kernel
+def _in_box(view: View, states: Array) -> Array:
+    inside = np.empty(len(states), np.bool_)
+    for i, index in enumerate(view.next_gate):
+        inside[i] = is_upright(view.gates[index])
+        for axis in range(3):
+            inside[i] &= LOW[axis] <= states[i, axis] <= HIGH[axis]
+    return inside

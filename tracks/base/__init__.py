@@ -1,0 +1,1 @@
+"""What every package needs: errors, file writing, progress, jit and vectors."""

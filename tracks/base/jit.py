@@ -1,0 +1,53 @@
+"""How every hot loop is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
+
+from tracks.base.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+f32 = cast(Callable[[float], float], np.float32)
+"""Kernels work in float32, as AirSim does. A bare literal would widen them to float64."""
+
+# Not the whole of fastmath: a missing floor is an infinity, and NaN must stay visible.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "error_model": "numpy",
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a module's loop that Python calls, and keep it on disk for the next run."""
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """Let kernels call a small function at no cost. From Python it runs as plain Python."""
+    # These allocate nothing, so they can do without counting references to arrays.
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic
+def prefetch(_, array, offset):  # type: ignore[no-untyped-def]
+    """In a kernel: start to fetch the cache line `offset` bytes into an array. It cannot fault."""
+
+    def emit(context, builder, signature, args):  # type: ignore[no-untyped-def]
+        data = context.make_array(array)(context, builder, args[0]).data
+        address, word = (
+            cgutils.pointer_add(builder, data, args[1], cgutils.voidptr_t),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, word(0), word(2), word(1)])  # to read, into L2, data
+
+    return numba.void(array, offset), emit

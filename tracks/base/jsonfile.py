@@ -1,0 +1,53 @@
+"""Read a JSON file that a person may have written, and say what is wrong with it in one line."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from tracks.base.errors import InputError
+
+Schema = TypeVar("Schema")
+
+MAX_BYTES = 16_000_000
+
+
+class Versioned(msgspec.Struct):
+    """What every version of every format has in common."""
+
+    version: int = 1
+
+
+def read_json(path: Path, schema: type[Schema], what: str, version: int = 1) -> Schema:
+    """`what` is the kind of file, as messages and docs/files.md name it. `version` is the
+    newest format that `schema` reads."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        if msgspec.convert(document, Versioned, strict=False).version > version:
+            raise InputError(f"{path} has a newer format version. Upgrade hjb-racer to open it.")
+        return msgspec.convert(document, schema, strict=False)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{path} is not a valid {what} file: {_cause(error)}. "
+            "docs/files.md describes the format."
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "its brackets are nested too deeply"
+    return str(error).replace(". - at `", " - at `").removesuffix(".")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} appears twice in one object")
+    return members
