@@ -59,9 +59,9 @@ def _network(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--stall-ms", type=span, default=0, help="It stalls this long, every 2 s.")
     @functools.wraps(command)
     def with_network(delay_ms: float, jitter_ms: float, stall_ms: float, **options: Any) -> None:
-        from offline.sim.slow_link import Network
+        from offline.sim.slow_link import Latency
 
-        command(network=Network(delay_ms, jitter_ms, stall_ms), **options)
+        command(network=Latency(delay_ms, jitter_ms, stall_ms), **options)
 
     return with_network
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.processes import OURS, ROOT, print_heading, print_row
-from policies.catalog import CAUTIOUS, SHIPPED, load_policy
+from policies.catalog import CAUTIOUS, SHIPPED, load_controller
 from policies.spline import SPLINES
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
@@ -55,7 +55,7 @@ def main() -> None:
                 for name in (*SHIPPED, CAUTIOUS, *SPLINES):
                     link.for_splines, link.arrived_at, link.spans_s = name in SPLINES, None, []
                     with closing(RecordWriter(Path(folder), link.prepare(), name, "")) as record:
-                        fly(link, load_policy(name), limit_s=FLIGHT_S, watch=record.add)
+                        fly(link, load_controller(name), limit_s=FLIGHT_S, watch=record.add)
                     figures = 1000 * np.percentile(link.spans_s, [50, 99], axis=0).T.ravel()
                     print_row(f"`{name}`", *(f"{figure:.2f}" for figure in figures))
         finally:

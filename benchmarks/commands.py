@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.processes import OURS, hjb_racer, print_heading, print_row, run
 from offline.mock.race_log import RaceLog
 from offline.sim.link import LocalLink
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from policies.control.attitude import RATE_KP
 from racer.loop import fly
 from racer.record import RecordWriter, parse_record
@@ -47,7 +47,7 @@ def make_inputs(folder: Path) -> None:
                 state, score = step.reading.states[0], step.scores[0]
                 log.add("drone_1", step.reading.time_s, state, score, False, False)
 
-            fly(LocalLink(pack([raced]), rng), load_policy("cautious"), watch=watch)
+            fly(LocalLink(pack([raced]), rng), load_controller("cautious"), watch=watch)
 
 
 def to_take_off_s(folder: Path, *args: str, **variables: str) -> float:

@@ -10,7 +10,7 @@ import torch
 
 from offline.sim.link import LocalLink
 from offline.training.rl.lookahead import GENERAL
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track
@@ -47,7 +47,7 @@ def learn(table, seed: int) -> str:
 
 
 if __name__ == "__main__":
-    hjb = load_policy("hjb")
+    hjb = load_controller("hjb")
     GENERAL.trainer(
         GENERAL.new_actor(hjb, [TRACK], np.random.default_rng()),
         [TRACK],

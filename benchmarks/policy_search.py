@@ -6,7 +6,7 @@ Run from the checkout: OMP_NUM_THREADS=1 python -m benchmarks.policy_search
 import numpy as np
 from matplotlib.figure import Figure
 
-from hjb_racer.evaluation import run_races
+from offline.sim.races import run_races
 from offline.training.search.episodes import RACES_EACH
 from offline.training.search.optimisers import OPTIMISERS, POPULATION
 from offline.training.search.stage import POLICY_GRADIENT, gains_of, guesses

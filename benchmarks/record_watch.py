@@ -7,6 +7,7 @@ import numpy as np
 import psutil
 
 from offline.sim.link import LocalLink
+from policies.control.supervisor import Aids
 from racer.loop import fly
 from racer.referee import unclean
 from tracks.courses import pack
@@ -42,7 +43,7 @@ class RecordWatch:
 
     def _beats(self, policy, races: int) -> bool:
         link = LocalLink(pack([load_track()] * races), np.random.default_rng(2027))
-        results = fly(link, policy, aids=False, limit_s=12, abort_if=unclean)
+        results = fly(link, policy, aids=Aids.NONE, limit_s=12, abort_if=unclean)
         clean, lap_s = (
             results.clean.mean(),
             np.mean(results.time_s[results.clean].tolist() or np.inf),

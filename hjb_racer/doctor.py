@@ -10,9 +10,10 @@ import numpy as np
 
 from offline.sim.simulator import Simulator
 from policies.catalog import BEST, enter
-from policies.control.attitude import RATE_KP, STEP_S
+from policies.control.attitude import RATE_KP
 from policies.control.start_area import OVER_WALLS_M, START_AREA_M
-from policies.drone import TICK_S, Drone
+from policies.drone import Drone
+from policies.firmware import STEP_S, TICK_S
 from racer.adrl.link import AdrlLink
 from racer.adrl.setup import SETTINGS_PLACE
 from racer.adrl.wire import Address, Connection, RefusedError

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from offline.sim.link import LocalLink
-from offline.sim.slow_link import Network, SlowLink
+from offline.sim.slow_link import Latency, SlowLink
 from policies.catalog import PolicyChoice, enter
 from policies.controller import Policy
 from policies.drone import ADRL_DRONE, Drone
@@ -45,7 +45,7 @@ def run_races(
     races: int,
     seed: int = 0,
     drone: Drone = ADRL_DRONE,
-    network: Network | None = None,
+    latency: Latency | None = None,
     recovery: bool = False,
     watch: Callable[[Step], None] = lambda step: None,
 ) -> Results:
@@ -53,7 +53,7 @@ def run_races(
     courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
     rng = np.random.default_rng([seed, _EVALUATION_STREAM])
     return fly(
-        SlowLink(courses, rng, network, drone) if network else LocalLink(courses, rng, drone),
+        SlowLink(courses, rng, latency, drone) if network else LocalLink(courses, rng, drone),
         policy,
         recovery=recovery,
         watch=watch,
@@ -69,7 +69,7 @@ class Evaluation:
     random_tracks: int = 0
     seed: int = 0
     drone: Drone = ADRL_DRONE
-    network: Network | None = None
+    latency: Latency | None = None
     gap: bool = False
     """Also compare with the time-optimal lap."""
     recovery: bool = False
@@ -141,7 +141,7 @@ def _race_showing_progress(
             if update:
                 update(step.scores["next_gate"].sum(), f"{step.reading.time_s:.0f} s flown")
 
-        conditions = (options.seed, options.drone, options.network)
+        conditions = (options.seed, options.drone, options.latency)
         return run_races(policy, tracks, races, *conditions, options.recovery, show)
 
 

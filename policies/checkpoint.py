@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from policies.controller import Policy
+from policies.controller import ThrustPolicy
+from policies.drone import ADRL_DRONE, Drone
 from policies.line_follower import LineFollower
 from policies.network import NetworkPolicy
 from policies.observations.catalog import OBSERVATIONS, Observation
@@ -20,7 +21,8 @@ from tracks.base.jsonfile import Versioned
 from tracks.base.writing import writing
 from tracks.files import TrackDocument
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks `drone` and `commands`, and means what their defaults say."""
 MAX_BYTES = 2_000_000_000
 """Once unpacked."""
 
@@ -39,6 +41,10 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     commit: str
     track: TrackDocument | None = None
     """The track that a specialist is tuned to."""
+    drone: Drone = ADRL_DRONE
+    """The policy was trained on this drone, and is flown with it as the model."""
+    commands: Literal["thrust"] = "thrust"
+    """This is the kind of command that the policy gives."""
     figures: dict[str, Any] = {}
     """What training measured of this very policy."""
     complete: bool = True
@@ -49,12 +55,15 @@ class Checkpoint(NamedTuple):
     header: Header
     arrays: dict[str, Array]
 
-    def policy(self) -> Policy:
-        if self.header.kind == "table":
-            return TablePolicy.from_arrays(self.arrays)
-        if self.header.kind != "network":
-            return LineFollower.from_arrays(self.arrays, switching=self.header.kind == "switching")
-        return NetworkPolicy.from_arrays(OBSERVATIONS[self.header.observes], self.arrays)
+    def policy(self) -> ThrustPolicy:
+        """Build the policy that the arrays hold, or raise ValueError or KeyError."""
+        header = self.header
+        if header.kind == "table":
+            return TablePolicy.from_arrays(self.arrays, header.drone)
+        if header.kind == "network":
+            observation = OBSERVATIONS[header.observes]
+            return NetworkPolicy.from_arrays(observation, self.arrays, header.drone)
+        return LineFollower.from_arrays(self.arrays, header.kind == "switching", header.drone)
 
     def is_network_with(self, observation: Observation) -> bool:
         return (self.header.kind, self.header.observes) == ("network", observation.name)

@@ -1,35 +1,138 @@
-"""What a policy is shown, and what it answers."""
+"""The one interface between the race loop and whatever flies: a view in, and a command out."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from tracks.base.arrays import Array
+import numpy as np
+
+from policies.drone import ADRL_DRONE, Drone
+from tracks.base.arrays import Array, Record, read_only
+from tracks.track import Point
 
 
 class View(NamedTuple):
-    """N drones and where each is in its race."""
+    """What is believed about N drones and their races. World axes are north, east and down.
+
+    Attributes:
+        states: N rows of `pos` (m), `vel` (m/s), `quat` (w, x, y, z) and body `rates` (rad/s).
+        gates: Read-only rows of `centre`, the axes `across`, `normal` and `down`, and `half_size`.
+        courses: N read-only rows of `first` and `count`, which pick that drone's gates, and of
+            `floor`, `ceiling` and `pad`.
+        next_gate: The N indices in `gates` of the gate that each drone must pass next.
+        drone: The controller's model of the drone: `mass`, `weight`, `max_thrust`, `inertia`,
+            `arm`, `rotor_lag`, `drag` and `radius`, in SI units.
+        time_s: Simulated seconds since the start.
+        on_route: N flags that say whether each drone's last route is still being flown.
+    """
 
     states: Array
-    """(N,) `STATE`."""
     gates: Array
-    """`GATE`s of all the courses."""
     courses: Array
-    """(N,) `COURSE`."""
     next_gate: Array
-    """(N,) the index in `gates` of the gate that each drone must pass next."""
+    drone: Record = ADRL_DRONE.parameters()
+    time_s: float = 0.0
+    on_route: Array = np.zeros(0, bool)
 
     def take(self, drones: Array) -> "View":
-        """The view of the drones with these numbers."""
-        states, courses = self.states.take(drones), self.courses.take(drones)
-        return View(states, self.gates, courses, self.next_gate.take(drones))
+        """Return the view of the drones with these numbers."""
+        return self._replace(
+            states=self.states.take(drones),
+            courses=read_only(self.courses.take(drones)),
+            next_gate=self.next_gate.take(drones),
+            on_route=self.on_route.take(drones) if len(self.on_route) else self.on_route,
+        )
 
 
-class Policy(Protocol):
-    @property
-    def period(self) -> int:
-        """Control steps from one decision to the next."""
+class Route(NamedTuple):
+    """The arguments of ADRL's `moveOnSpline`, or with `velocities` those of its other form.
 
-    def thrust(self, view: View) -> Array:
-        """(N, 3) float32 thrust vectors in world axes, in newtons."""
+    Waypoints are in world axes and metres. The limits are in m/s and m/s².
+    """
+
+    waypoints: Sequence[Point]
+    vel_max: float
+    acc_max: float
+    add_position: bool = True
+    add_velocity: bool = True
+    add_acceleration: bool = False
+    replan_from_lookahead: bool = False
+    lookahead_s: float = 1.0
+    velocities: Sequence[Point] | None = None
+
+
+class Command(NamedTuple):
+    """What N drones are to do. Give `thrust`, or `rates` with `throttle`, or `routes`.
+
+    Attributes:
+        thrust: (N, 3) thrust vectors in world axes and newtons, for the attitude loop to chase.
+        heading: With `thrust`, N directions for the nose, in radians from north toward east.
+            Where it is absent or NaN, the nose is left alone.
+        rates: (N, 3) body rates in rad/s, about the forward, right and down axes.
+        throttle: With `rates`, N rotor signals from 0 to 1.
+        routes: A new `Route` for each drone that needs one, by the drone's number. The
+            simulator's own Move-On-Spline flies it, and the others keep theirs.
+    """
+
+    thrust: Array | None = None
+    heading: Array | None = None
+    rates: Array | None = None
+    throttle: Array | None = None
+    routes: Mapping[int, Route] | None = None
+
+
+class Controller(ABC):
+    """Whatever flies N drones through one race each. Only `command` must be written.
+
+    Attributes:
+        period: The number of control steps, of 21 ms each, for which a command stands.
+        drone: The drone that the controller takes itself to be flying. The attitude loop and the
+            aids use the same model.
+        rejects_disturbances: Whether the estimate of the force that the model leaves out is taken
+            off its thrust, as it is off an aid's.
+        flies_routes: Whether it leaves the flying to the simulator, which then keeps its stock
+            gains and needs no quick link.
+    """
+
+    period: int = 1
+    drone: Drone = ADRL_DRONE
+    rejects_disturbances: bool = False
+    flies_routes: bool = False
+
+    def reset(self) -> None:  # noqa: B027
+        """Forget the last race. This is called before each race, or batch of races."""
+
+    @abstractmethod
+    def command(self, view: View) -> Command:
+        """Return what the drones are to do for the next `period` steps."""
 
     def covers(self, view: View) -> Array:
-        """(N,) whether each drone is where this policy knows what to do."""
+        """Return whether each drone is where this controller knows what to do."""
+        return np.ones(len(view.states), bool)
+
+    def for_drone(self, drone: Drone) -> "Controller":
+        """Return the controller to race this drone with. A trained one keeps its own model."""
+        return self
+
+    def warm_up(self, view: View) -> None:  # noqa: B027
+        """Do slow preparation, such as compiling, before the race clock starts.
+
+        The view shows the drones on their pads. `reset` is called afterwards.
+        """
+
+
+class ThrustPolicy(Controller):
+    """A controller without memory, which answers every view with thrust vectors."""
+
+    @abstractmethod
+    def thrust(self, view: View) -> Array:
+        """Return (N, 3) float32 thrust vectors, in world axes and newtons."""
+
+    def command(self, view: View) -> Command:
+        """Return the thrust as a command that leaves the nose alone."""
+        return Command(self.thrust(view))
+
+    def warm_up(self, view: View) -> None:
+        """Compile the policy's kernels by calling it."""
+        self.thrust(view)
+        self.covers(view)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies.controller import View
-from policies.observations.catalog import DECISION_STEPS, LINE, to_thrust
+from policies.controller import ThrustPolicy, View
+from policies.drone import ADRL_DRONE, Drone
+from policies.observations.actions import DECISION_STEPS, to_thrust
+from policies.observations.catalog import LINE
 from policies.observations.line import FEATURES
 from tracks.base.arrays import Array
 
@@ -35,18 +37,23 @@ BANG_BANG = HAND_SET | {
 _SWITCHED = [FEATURES.index(name) for name in ("cross_error", "height_error")]
 
 
-@dataclass(frozen=True)
-class LineFollower:
+@dataclass
+class LineFollower(ThrustPolicy):
     gains: Array
     """(features,), or (N, features) to give each drone of a batch its own."""
     switching: bool = False
     """Bang-bang: the two errors' gains are all or nothing. Each one's rate, the feature after it,
     only moves the point at which it switches."""
+    drone: Drone = ADRL_DRONE
     period: int = DECISION_STEPS
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], switching: bool) -> "LineFollower":
-        return cls(np.array([float(arrays[name]) for name in FEATURES], np.float32), switching)
+    def from_arrays(
+        cls, arrays: Mapping[str, Array], switching: bool, drone: Drone = ADRL_DRONE
+    ) -> "LineFollower":
+        return cls(
+            np.array([float(arrays[name]) for name in FEATURES], np.float32), switching, drone
+        )
 
     def thrust(self, view: View) -> Array:
         features = LINE.observe(view).reshape(len(view.states), -1, 3)
@@ -54,10 +61,7 @@ class LineFollower:
             lead = features[:, error] + self.gains[..., error + 1, None] * features[:, error + 1]
             features[:, error] = lead / (np.linalg.norm(lead, axis=1, keepdims=True) + 1e-6)
             features[:, error + 1] = 0
-        return to_thrust(view, (self.gains.astype(np.float32)[..., None, :] @ features)[:, 0])
-
-    def covers(self, view: View) -> Array:
-        return LINE.covers(view)
+        return to_thrust(view, np.vecmat(self.gains.astype(np.float32), features))
 
 
 def named(gains: Array) -> dict[str, Array]:

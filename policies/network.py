@@ -6,20 +6,28 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from policies.controller import View
-from policies.observations.catalog import DECISION_STEPS, Observation, to_thrust
+from policies.controller import ThrustPolicy, View
+from policies.drone import ADRL_DRONE, Drone
+from policies.observations.actions import DECISION_STEPS, to_thrust
+from policies.observations.catalog import Observation
 from tracks.base.arrays import Array
 
 
-@dataclass(frozen=True)
-class NetworkPolicy:
+@dataclass
+class NetworkPolicy(ThrustPolicy):
+    """A multilayer perceptron from an observation to thrust."""
+
     observation: Observation
     layers: tuple[tuple[Array, Array], ...]
-    """Weights (outputs, inputs) and biases. A ReLU follows each layer but the last."""
+    """Each layer has weights (outputs, inputs) and biases. A ReLU follows all but the last."""
+    drone: Drone = ADRL_DRONE
     period: int = DECISION_STEPS
 
     @classmethod
-    def from_arrays(cls, observation: Observation, arrays: Mapping[str, Array]) -> "NetworkPolicy":
+    def from_arrays(
+        cls, observation: Observation, arrays: Mapping[str, Array], drone: Drone = ADRL_DRONE
+    ) -> "NetworkPolicy":
+        """Build the network that a checkpoint's arrays hold, or raise ValueError."""
         depths = takewhile(lambda depth: f"mean.{depth}.weight" in arrays, count())
         layers = tuple((arrays[f"mean.{d}.weight"], arrays[f"mean.{d}.bias"]) for d in depths)
         width = observation.size
@@ -29,9 +37,10 @@ class NetworkPolicy:
             width = len(bias)
         if width != 3:
             raise ValueError("its network does not end in a thrust vector")
-        return cls(observation, layers)
+        return cls(observation, layers, drone)
 
     def actions(self, inputs: Array) -> Array:
+        """Return the network's (N, 3) outputs for (N, size) inputs."""
         *hidden, (last_weight, last_bias) = self.layers
         for weight, bias in hidden:
             inputs = np.maximum(inputs @ weight.T + bias, 0)
@@ -39,7 +48,9 @@ class NetworkPolicy:
         return actions
 
     def thrust(self, view: View) -> Array:
+        """Observe, run the network, and turn its actions into world thrusts."""
         return to_thrust(view, self.actions(self.observation.observe(view)))
 
     def covers(self, view: View) -> Array:
+        """Return whether each drone is within the range that the observation is meant for."""
         return self.observation.covers(view)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies.controller import View
+from policies.controller import ThrustPolicy, View
+from policies.drone import ADRL_DRONE, Drone
 from policies.observations import single_gate
 from tracks.base.arrays import Array
 from tracks.base.jit import kernel
@@ -14,18 +15,18 @@ from tracks.base.vectors import as_vec, clip, put, vec
 AXES = ("x", "y", "z", "vx", "vy", "vz")
 
 
-@dataclass(frozen=True)
-class TablePolicy:
+@dataclass
+class TablePolicy(ThrustPolicy):
     axes: tuple[Array, ...]
     """The rising float32 node coordinates along each of `AXES`."""
     thrusts: Array
     """(K, 3) the thrust vectors that the solver chose from, in the heading frame."""
     choices: Array
     """One byte for each node: a row of `thrusts`."""
-    period: int = 1
+    drone: Drone = ADRL_DRONE
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "TablePolicy":
+    def from_arrays(cls, arrays: Mapping[str, Array], drone: Drone = ADRL_DRONE) -> "TablePolicy":
         axes, thrusts, choices = (
             tuple(arrays[a] for a in AXES),
             arrays["thrusts"],
@@ -36,7 +37,7 @@ class TablePolicy:
             raise ValueError("its table does not fit its grid")
         if choices.dtype != np.uint8 or thrusts.shape[1:] != (3,) or choices.max() >= len(thrusts):
             raise ValueError("its table does not fit its thrust vectors")
-        return cls(axes, thrusts, choices)
+        return cls(axes, thrusts, choices, drone)
 
     def arrays(self) -> dict[str, Array]:
         axes = dict(zip(AXES, self.axes, strict=True))

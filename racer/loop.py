@@ -1,16 +1,15 @@
-"""The race loop: link → state and next gate → policy → thrust → attitude loop → link."""
+"""The race loop: link → state → belief → controller → command → link, with the referee beside."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from policies.control.attitude import attitude_commands
-from policies.control.prediction import TRAINED_LAG_S, Predictor
-from policies.control.supervisor import Mode, Supervisor
-from policies.controller import Policy, View
-from policies.custom import CustomPolicy
-from policies.spline import Navigator, SplinePolicy
+from policies.belief import Belief
+from policies.control.aids import Mode
+from policies.control.supervisor import Aids, Supervisor, rate_gains_for
+from policies.controller import Controller
+from policies.state import on_pads
 from racer.link import Link, Reading
 from racer.referee import Referee
 from racer.results import Ending, Results
@@ -18,10 +17,13 @@ from tracks.base.arrays import Array
 from tracks.courses import Courses
 
 TIME_LIMIT_S = 300.0
-"""ADRL ends a race here."""
+"""ADRL ends a race after this long."""
 STUCK_S = 10.0
-STUCK_IN_RECOVERY_S = 60.0
 """A race ends once the drone has come no nearer to its next gate for this long."""
+STUCK_IN_RECOVERY_S = 60.0
+"""Recovery is slow, so a race that has it is given this long instead."""
+
+_START_ALLOWANCE_M = 40.0
 _UNDECIDED = -1
 _STOPPED_M_S = 0.3
 _STOPPING_LIMIT_S = 5.0
@@ -37,29 +39,19 @@ class Step(NamedTuple):
     commands: Array
 
 
-def view_of(states: Array, referee: Referee) -> View:
-    """A drone that has finished is still shown its last gate."""
-    gates, courses = referee.courses
-    number = np.minimum(referee.scores["next_gate"], courses["count"] - 1)
-    return View(states, gates, courses, courses["first"] + number)
+def time_limit_s(length_m: float, slowest_m_s: float) -> float:
+    """Return a time limit for races of this length in which a slower pace is of no interest."""
+    return (length_m + _START_ALLOWANCE_M) / slowest_m_s
 
 
-def _if_thrust(policy: Policy | SplinePolicy) -> Policy | None:
-    return None if isinstance(policy, SplinePolicy) else policy
-
-
-def warm_up(courses: Courses, reading: Reading, policy: Policy | SplinePolicy) -> None:
-    """Run every kernel once, so that none is compiled or loaded on the race clock.
-
-    A user's policy may keep state, so it is not called.
-    """
-    count = len(reading.states)
-    referee = Referee(courses, reading)
-    pilot = Supervisor(None if isinstance(policy, CustomPolicy) else _if_thrust(policy), count)
+def warm_up(controller: Controller, belief: Belief) -> None:
+    """Run every kernel once, so that none is compiled or loaded on the race clock."""
+    count = len(belief.courses.rows)
+    reading = Reading(0.0, on_pads(belief.courses.rows), np.zeros(count, bool))
+    referee = Referee(belief.courses, reading)
     referee.judge(reading)
-    view = Predictor(count).ahead(view_of(reading.states, referee), TRAINED_LAG_S)
-    thrust, _ = pilot.steer(view, reading.touched, referee.finished)
-    attitude_commands(reading.states, thrust)
+    view = belief.view(reading.states, referee.scores["next_gate"])
+    Supervisor(controller, count, Aids.ALL).warm_up(view)
 
 
 class _Flight:
@@ -68,19 +60,20 @@ class _Flight:
     def __init__(
         self,
         link: Link,
-        policy: Policy | SplinePolicy,
-        pilot: Supervisor,
+        first: Reading,
+        belief: Belief,
+        supervisor: Supervisor,
         watch: Callable[[Step], None],
     ) -> None:
-        count = len(link.courses.rows)
+        count = len(first.states)
+        self.reading = first
+        self.referee = Referee(link.courses, first)
         self._link = link
+        self._belief = belief
+        self._supervisor = supervisor
         self._watch = watch
-        self._navigator = Navigator(policy, count) if isinstance(policy, SplinePolicy) else None
-        self._pilot = pilot
-        self._predictor = Predictor(count)
-        self.steps = np.zeros((count, len(Mode)), np.int64)
-        self.reading = link.start()
-        self.referee = Referee(link.courses, self.reading)
+        self._everyone = np.arange(count)
+        self._steps = np.zeros((count, len(Mode)), np.int64)
         self._endings = np.full(count, _UNDECIDED)
         self._retired_scores = self.referee.scores.copy()
 
@@ -89,6 +82,23 @@ class _Flight:
         """Whether each drone's race is over."""
         return np.asarray(self.referee.finished | (self._endings != _UNDECIDED))
 
+    def step(self, done: Array) -> None:
+        """Fly one control step. The drones that are `done` are brought to a stop."""
+        reading = self.reading
+        scores = self.referee.scores
+        view = self._belief.view(
+            reading.states, scores["next_gate"], reading.time_s, reading.on_route
+        )
+        output = self._supervisor.step(view, reading.touched, done, reading.lag_s)
+        if output.routes is None:
+            self._link.send(output.commands)
+        else:
+            self._link.follow(output.routes)
+        self._steps[self._everyone, output.modes] += 1
+        self._watch(Step(reading, scores, output.modes, output.thrust, output.commands))
+        self.reading = self._link.wait()
+        self.referee.judge(self.reading)
+
     def retire(self, drones: Array | bool, ending: Ending) -> None:
         """End these drones' races, unless they are over. What they do later does not count."""
         retiring = drones & ~self.done
@@ -96,37 +106,16 @@ class _Flight:
             self._endings[retiring] = ending
             self._retired_scores[retiring] = self.referee.scores[retiring]
 
-    def step(self, done: Array) -> None:
-        """Drones that are `done` are brought to a stop."""
-        reading, view, count = self.reading, view_of(self.reading.states, self.referee), len(done)
-        navigator = None if done.all() else self._navigator
-        if navigator:
-            for drone, route in navigator.new_routes(view, self._link.following, done):
-                self._link.follow(drone, route)
-            thrust, commands = np.full((count, 3), np.nan), np.full((count, 4), np.nan)
-            modes = np.where(done, Mode.STOP, Mode.POLICY)
-        else:
-            if reading.lag_s > TRAINED_LAG_S:
-                view = self._predictor.ahead(view, reading.lag_s)
-            thrust, modes = self._pilot.steer(view, reading.touched, done)
-            commands = attitude_commands(view.states, thrust)
-        self._link.send(None if navigator else commands)
-
-        if not navigator:
-            self._predictor.remember(commands)
-        self.steps[np.arange(count), modes] += 1
-        self._watch(Step(reading, self.referee.scores, modes, thrust, commands))
-        self.reading = self._link.wait()
-        self.referee.judge(self.reading)
-
     def halt(self) -> None:
-        give_up_s, moving = self.reading.time_s + _STOPPING_LIMIT_S, True
+        """Bring every drone to a stop."""
+        give_up_s = self.reading.time_s + _STOPPING_LIMIT_S
+        moving = True
         while moving and self.reading.time_s < give_up_s:
-            self.step(np.ones(len(self.steps), bool))
+            self.step(np.ones(len(self._everyone), bool))
             moving = np.linalg.norm(self.reading.states["vel"], axis=1).max() > _STOPPED_M_S
 
     def results(self) -> Results:
-        """What came of the races, with the simulator's word as the verdict."""
+        """Return what came of the races, with the simulator's word as the verdict."""
         retired = self._endings != _UNDECIDED
         ours = self.referee.scores.copy()
         ours[retired] = self._retired_scores[retired]
@@ -139,15 +128,15 @@ class _Flight:
         )
         if self.reading.disqualified:  # ADRL disqualifies after the finish too.
             endings[:] = Ending.DISQUALIFIED
-        return Results(scores, gates_total, self.steps, endings)
+        return Results(scores, gates_total, self._steps, endings)
 
 
 def fly(
     link: Link,
-    policy: Policy | SplinePolicy,
+    controller: Controller,
     *,
-    aids: bool = True,
-    recovery: bool = True,
+    believed: Courses | None = None,
+    aids: Aids = Aids.ALL,
     takeoff_height_m: float = 0.0,
     limit_s: float = TIME_LIMIT_S,
     stop: bool = False,
@@ -156,22 +145,32 @@ def fly(
 ) -> Results:
     """Race each drone until it finishes, is stuck, or is ended by the simulator or the time limit.
 
-    Without `recovery`, transit is the only aid, and without `aids` there is none. With `stop`, the
-    drones are brought to a halt at the end, or on Ctrl-C. The loop does not wait for races whose
-    `SCORE`s are `abort_if`.
+    Args:
+        link: The drones, on their pads.
+        controller: What flies them.
+        believed: The courses that the controller and the aids are shown, with as many gates as
+            the true ones. By default they are a copy of the link's.
+        aids: The help that the controller gets.
+        takeoff_height_m: Transit climbs this far before the controller flies.
+        limit_s: The time limit, in simulated seconds.
+        stop: Whether to bring the drones to a halt at the end, or on Ctrl-C.
+        abort_if: Given the `SCORE`s, it says which races are not worth waiting for.
+        watch: It is shown every step.
     """
-    warm_up(link.courses, link.read(), policy)
-    pilot = Supervisor(_if_thrust(policy), len(link.courses.rows), aids, recovery, takeoff_height_m)
-    patience_s = STUCK_IN_RECOVERY_S if recovery else STUCK_S
-    flight = _Flight(link, policy, pilot, watch)
+    belief = Belief(believed or link.courses.copy(), controller.drone)
+    warm_up(controller, belief)
+    controller.reset()
+    supervisor = Supervisor(controller, len(link.courses.rows), aids, takeoff_height_m)
+    patience_s = STUCK_IN_RECOVERY_S if aids is Aids.ALL else STUCK_S
+    flight = _Flight(link, link.start(rate_gains_for(controller)), belief, supervisor, watch)
     try:
         while flight.reading.time_s < flight.reading.ended_s:
             if flight.reading.disqualified:
                 flight.retire(True, Ending.DISQUALIFIED)
             if flight.reading.time_s >= limit_s:
                 flight.retire(True, Ending.TIME_LIMIT)
-            if pilot.stalled_s.max() > patience_s:
-                flight.retire(pilot.stalled_s > patience_s, Ending.STUCK)
+            if supervisor.stalled_s.max() > patience_s:
+                flight.retire(supervisor.stalled_s > patience_s, Ending.STUCK)
             done = flight.done
             if abort_if and (done | abort_if(flight.referee.scores)).all():
                 flight.retire(True, Ending.STUCK)

@@ -1,19 +1,23 @@
 """Races on a simulator, from its address to the flight records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from policies.catalog import BEST, Entrant, PolicyChoice, enter
-from policies.controller import Policy
-from policies.drone import at_rest
-from policies.spline import SplinePolicy
+from policies.belief import Belief
+from policies.catalog import BEST, PolicyChoice, enter
+from policies.control.supervisor import rate_gains_for
+from policies.controller import Controller
+from policies.drone import Drone
+from policies.entrant import Entrant
+from racer.adrl.client import Client
+from racer.adrl.level import join_race, line_up, open_level
 from racer.adrl.link import AdrlLink
-from racer.adrl.setup import rate_gains
 from racer.adrl.wire import Address
 from racer.clearance import least_clearance_m
 from racer.link import Reading
@@ -46,6 +50,8 @@ class RaceOptions:
     time_limit: float = TIME_LIMIT_S
     takeoff_height: float = 0.0
     """Transit climbs this many metres over the pad before the policy flies."""
+    drone: Drone | None = None
+    """This is the drone that the simulator flies, where that is known."""
     out: Path = Path("runs")
 
     def __post_init__(self) -> None:
@@ -60,99 +66,121 @@ class RaceOptions:
             raise InputError("With --join the other client starts each race. Leave out --races.")
 
 
-def race(address: Address, wanted: Track | str | None, entry: RaceOptions) -> dict[str, Any]:
-    """`wanted` is a level to load, or a track whose floor and ceiling go with the gates already
-    there, or None for those gates as they are. Returns what `race --json` prints."""
-    entrant = enter(entry.policy)
-    if entry.takeoff_height and isinstance(entrant.policy, SplinePolicy):
+def race(address: Address, wanted: Track | str | None, options: RaceOptions) -> dict[str, Any]:
+    """Race on the simulator at that address, and return what `race --json` prints.
+
+    `wanted` is a level to load, or a track whose floor and ceiling go with the gates that are
+    there, or None for those gates as they are.
+    """
+    entrant = enter(options.policy)
+    if options.takeoff_height and entrant.controller.flies_routes:
         raise InputError(f"{entrant.name} plans its own take-off. Leave out --takeoff-height.")
     with (
-        closing(AdrlLink(address, entry.vehicle, entry.join)) as link,
-        viewing(address, entry.vehicle) if entry.view else nullcontext(),
+        closing(Client(address, options.vehicle)) as client,
+        viewing(address, options.vehicle) if options.view else nullcontext(),
     ):
         say(f"Connected to {address}; reading the level")
-        if entry.join:
-            _warm_up(entrant)
-            say("Waiting for another client to start a race")
-        link.survey(wanted)
-        track = link.prepare()
-        chosen = entrant.on([track], entry.takeoff_height)
+        links = _links(client, wanted, entrant, options)
+        first = next(links)
+        track = first.track
+        chosen = entrant.on([track], options.drone, options.takeoff_height)
+        if not chosen.controller.flies_routes:
+            _check_delay(first.timing.delay_s)
         gates = len(track.gates)
-        link.for_splines = isinstance(chosen.policy, SplinePolicy)
-        if not link.for_splines:
-            _check_delay(link.feed.delay_s)
         who = f"{BEST} chose {chosen.name}, which" if entrant.specialists else chosen.name
         say(f"{who} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
         flown: list[tuple[Results, dict[str, Any]]] = []
-        with progress_bar("race", gates * entry.races, timed=entry.races > 1) as update:
+        with progress_bar("race", gates * options.races, timed=options.races > 1) as update:
 
             def show(step: Step) -> None:
-                update(
-                    gates * len(flown) + step.scores["next_gate"][0], _progress_note(step, gates)
-                )
+                done = gates * len(flown) + step.scores["next_gate"][0]
+                update(done, _progress_note(step, gates))
 
-            while len(flown) < entry.races:
-                track = link.prepare() if flown else track
-                record = RecordWriter(
-                    entry.out, track, chosen.name, entry.vehicle, rate_gains(link.for_splines)
-                )
-                flown.append(_fly_once(link, chosen.policy, entry, record, show))
+            for link in chain([first], links):
+                flown.append(_fly_and_record(client, link, chosen, options, show))
 
     about = {"policy": chosen.name, "track": track.name}
     each = [summary | about for _, summary in flown]
-    if entry.races == 1:
+    if options.races == 1:
         return each[0]
     together = Results.join([results for results, _ in flown])
     disqualified = int((together.endings == Ending.DISQUALIFIED).sum())
     return {**about, **together.statistics(), "disqualified": disqualified, "results": each}
 
 
-def _fly_once(
+def _links(
+    client: Client, wanted: Track | str | None, entrant: Entrant, options: RaceOptions
+) -> Iterator[AdrlLink]:
+    """Yield the link for each race, once the race before it is over."""
+    if options.join:
+        # A joined race's clock is already running when the gates are known.
+        warm_up(entrant.controller, Belief(pack([load_track()]), entrant.controller.drone))
+        say("Waiting for another client to start a race")
+        yield join_race(client, wanted)
+        return
+    level = open_level(client, wanted)
+    for _ in range(options.races):
+        yield line_up(client, level)
+
+
+def _fly_and_record(
+    client: Client,
     link: AdrlLink,
-    policy: Policy | SplinePolicy,
-    entry: RaceOptions,
-    record: RecordWriter,
+    entrant: Entrant,
+    options: RaceOptions,
     show: Callable[[Step], None],
 ) -> tuple[Results, dict[str, Any]]:
-    readings: list[Reading] = []
-    next_gates: list[int] = []
+    gains = rate_gains_for(entrant.controller)
+    record = RecordWriter(options.out, link.track, entrant.name, options.vehicle, gains)
+    kept = f"The flight so far is in {record.path}"
 
     def watch(step: Step) -> None:
         record.add(step)
         show(step)
-        readings.append(step.reading)
-        next_gates.append(int(step.scores["next_gate"][0]))
 
-    kept = f"The flight so far is in {record.path}"
     try:
         with closing(record):
-            results = fly(
-                link,
-                policy,
-                takeoff_height_m=entry.takeoff_height,
-                limit_s=entry.time_limit,
-                stop=True,
-                watch=watch,
-            )
-            summary = results.summary(0)
-            flown = [reading for reading in readings if reading.time_s < reading.ended_s]
-            path = np.array([reading.states["pos"][0] for reading in flown])
-            clearance_m = least_clearance_m(link.courses, path, np.array(next_gates))
-            summary |= {
-                "tier": entry.tier,
-                "wall_time_s": _wall_time_s(readings, summary["time_s"]),
-                "min_clearance_m": 0.0 if summary["collisions"] else round(clearance_m, 3),
-            }
+            results, summary = _fly_and_measure(link, entrant.controller, options, watch)
             record.finish(summary)
     except RacerError as error:
         raise RacerError(f"{error} {kept}") from error
     except KeyboardInterrupt:
-        link.hand_back()
+        client.hand_back()
         raise RacerError(
             f"Interrupted. The drone was stopped and control handed back. {kept}"
         ) from None
     return results, summary | {"record": str(record.path)}
+
+
+def _fly_and_measure(
+    link: AdrlLink, controller: Controller, options: RaceOptions, watch: Callable[[Step], None]
+) -> tuple[Results, dict[str, Any]]:
+    readings: list[Reading] = []
+    next_gates: list[int] = []
+
+    def keep(step: Step) -> None:
+        watch(step)
+        readings.append(step.reading)
+        next_gates.append(int(step.scores["next_gate"][0]))
+
+    results = fly(
+        link,
+        controller,
+        takeoff_height_m=options.takeoff_height,
+        limit_s=options.time_limit,
+        stop=True,
+        watch=keep,
+    )
+    summary = results.summary(0)
+    path = np.array([one.states["pos"][0] for one in readings if one.time_s < one.ended_s])
+    radius_m = (options.drone or controller.drone).radius
+    clearance_m = least_clearance_m(link.courses, path, np.array(next_gates), radius_m)
+    return results, summary | {
+        "tier": options.tier,
+        "wall_time_s": _wall_time_s(readings, summary["time_s"]),
+        "min_clearance_m": 0.0 if summary["collisions"] else round(clearance_m, 3),
+    }
 
 
 def _wall_time_s(readings: list[Reading], time_s: float | None) -> float | None:
@@ -172,12 +200,6 @@ def _check_delay(delay_s: float) -> None:
         )
     if delay_s > _NOTABLE_DELAY_S:
         say(f"{trip}; predicting that far ahead")
-
-
-def _warm_up(entrant: Entrant) -> None:
-    """A joined race's clock is already running when the gates are read."""
-    reading = Reading(0.0, at_rest(np.zeros((1, 3))), np.array([False]))
-    warm_up(pack([load_track()]), reading, entrant.policy)
 
 
 def _progress_note(step: Step, gates: int) -> str:

@@ -15,7 +15,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from policies.control.supervisor import Mode
+from policies.control.aids import Mode
 from racer.loop import Step
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError, RacerError

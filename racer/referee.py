@@ -50,6 +50,9 @@ class Referee:
         scores["pos"], scores["seen_s"] = states["pos"], time_s
 
     def judge(self, reading: Reading) -> None:
+        """Count what the drones did between the last reading and this one."""
+        if reading.coasted is not None:
+            self.judge(Reading(reading.time_s, reading.coasted, np.zeros_like(reading.touched)))
         last_gate = self._no_word if reading.last_gate is None else reading.last_gate
         gates, rows = self.courses
         _judge(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hjb_racer as api
-from hjb_racer.evaluation import run_races
+from offline.sim.races import run_races
 from policies.catalog import CAUTIOUS, SHIPPED
 from racer.loop import STUCK_S
 from racer.referee import SCORE

@@ -10,7 +10,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from offline.sim.simulator import Simulator
-from policies.drone import STATE, Drone
+from policies.drone import Drone
+from policies.state import STATE
 from racer.adrl.wire import Address, Connection
 from tracks.base.vectors import vec
 from tracks.courses import pack

@@ -46,6 +46,10 @@ class Courses(NamedTuple):
     gates: Array
     rows: Array
 
+    def copy(self) -> "Courses":
+        """Return courses that share no memory with these."""
+        return Courses(self.gates.copy(), self.rows.copy())
+
     def take(self, indices: Array) -> "Courses":
         """A batch in which drone i flies course `indices[i]`."""
         return Courses(self.gates, self.rows[indices])

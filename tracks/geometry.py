@@ -1,4 +1,4 @@
-"""A gate's frames of reference, what passes through it and what touches it.
+"""A gate's frames of reference, what passes through it, and which gates are near.
 
 The *gate frame* has the gate's own axes. The *heading frame* is that of the same gate stood
 upright, so gravity lies along its z. `gate` is a `GATE` record and `course` a `COURSE` record.
@@ -8,9 +8,8 @@ import math
 
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined
-from tracks.base.vectors import Vec, as_vec, clip, dot, norm, times, vec
+from tracks.base.vectors import Vec, as_vec, clip, dot, norm
 from tracks.courses import WINDOWS
-from tracks.track import OUTER_RATIO
 
 
 @inlined
@@ -55,40 +54,6 @@ def crossing(gate: Record, start: Vec, end: Vec) -> float:
 
 
 @inlined
-def off_frame(gate: Record, point: Vec) -> Vec:
-    """The world vector from the nearest point of the gate's frame to `point`."""
-    local, half = locate(gate, point), as_vec(gate.half_size)
-    x, z = abs(local.x), abs(local.z)
-    near_x, near_z = min(x, half.x * f32(OUTER_RATIO)), min(z, half.z * f32(OUTER_RATIO))
-    if x < half.x and z < half.z:  # over the opening: the nearer of a post and a bar
-        if half.x - x < half.z - z:
-            near_x = half.x
-        else:
-            near_z = half.z
-    nearest = Vec(
-        math.copysign(near_x, local.x),
-        clip(local.y, -half.y, half.y),
-        math.copysign(near_z, local.z),
-    )
-    return from_gate(gate, local - nearest)
-
-
-@inlined
-def off_plate(gate: Record, point: Vec) -> Vec:
-    """As `off_frame`, were the opening solid too."""
-    local, half = (
-        locate(gate, point),
-        times(as_vec(gate.half_size), vec(OUTER_RATIO, 1.0, OUTER_RATIO)),
-    )
-    nearest = Vec(
-        clip(local.x, -half.x, half.x),
-        clip(local.y, -half.y, half.y),
-        clip(local.z, -half.z, half.z),
-    )
-    return from_gate(gate, local - nearest)
-
-
-@inlined
 def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) -> range:
     """The indices of all the course's frames that lie `within` metres of the point, and of few
     others if the point is about gate `index`. So a long course costs no more than a short one."""
@@ -106,30 +71,6 @@ def is_near(gate: Record, point: Vec, within: float) -> bool:
     """Whether the ball round the gate's frame lies `within` metres of the point."""
     to_centre = as_vec(gate.centre) - point
     return bool(dot(to_centre, to_centre) <= (f32(within) + gate.bounding_radius) ** 2)
-
-
-@inlined
-def off_frames(gates: Array, indices: range, point: Vec, within: float) -> Vec:
-    """`off_frame` for the nearest of these frames; `within` metres upward if none is that near."""
-    nearest, distance = vec(0.0, 0.0, -within), f32(within)
-    for index in indices:
-        if is_near(gates[index], point, distance):
-            offset = off_frame(gates[index], point)
-            if norm(offset) < distance:
-                nearest, distance = offset, norm(offset)
-    return nearest
-
-
-@inlined
-def nearest_surface(offset: Vec, course: Record, point: Vec) -> tuple[float, Vec]:
-    """Distance to the nearest frame, floor or ceiling, and the way off it, given `off_frames`."""
-    distance = norm(offset)
-    normal = offset * (f32(1) / max(distance, f32(1e-9)))
-    if course.floor - point.z < distance:
-        distance, normal = course.floor - point.z, vec(0.0, 0.0, -1.0)
-    if point.z - course.ceiling < distance:
-        distance, normal = point.z - course.ceiling, vec(0.0, 0.0, 1.0)
-    return distance, normal
 
 
 @inlined

@@ -13,9 +13,9 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.track import DRONE_RADIUS_M, Point, Track, bisector
+from tracks.track import DEFAULT_DRONE_RADIUS_M, Point, Track, bisector
 
-_LEAST_PLAY_M = DRONE_RADIUS_M
+_LEAST_PLAY_M = DEFAULT_DRONE_RADIUS_M
 """An opening that a floor or a ceiling cuts into must stay this much taller than the drone."""
 _ROUNDING_M = 1e-3
 _BELOW_PAD_M = 0.5
@@ -39,11 +39,11 @@ def check_raceable(track: Track) -> None:
 
 def _check_headroom(track: Track, gates: Array) -> None:
     # These are heights of the drone's centre.
-    lowest = math.inf if track.floor_z is None else track.floor_z - DRONE_RADIUS_M
-    highest = -math.inf if track.ceiling_z is None else track.ceiling_z + DRONE_RADIUS_M
+    lowest = math.inf if track.floor_z is None else track.floor_z - DEFAULT_DRONE_RADIUS_M
+    highest = -math.inf if track.ceiling_z is None else track.ceiling_z + DEFAULT_DRONE_RADIUS_M
     centre = gates["centre"][:, 2]
     tilts = np.abs([gates["across"][:, 2], gates["down"][:, 2]]).T
-    half_span = (tilts * (gates["half_size"][:, ::2] - DRONE_RADIUS_M)).sum(axis=1)
+    half_span = (tilts * (gates["half_size"][:, ::2] - DEFAULT_DRONE_RADIUS_M)).sum(axis=1)
     play = np.minimum(centre + half_span, lowest) - np.maximum(centre - half_span, highest)
     is_in_floor = centre > lowest + _ROUNDING_M
     is_cut = is_in_floor | (centre < highest - _ROUNDING_M)
@@ -53,7 +53,7 @@ def _check_headroom(track: Track, gates: Array) -> None:
     surface = "floor" if is_in_floor[index] else "ceiling"
     cause = (
         f"The centre of gate {index + 1}, at {track.gates[index].position}, is within the "
-        f"drone's {DRONE_RADIUS_M} m radius of the {surface}"
+        f"drone's {DEFAULT_DRONE_RADIUS_M} m radius of the {surface}"
     )
     fix = f"Move the gate or {surface}_z; a gate's position is the centre of its opening."
     if play[index] < _LEAST_PLAY_M:

@@ -17,8 +17,8 @@ OPENING_M = 1.6
 DEPTH_M = 0.2
 OUTER_RATIO = 4 / 3
 
-DRONE_RADIUS_M = 0.3
-"""For contact the drone is a sphere of this radius."""
+DEFAULT_DRONE_RADIUS_M = 0.3
+"""For contact, ADRL's drone is a sphere of this radius. Every opening must let it through."""
 PAD_RADIUS_M = 1.0
 """Coming down this near the start is a landing, not a contact."""
 PAD_OVER_FLOOR_M = 0.48
@@ -61,10 +61,10 @@ class Gate:
         _store(self, "width", checked_number("A gate's width", self.width, 0, MAX_GATE_SIZE_M))
         _store(self, "height", checked_number("A gate's height", self.height, 0, MAX_GATE_SIZE_M))
         _store(self, "depth", checked_number("A gate's depth", self.depth, 0, MAX_GATE_SIZE_M))
-        if min(self.width, self.height) <= 2 * DRONE_RADIUS_M:
+        if min(self.width, self.height) <= 2 * DEFAULT_DRONE_RADIUS_M:
             raise BadValueError(
                 f"An opening of {self.width:g} by {self.height:g} m is too small for the "
-                f"{2 * DRONE_RADIUS_M} m drone."
+                f"{2 * DEFAULT_DRONE_RADIUS_M} m drone."
             )
         if self.depth == 0:
             raise BadValueError("A gate's depth must be more than 0.")

@@ -8,11 +8,11 @@ import numpy as np
 
 from offline.envs.batch_env import DECISION_S
 from offline.envs.gymnasium_env import THRUST_SPAN
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 
 STEPS = 600
 
-drones, rng, pilot = int(sys.argv[1]), np.random.default_rng(0), load_policy("lookahead")
+drones, rng, pilot = int(sys.argv[1]), np.random.default_rng(0), load_controller("lookahead")
 env = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
 (seen, _), actions = env.reset(seed=0), []
 for _ in range(STEPS):  # with noise, so that some crash and episodes end at all times

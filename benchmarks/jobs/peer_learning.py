@@ -10,7 +10,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 from benchmarks.record_watch import RecordWatch
 from examples.stable_baselines import Batched
 from offline.envs.gymnasium_env import THRUST_SPAN
-from policies.observations.catalog import DECISION_STEPS, GATE_SEQUENCE, to_thrust
+from policies.observations.actions import DECISION_STEPS, to_thrust
+from policies.observations.catalog import GATE_SEQUENCE
 
 
 class Watched(BaseCallback):

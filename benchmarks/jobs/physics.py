@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from offline.sim.simulator import Simulator
-from policies.control.attitude import STEP_TICKS
+from policies.firmware import STEP_TICKS
 from tracks.courses import pack
 from tracks.files import load_track
 

@@ -8,10 +8,13 @@ import numpy as np
 from offline.envs.resets import ResetPool, Starts
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
-from policies.control.attitude import STEP_S, attitude_commands
+from policies.belief import Belief
+from policies.control.attitude import FREE_HEADING, attitude_commands, rate_gains
 from policies.controller import View
-from policies.observations.catalog import DECISION_STEPS, Observation, to_thrust
-from racer.loop import view_of
+from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import STEP_S
+from policies.observations.actions import DECISION_STEPS, to_thrust
+from policies.observations.catalog import Observation
 from racer.referee import Referee
 from tracks.base.arrays import Array
 from tracks.courses import COURSE, Courses
@@ -69,31 +72,46 @@ class BatchEnv:
     """N drones, each of which starts a new episode as soon as its last one ends."""
 
     def __init__(
-        self, task: Task, count: int, rng: np.random.Generator, connect: Connect = LocalLink
+        self,
+        task: Task,
+        count: int,
+        rng: np.random.Generator,
+        drone: Drone = ADRL_DRONE,
+        connect: Connect | None = None,
     ) -> None:
-        self.task, self._rng = task, rng
-        self.link = connect(Courses(task.gates, np.zeros(count, COURSE)), rng)
-        self.referee = Referee(self.link.courses, self.link.start())
-        self._reset_pool = ResetPool(self.link, max(count, _SMALLEST_POOL))
+        """`drone` is the policy's model. It is also what flies, unless `connect` has another."""
+        courses = Courses(task.gates, np.zeros(count, COURSE))
+        gains = rate_gains(drone)
+        self.task = task
+        self.link = connect(courses, rng) if connect else LocalLink(courses, rng, drone)
+        self.referee = Referee(self.link.courses, self.link.start(gains))
         self.ages_s = np.zeros(count)
+        self._rng = rng
+        self._belief = Belief(self.link.courses, drone)  # In training, the belief is the truth.
+        self._reset_pool = ResetPool(self.link, max(count, _SMALLEST_POOL), gains)
         self._restart(np.arange(count))
-        self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # or all would time out together
+        self._view = self._view_of(self.link.sim.states())
+        self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # Otherwise all time out together.
 
     def observe(self) -> Array:
-        self._view = view_of(self.link.sim.states(), self.referee)
+        """Return the (N, size) inputs of the task's observation."""
+        self._view = self._view_of(self.link.sim.states())
         return self.task.observation.observe(self._view)
 
     def step(self, actions: Array) -> Outcome:
         """Act on what `observe` last returned, with a network's actions or (N, 4) rate commands."""
-        before, states = self._view, self._view.states
+        before = self._view
+        states = before.states
         thrust = to_thrust(before, actions) if actions.shape[1] == 3 else None
         for _ in range(DECISION_STEPS):
-            commands = actions if thrust is None else attitude_commands(states, thrust)
+            commands = actions
+            if thrust is not None:
+                commands = attitude_commands(states, thrust, FREE_HEADING, before.drone)
             self.link.send(commands)
             reading = self.link.wait()
             self.referee.judge(reading)
             states = reading.states
-        after = view_of(states, self.referee)
+        after = self._view_of(states)
         verdict = self.task.judge(before, after, self.referee.scores)
 
         self.ages_s += DECISION_S
@@ -111,9 +129,13 @@ class BatchEnv:
         link, reset_pool = self.link, self._reset_pool
         return [
             link.sim.blocks, link.courses.rows, link.steps, self.referee.scores, self.ages_s,
-            reset_pool.sim.blocks, reset_pool.sim.courses.rows, reset_pool.referee.scores, reset_pool.used,
+            reset_pool.sim.blocks, reset_pool.sim.courses.rows,
+            reset_pool.referee.scores, reset_pool.used,
             *self.task.memory,
         ]  # fmt: skip
+
+    def _view_of(self, states: Array) -> View:
+        return self._belief.view(states, self.referee.scores["next_gate"])
 
     def _restart(self, drones: Array) -> None:
         reset_pool, scores = self._reset_pool, self.referee.scores

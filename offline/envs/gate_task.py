@@ -7,9 +7,9 @@ from offline.envs.resets import Starts, random_attitudes
 from offline.hjb.problem import AVOID_COST, Target
 from offline.sim.conditions import STANDARD
 from policies.controller import View
-from policies.drone import STATE
 from policies.observations.catalog import NEXT_GATE
 from policies.observations.single_gate import HIGH, LOW, gate_states
+from policies.state import STATE
 from tracks.base.arrays import Array
 from tracks.courses import COURSE, pack_gates
 from tracks.track import Gate

@@ -10,16 +10,16 @@ import numpy as np
 from offline.envs.batch_env import DECISION_S, StepResult
 from offline.envs.resets import Starts, random_attitudes
 from offline.sim.conditions import Conditions
-from offline.sim.simulator import on_pads
 from policies.controller import View
-from policies.drone import STATE
 from policies.observations.catalog import GATE_SEQUENCE, Observation
-from tracks.base.arrays import Array, Record
+from policies.state import STATE, on_pads
+from tracks.base.arrays import Array
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import Vec, as_vec, clip, norm
 from tracks.courses import COURSE, pack
-from tracks.geometry import nearby, nearest_surface, off_frames, way_to_gate
-from tracks.track import DRONE_RADIUS_M, Track
+from tracks.distance import EVERYTHING, nearest_surface
+from tracks.geometry import nearby, way_to_gate
+from tracks.track import Track
 
 _MOMENT = np.dtype([("course", COURSE), ("state", STATE), ("next_gate", "i4"), ("valid", "?")])
 _SEVERE_BY_PROGRESS = 0.8
@@ -111,22 +111,22 @@ class RaceTask:
 
 
 @inlined
-def _danger(
-    gates: Array, course: Record, index: int, start: Vec, end: Vec, margin_m: float
-) -> float:
-    """From 0 for a path that keeps the margin to 1 for one that touches all along."""
-    danger, flown, reach = f32(0), norm(end - start), f32(DRONE_RADIUS_M + margin_m)
-    middle, near = (start + end) * 0.5, reach + flown * f32(0.5)
-    frames = nearby(gates, course, index, middle, near)
-    if (
-        nearest_surface(off_frames(gates, frames, middle, near + f32(0.1)), course, middle)[0]
-        < near
-    ):
+def _danger(view: View, i: int, start: Vec, end: Vec, margin_m: float) -> float:
+    """Return from 0, for a path that keeps the margin, to 1, for one that touches all along."""
+    gates = view.gates
+    course = view.courses[i]
+    flown = norm(end - start)
+    safe_m = view.drone.radius + f32(margin_m)
+    middle = (start + end) * 0.5
+    near_m = safe_m + flown * f32(0.5)
+    frames = nearby(gates, course, view.next_gate[i], middle, near_m)
+    danger = f32(0)
+    if nearest_surface(gates, course, frames, middle, near_m, EVERYTHING).distance < near_m:
         samples = math.ceil(flown / _SAMPLE_M) + 1
         for sample in range(samples):
             point = start + (end - start) * ((sample + 0.5) / samples)
-            distance = nearest_surface(off_frames(gates, frames, point, reach), course, point)[0]
-            danger += (max(reach - distance, f32(0)) / f32(margin_m)) ** 2 / f32(samples)
+            distance = nearest_surface(gates, course, frames, point, safe_m, EVERYTHING).distance
+            danger += ((safe_m - distance) / f32(margin_m)) ** 2 / f32(samples)
     return danger
 
 
@@ -143,7 +143,7 @@ def _judge(
         finished[i] = score.next_gate >= course.count and not failed[i]
         # Going round a frame makes the way jump, and a jump is no progress.
         progress = clip(way_to_gate(gate, start) - way_to_gate(gate, end), -2 * flown, 2 * flown)
-        danger = _danger(after.gates, course, after.next_gate[i], start, end, reward.margin_m)
+        danger = _danger(after, i, start, end, reward.margin_m)
         rewards[i] = (
             reward.per_metre * progress
             + reward.per_second * DECISION_S

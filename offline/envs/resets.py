@@ -8,7 +8,7 @@ from offline.sim.block import ROTOR_FIELDS
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
 from offline.sim.simulator import Simulator
-from policies.drone import MAX_THRUST_N, WEIGHT_N
+from policies.firmware import RateGains
 from racer.link import Reading
 from racer.referee import Referee
 from tracks.base.arrays import Array
@@ -28,23 +28,24 @@ class ResetPool:
     """Drones that wait, ready to start an episode. Drawing a few at each step would cost more
     than flying the rest."""
 
-    def __init__(self, link: LocalLink, count: int) -> None:
-        courses, self._drone = Courses(link.courses.gates, np.zeros(count, COURSE)), link.drone
+    def __init__(self, link: LocalLink, count: int, rate_gains: RateGains) -> None:
+        courses = Courses(link.courses.gates, np.zeros(count, COURSE))
         self.sim, self.used = Simulator(courses, link.drone), np.array([count])
+        self.sim.set("kp", rate_gains)
         self.referee = Referee(courses, Reading(0.0, self.sim.states(), np.zeros(count, bool)))
 
     def fill(self, starts: Starts, conditions: Conditions, rng: np.random.Generator) -> None:
         sim = self.sim
         sim.courses.rows[:], self.used[0] = starts.courses, 0
         put_in_flight(sim, starts.states, starts.landed)
-        conditions.equip(sim, self._drone, rng)
+        conditions.equip(sim, rng)
         self.referee.restart(starts.states, 0.0, starts.next_gate)
 
 
 def put_in_flight(sim: Simulator, states: Array, landed: Array) -> None:
     """Those that are not `landed` have their rotors turning as in a hover."""
     sim.place(sim.everyone, states, landed)
-    hover = np.float32(WEIGHT_N / MAX_THRUST_N)
+    hover = sim.drone.weight / sim.drone.max_thrust
     for field in ROTOR_FIELDS:
         sim.set(field, hover, sim.everyone[~landed])
     sim.send(np.outer(~landed, [0, 0, 0, hover]).astype(np.float32))

@@ -12,8 +12,8 @@ from offline.mock.quirks import Quirk
 from offline.mock.vehicle import Motion, Vehicle
 from offline.mock.world import World
 from offline.sim.firmware import MAX_RATE, POSITION, VELOCITY
-from policies.control.attitude import STEP_S
-from policies.spline import Route
+from policies.controller import Route
+from policies.firmware import STEP_S
 from racer.adrl.structs import Vector
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, yaw_of

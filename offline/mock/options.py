@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from offline.mock.quirks import Quirk
-from offline.sim.slow_link import Network
+from offline.sim.slow_link import Latency
 
 
 @dataclass(frozen=True)
@@ -16,4 +16,4 @@ class Options:
     logs: Path | None = None
     """The folder for race logs. None: write none."""
     quirks: frozenset[Quirk] = frozenset()
-    network: Network | None = None
+    latency: Latency | None = None

@@ -85,10 +85,10 @@ class _Server:
 
     async def _cross_network(self, lane: asyncio.Lock) -> None:
         """Half of the round trip. The lock keeps one connection's messages in order."""
-        if network := self._world.options.network:
+        if latency := self._world.options.latency:
             speed = self._world.options.clock_speed
-            due_s = time.perf_counter() * speed + network.delays_s(self._world.rng, 1)[0] / 2
-            due_s += max(network.stall_ms / 1000 - due_s % STALL_EVERY_S, 0)
+            due_s = time.perf_counter() * speed + latency.delays_s(self._world.rng, 1)[0] / 2
+            due_s += max(latency.stall_ms / 1000 - due_s % STALL_EVERY_S, 0)
             async with lane:
                 await asyncio.sleep(due_s / speed - time.perf_counter())
 

@@ -13,11 +13,10 @@ from offline.sim.block import ROTOR_FIELDS
 from offline.sim.contacts import RESTITUTION
 from offline.sim.simulator import Simulator
 from offline.sim.spline_tracker import SplineTracker
-from policies.control.attitude import STEP_TICKS
-from policies.drone import at_rest
+from policies.firmware import STEP_TICKS
+from policies.state import at_rest
 from racer.adrl.structs import Collision, Kinematics, Quaternion, Vector
 from tracks.base.arrays import Array
-from tracks.track import DRONE_RADIUS_M
 
 VEHICLES = ("drone_1", "drone_2")
 _DEAD_STOP_M_S = 6.0
@@ -117,7 +116,7 @@ class Vehicle:
                 has_collided=True,
                 time_stamp=time_ns,
                 normal=Vector.of(normal),
-                impact_point=Vector.of(position - DRONE_RADIUS_M * normal),
+                impact_point=Vector.of(position - self._sim.drone.radius * normal),
                 position=Vector.of(position),
                 object_name="Obstacle" if hit else "Ground",
                 object_id=0,

@@ -15,8 +15,10 @@ from offline.mock.race import Race
 from offline.mock.race_log import RaceLog
 from offline.mock.start_box import PADS_APART_M, with_start_box
 from offline.mock.vehicle import VEHICLES, Vehicle
-from offline.sim.simulator import Simulator, on_pads
-from policies.drone import TICK_S, Drone
+from offline.sim.simulator import Simulator
+from policies.drone import Drone
+from policies.firmware import TICK_S
+from policies.state import on_pads
 from racer.adrl.structs import Quaternion, Vector
 from racer.link import Reading
 from tracks.courses import Courses, pack, pack_gates

@@ -8,8 +8,9 @@ import numpy as np
 
 from offline.optimum.solver import Lap, check_solvable, optimal_lap
 from offline.training.run_folder import check_writable
-from policies.control.supervisor import Mode
-from policies.drone import MAX_THRUST_N, STATE, Drone
+from policies.control.aids import Mode
+from policies.drone import MAX_THRUST_N, Drone
+from policies.state import STATE
 from racer.link import Reading
 from racer.loop import Step
 from racer.record import RecordWriter

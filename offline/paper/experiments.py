@@ -7,10 +7,11 @@ import numpy as np
 
 from offline.envs.resets import put_in_flight
 from offline.sim.link import LocalLink
+from policies.control.supervisor import Aids
 from policies.controller import Policy
-from policies.drone import STATE
 from policies.observations.single_gate import HIGH, LOW
 from policies.spline import SplinePolicy
+from policies.state import STATE
 from racer.loop import fly
 from racer.results import Results
 from tracks.base.arrays import Array
@@ -31,7 +32,10 @@ class Flights(NamedTuple):
 
 
 def traced(
-    link: LocalLink, policy: Policy | SplinePolicy, aids: bool = True, limit_s: float = 150.0
+    link: LocalLink,
+    policy: Policy | SplinePolicy,
+    aids: Aids = Aids.TRANSIT,
+    limit_s: float = 150.0,
 ) -> Flights:
     """Fly without recovery, and keep the paths."""
     steps: list[Array] = []
@@ -40,7 +44,6 @@ def traced(
         link,
         policy,
         aids=aids,
-        recovery=False,
         limit_s=limit_s,
         watch=lambda step: steps.append(
             np.where(
@@ -64,7 +67,7 @@ def through_one_gate(policy: Policy, starts: Array, seed: int) -> tuple[Array, A
     states = np.zeros(len(starts), STATE)
     states["pos"], states["vel"], states["quat"] = starts[:, :3], starts[:, 3:], (1, 0, 0, 0)
     put_in_flight(link.sim, states, np.zeros(len(starts), bool))
-    results, paths = traced(link, policy, aids=False, limit_s=_ONE_GATE_LIMIT_S)
+    results, paths = traced(link, policy, aids=Aids.NONE, limit_s=_ONE_GATE_LIMIT_S)
     wide = np.logical_or.accumulate(paths[..., 1] >= 0)
     paths[wide] = np.nan
     return np.where(results.clean & ~wide[-1], results.time_s, np.inf), paths

@@ -6,7 +6,7 @@ on a whole vector register of drones at once. A drone is a block and a lane `i` 
 
 import numpy as np
 
-from policies.control.attitude import STEP_TICKS
+from policies.firmware import STEP_TICKS
 from tracks.base.arrays import Array
 from tracks.base.jit import inlined, prefetch
 from tracks.base.vectors import Quat, Vec
@@ -21,14 +21,14 @@ _USED_EVERY_STEP = {
     "pos": 3, "vel": 3, "quat": 4, "rates": 3, "acc": 3, "ang_acc": 3,
     # Rotors: the mixer's output, its lag filter, and that filter a tick ago, which is what acts.
     "mixed": 4, "lagged": 4, "acting": 4,
-    # The air, and the part of their sea-level force that the rotors have in it.
+    # The air's density and the rotors' force in it, each as a part of that at the origin.
     "density": 1, "strength": 1,
     # The firmware. `fresh` is 1 while its rate loop has no past error to differentiate.
     "kp": 3, "ki": 3, "kd": 3, "fresh": 1, "mode": 1, "took_off": 1,
-    # What differs from drone to drone.
-    "mass": 1, "thrust_scale": 1, "drag_scale": 1, "wind": 3,
-    # Contact. Nothing is touched within `room` metres of `anchor` and between the heights `top`
-    # and `bottom`; `near` is 1 beyond.
+    # What differs from race to race: factors on the drone's parameters, and the wind.
+    "thrust_scale": 1, "torque_scale": 1, "drag_scale": 1, "wind": 3,
+    # Contact. Nothing is touched within `clearance` metres of `anchor` and between the heights
+    # `top` and `bottom`; `near` is 1 beyond.
     "last_pos": 3, "anchor": 3, "clearance": 1, "top": 1, "bottom": 1, "near": 1, "landed": 1,
 }  # fmt: skip
 _FIELDS = _USED_EVERY_STEP | {

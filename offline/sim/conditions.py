@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline.sim.simulator import Simulator
-from policies.control.attitude import RATE_KP
-from policies.drone import TICK_S, Drone
+from policies.firmware import TICK_S
 from tracks.base.arrays import Array
 
 
@@ -26,14 +25,12 @@ class Conditions:
         angle = rng.uniform(0, 2 * np.pi, len(courses))
         courses["pad"][:, :2] += np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
 
-    def equip(self, sim: Simulator, drone: Drone, rng: np.random.Generator) -> None:
-        """Draw each drone's delay, thrust and drag, and set the rate gains as the client does."""
+    def equip(self, sim: Simulator, rng: np.random.Generator) -> None:
+        """Draw each drone's delay, thrust and drag."""
         delay, thrust, drag = rng.random((3, len(sim.everyone)))
-        thrust, drag = self.thrust_spread * (2 * thrust - 1), self.drag_spread * (2 * drag - 1)
         sim.set("delay", np.rint(delay * self.delay_s / TICK_S))
-        sim.set("thrust_scale", drone.thrust_scale * (1 + thrust))
-        sim.set("drag_scale", drone.drag_scale * (1 + drag))
-        sim.set("kp", RATE_KP)
+        sim.set("thrust_scale", 1 + self.thrust_spread * (2 * thrust - 1))
+        sim.set("drag_scale", 1 + self.drag_spread * (2 * drag - 1))
 
 
 STANDARD = Conditions()

@@ -6,8 +6,8 @@ from offline.sim.block import read, read_quat, write, write_four
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined
 from tracks.base.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
-from tracks.geometry import nearest_surface, off_frames
-from tracks.track import DRONE_RADIUS_M, PAD_RADIUS_M
+from tracks.distance import EVERYTHING, PLANES, nearer, nearest_surface
+from tracks.track import PAD_RADIUS_M
 
 RESTITUTION = 0.55
 _FRICTION = 0.5
@@ -62,22 +62,26 @@ def _hit(block: Record, i: int, clear_point: Vec, normal: Vec) -> None:
 
 
 @inlined
-def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None:
+def resolve_contact(block: Record, i: int, gates: Array, course: Record, radius: float) -> None:
     """Follow the last tick's path, and answer the first thing that the drone flew into."""
-    start, end, pad = read(block.last_pos, i), read(block.pos, i), as_vec(course.pad)
+    start = read(block.last_pos, i)
+    end = read(block.pos, i)
+    pad = as_vec(course.pad)
     beside_pad = max(norm(vec(end.x - pad.x, end.y - pad.y, 0.0)) - f32(PAD_RADIUS_M), f32(0))
     if beside_pad == 0 and start.z <= pad.z < end.z:
         _land(block, i, Vec(end.x, end.y, pad.z))
         return
 
-    length, flown = max(norm(end - start), f32(1e-9)), f32(0)
+    frames = range(course.first, course.first + course.count)
+    length = max(norm(end - start), f32(1e-9))
+    flown = f32(0)
     while True:
         point = start + (end - start) * (flown / length)
-        off_frame = off_frames(
-            gates, range(course.first, course.first + course.count), point, _FAR_M
-        )
-        distance, normal = nearest_surface(off_frame, course, point)
-        gap = distance - f32(DRONE_RADIUS_M)
+        # The planes are asked for apart, since a drone can stay near one for a whole race.
+        body = nearest_surface(gates, course, frames, point, _FAR_M, EVERYTHING & ~PLANES)
+        plane = nearest_surface(gates, course, frames, point, _FAR_M, PLANES)
+        distance, normal = nearer(body, plane)
+        gap = distance - radius
         if gap < 0 and dot(end - start, normal) < 0:
             _hit(block, i, point + normal * (_CLEAR_M - gap), normal)
             return
@@ -86,5 +90,6 @@ def resolve_contact(block: Record, i: int, gates: Array, course: Record) -> None
         flown = min(flown + max(gap, f32(_FINEST_STEP_M)), length)
     write(block.anchor, i, point)
     to_pad = math.sqrt(beside_pad**2 + (point.z - pad.z) ** 2) - length
-    block.clearance[i] = max(min(norm(off_frame) - f32(DRONE_RADIUS_M), to_pad), f32(0))
-    block.top[i], block.bottom[i] = course.ceiling + DRONE_RADIUS_M, course.floor - DRONE_RADIUS_M
+    block.clearance[i] = max(min(body.distance - radius, to_pad), f32(0))
+    block.top[i] = course.ceiling + radius
+    block.bottom[i] = course.floor - radius

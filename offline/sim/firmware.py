@@ -6,8 +6,8 @@ The cascade from position to rates, and its gains, are those of AirSim's simple_
 import math
 
 from offline.sim.block import read, read_four, read_quat, write
-from offline.sim.physics import saturate
-from policies.drone import FIRMWARE_RATE_KP, TICK_S
+from offline.sim.rate_loop import saturate
+from policies.firmware import STOCK_RATE_GAINS, TICK_S
 from tracks.base.arrays import Record
 from tracks.base.jit import f32, inlined
 from tracks.base.vectors import Vec, clip, times, unrotate, vec
@@ -18,7 +18,7 @@ RATES, VELOCITY, POSITION = 0, 1, 2
 """A drone's `mode`. In the last two, its `goal` is that vector and a yaw rate."""
 
 STOCK_GAINS: dict[str, float | tuple[float, ...]] = {
-    "kp": FIRMWARE_RATE_KP,
+    "kp": STOCK_RATE_GAINS,
     "level_kp": 2.5,
     "velocity_kp": (0.2, 0.2, 2.0),
     "velocity_ki": (0.0, 0.0, 2.0),

@@ -1,4 +1,4 @@
-"""A batch of ADRL's drones, each on its own course."""
+"""A batch of drones of one kind, each on its own course."""
 
 from typing import Any
 
@@ -25,20 +25,23 @@ from offline.sim.firmware import (
     switch_mode,
 )
 from offline.sim.physics import (
-    has_pid_memory,
+    Airframe,
+    airframe_of,
     lag_rotors,
-    run_rate_loop,
     translate,
     turn,
     update_air_density,
 )
-from policies.drone import ADRL_DRONE, STATE, Drone, at_rest
+from offline.sim.rate_loop import has_pid_memory, run_rate_loop
+from policies.drone import ADRL_DRONE, Drone
+from policies.state import STATE, on_pads
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import put
 from tracks.courses import Courses
 
-_SETTINGS = (*STOCK_GAINS, "ki", "kd", "delay", "mass", "thrust_scale", "drag_scale", "wind")
+_SCALES = ("thrust_scale", "torque_scale", "drag_scale")
+_SETTINGS = (*STOCK_GAINS, "ki", "kd", "delay", *_SCALES, "wind")
 """The fields that a drone keeps when it is placed anew."""
 
 
@@ -50,13 +53,15 @@ class Simulator:
 
     def __init__(self, courses: Courses, drone: Drone = ADRL_DRONE) -> None:
         self.courses = courses
+        self.drone = drone.parameters()
         self.everyone = np.arange(len(courses.rows))
         self.blocks = empty_blocks(len(self.everyone))
         self._rows = _as_rows(self.blocks)
         for gain, value in STOCK_GAINS.items():
             self.set(gain, value)
-        for setting in drone.__struct_fields__:
-            self.set(setting, getattr(drone, setting))
+        for scale in _SCALES:
+            self.set(scale, 1)
+        self.set("wind", drone.wind)
         self.place(self.everyone, on_pads(courses.rows), landed=True)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -108,7 +113,7 @@ class Simulator:
         return view
 
     def advance(self, ticks: int) -> None:
-        _advance(self.blocks, self.courses.gates, self.courses.rows, ticks)
+        _advance(self.blocks, self.courses.gates, self.courses.rows, self.drone, ticks)
 
     def states(self) -> Array:
         """A `STATE` for each drone."""
@@ -119,11 +124,6 @@ class Simulator:
     def take_contacts(self) -> Array:
         """Whether each drone has hit anything since the last call."""
         return _take_contacts(self.blocks)[: len(self.everyone)]
-
-
-def on_pads(courses: Array) -> Array:
-    """The `STATE` in which a drone starts each `COURSE`."""
-    return at_rest(courses["pad"], courses["yaw"])
 
 
 def _as_rows(blocks: Array) -> Array:
@@ -185,17 +185,17 @@ def _send_goal(blocks: Array, drone: int, mode: int, goal: Array) -> None:
 
 
 @inlined
-def _tick(block: Record, lanes: int, has_memory: bool) -> bool:
+def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> bool:
     """Returns whether any drone may have touched something. Each loop is a few vector registers
     long, and short loops overlap better than one long one."""
     for i in range(lanes):
-        update_air_density(block, i)
+        update_air_density(block, i, airframe)
     for i in range(lanes):
-        translate(block, i)
+        translate(block, i, airframe)
     for i in range(lanes):
-        turn(block, i)
+        turn(block, i, airframe)
     for i in range(lanes):
-        lag_rotors(block, i)
+        lag_rotors(block, i, airframe)
         deliver(block, i)
     if has_memory:
         for i in range(lanes):
@@ -211,7 +211,8 @@ def _tick(block: Record, lanes: int, has_memory: bool) -> bool:
 
 
 @kernel
-def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
+def _advance(blocks: Array, gates: Array, courses: Array, drone: Record, ticks: int) -> None:
+    airframe = airframe_of(drone)
     for index, block in enumerate(blocks):
         first = index * LANES
         lanes = min(LANES, len(courses) - first)
@@ -220,9 +221,9 @@ def _advance(blocks: Array, gates: Array, courses: Array, ticks: int) -> None:
             prefetch_block(blocks, index + 1, tick * LINES_PER_TICK, LINES_PER_TICK)
             for i in range(lanes if outer else 0):
                 run_outer_loops(block, i)
-            for i in range(lanes if _tick(block, lanes, has_memory) else 0):
+            for i in range(lanes if _tick(block, lanes, airframe, has_memory) else 0):
                 if block.near[i]:
-                    resolve_contact(block, i, gates, courses[first + i])
+                    resolve_contact(block, i, gates, courses[first + i], drone.radius)
 
 
 @kernel

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline.sim.link import LocalLink
-from policies.control.attitude import STEP_S, STEP_TICKS
-from policies.drone import ADRL_DRONE, TICK_S, Drone
+from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import STEP_S, STEP_TICKS, TICK_S
 from racer.link import Reading
 from tracks.base.arrays import Array
 from tracks.courses import Courses
@@ -16,7 +16,7 @@ STALL_EVERY_S = 2.0
 
 
 @dataclass(frozen=True)
-class Network:
+class Latency:
     delay_ms: float = 0.0
     """There and back."""
     jitter_ms: float = 0.0
@@ -37,33 +37,31 @@ class SlowLink(LocalLink):
         self,
         courses: Courses,
         rng: np.random.Generator,
-        network: Network,
+        latency: Latency,
         drone: Drone = ADRL_DRONE,
     ) -> None:
         super().__init__(courses, rng, drone)
-        self._network, self._rng, count = network, rng, len(courses.rows)
-        depth = math.ceil((network.delay_ms + network.jitter_ms) / 1000 / STEP_S) + 3
+        self._latency, self._rng, count = latency, rng, len(courses.rows)
+        depth = math.ceil((latency.delay_ms + latency.jitter_ms) / 1000 / STEP_S) + 3
         self._queue = np.zeros((depth, count, 4), np.float32)
         self._due = np.zeros((depth, count))
         """In ticks from now. The newest command comes first."""
-        self._own_delay = self.sim.get("delay") * (not network.delay_ms)
+        self._own_delay = self.sim.get("delay") * (not latency.delay_ms)
         self._stall_phase_s = rng.uniform(0, STALL_EVERY_S, count)
 
     def read(self) -> Reading:
-        return super().read()._replace(lag_s=self._network.delay_ms / 1000)
+        return super().read()._replace(lag_s=self._latency.delay_ms / 1000)
 
-    def send(self, commands: Array | None) -> None:
-        if commands is None:
-            super().send(None)
-            return
+    def deliver(self, commands: Array) -> None:
+        """Queue the commands, and pass on those that get through in this step."""
         drones = self.sim.everyone
         stalled = (
             self.time_s + self._stall_phase_s
-        ) % STALL_EVERY_S < self._network.stall_ms / 1000
+        ) % STALL_EVERY_S < self._latency.stall_ms / 1000
         newest = np.where(stalled[:, None], self._queue[0], commands)
-        due = self._own_delay + np.rint(self._network.delays_s(self._rng, len(drones)) / TICK_S)
+        due = self._own_delay + np.rint(self._latency.delays_s(self._rng, len(drones)) / TICK_S)
         self._queue[1:], self._due[1:] = self._queue[:-1], self._due[:-1] - STEP_TICKS
         self._queue[0], self._due[0] = newest, np.maximum(due, self._due[1])  # TCP keeps the order
         arriving = (self._due <= STEP_TICKS).argmax(axis=0)
         self.sim.set("delay", self._due[arriving, drones].clip(0, STEP_TICKS))
-        super().send(self._queue[arriving, drones])
+        super().deliver(self._queue[arriving, drones])

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 import numpy as np
 
 from offline.sim.spline_planner import SAMPLE_S, Curve, plan
-from policies.spline import Route
+from policies.controller import Route
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, Vec, dot, unit, yaw_of
 

@@ -1,47 +1,83 @@
-"""The attitude loop: a thrust vector in, body rates and throttle out."""
+"""The attitude loop: a thrust vector and perhaps a heading in, body rates and throttle out."""
 
 import math
 
 import numpy as np
 
-from policies.drone import MAX_THRUST_N, MIN_THROTTLE, TICK_S
-from tracks.base.arrays import Array
-from tracks.base.jit import f32, kernel
+from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import MIN_THROTTLE, RateGains
+from policies.state import is_at_rest, thrust_axis
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import angle_of, as_quat, as_vec, clip, limit, norm, put, unrotate, vec
 
-STEP_TICKS = 7
-STEP_S = STEP_TICKS * TICK_S
-"""The control period, which is also how often ADRL's server renews a command."""
-
-RATE_KP = (0.12, 0.14, 0.25)
-"""Gains for the firmware's rate loop. Its stock 0.25 rings in roll and pitch, and at full
-throttle the mixer pays for every swing with thrust."""
-
 TILT_GAIN = 10.0
-"""Body rate per radian of tilt error: the paper's k_R, in 1/s."""
+"""This is the body rate for each radian of tilt error: the paper's k_R, in 1/s."""
 MAX_RATE_CHANGE = 4.0
-"""How far a command may lie from the present rates, in rad/s. More would saturate the mixer,
+"""A command lies at most this many rad/s from the present rates. More would saturate the mixer,
 which then gives less thrust than the drone weighs."""
-AT_REST_M_S = 1e-3
+FREE_HEADING = np.zeros(0, np.float32)
+"""Given these headings, the attitude loop leaves every nose alone."""
+
+_ADRL_RATE_GAINS = (0.12, 0.14, 0.25)
+"""The stock gain of 0.25 rings in roll and pitch, and at full throttle the mixer pays for every
+swing with thrust."""
+_HEADING_GAIN = 2.0
+_MAX_YAW_RATE = 2.5
+_MAX_YAW_RATE_CHANGE = 0.6
+"""Yaw torque is weak, so the mixer pays dearly for a large yaw rate error."""
+
+
+def rate_gains(drone: Drone) -> RateGains:
+    """Return gains for the firmware's rate loop that make it as quick as it is on ADRL's drone."""
+    ratios = _angular_authority(ADRL_DRONE) / _angular_authority(drone)
+    roll, pitch, yaw = (ratios * _ADRL_RATE_GAINS).tolist()
+    return roll, pitch, yaw
+
+
+def _angular_authority(drone: Drone) -> Array:
+    """Return the angular acceleration that the rotors can give about each axis, up to a factor."""
+    return np.asarray(drone.max_thrust * np.array([drone.arm, drone.arm, 1.0]) / drone.inertia)
+
+
+@inlined
+def _yaw_rate(state: Record, heading: float) -> float:
+    """Return the yaw rate that turns the nose toward a compass direction, given in radians."""
+    nose = unrotate(as_quat(state.quat), vec(math.cos(heading), math.sin(heading), 0.0))
+    wanted = clip(_HEADING_GAIN * math.atan2(nose.y, nose.x), -_MAX_YAW_RATE, _MAX_YAW_RATE)
+    present = state.rates[2]
+    return clip(wanted, present - _MAX_YAW_RATE_CHANGE, present + _MAX_YAW_RATE_CHANGE)
 
 
 @kernel
-def attitude_commands(states: Array, thrust: Array) -> Array:
-    """(N, 4) roll, pitch and yaw rates and throttle that chase (N, 3) world thrusts in newtons."""
+def attitude_commands(states: Array, thrust: Array, heading: Array, drone: Record) -> Array:
+    """Return (N, 4) roll, pitch and yaw rates and throttle that chase (N, 3) world thrusts.
+
+    `heading` holds N angles, of which NaN leaves that nose alone, or it is `FREE_HEADING`.
+    """
     commands = np.empty((len(states), 4), np.float32)
     for i, state in enumerate(states):
         wanted = unrotate(as_quat(state.quat), as_vec(thrust[i]))
         sideways = math.sqrt(wanted.x**2 + wanted.y**2)
-        tilt_error = angle_of(-wanted.z, sideways)
-        # Heading is left alone: yaw torque is weak, and costs more thrust than it saves in drag.
-        rates = vec(wanted.y, -wanted.x, 0.0) * (
-            f32(TILT_GAIN) * tilt_error / max(sideways, f32(1e-6))
-        )
+        tilt_rate = f32(TILT_GAIN) * angle_of(-wanted.z, sideways)
+        rates = vec(wanted.y, -wanted.x, 0.0) * (tilt_rate / max(sideways, f32(1e-6)))
         present = vec(state.rates[0], state.rates[1], 0.0)
         rates = present + limit(rates - present, MAX_RATE_CHANGE)
+        if len(heading) and not math.isnan(heading[i]):
+            rates = vec(rates.x, rates.y, _yaw_rate(state, heading[i]))
         lift = -wanted.z
-        if norm(as_vec(state.vel)) < AT_REST_M_S:  # the pad holds it level: trying to tilt is waste
-            rates, lift = vec(0.0, 0.0, 0.0), norm(wanted)
+        if is_at_rest(state):  # The pad holds the drone level, so trying to tilt it is waste.
+            rates = vec(0.0, 0.0, 0.0)
+            lift = norm(wanted)
         put(commands[i], rates)
-        commands[i, 3] = clip(lift * f32(1 / MAX_THRUST_N), 2 * MIN_THROTTLE, 1.0)
+        commands[i, 3] = clip(lift / drone.max_thrust, 2 * MIN_THROTTLE, 1.0)
     return commands
+
+
+@kernel
+def thrust_of_throttle(states: Array, throttle: Array, drone: Record) -> Array:
+    """Return the (N, 3) world thrusts that N throttles give in the drones' present attitudes."""
+    thrust = np.empty((len(states), 3), np.float32)
+    for i, state in enumerate(states):
+        put(thrust[i], thrust_axis(state) * (throttle[i] * drone.max_thrust))
+    return thrust

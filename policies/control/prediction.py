@@ -1,12 +1,12 @@
-"""Make up for a slow link: show the policy where the drone will be when its command arrives."""
+"""Make up for a slow link: show the controller where the drone will be when its command acts."""
 
 import math
 
 import numpy as np
 
-from policies.control.attitude import RATE_KP, STEP_S
 from policies.controller import View
-from policies.drone import GRAVITY, MASS_KG, MAX_THRUST_N, TICK_S, drag_force
+from policies.drone import GRAVITY, drag_force
+from policies.firmware import STEP_S, TICK_S, RateGains
 from tracks.base.arrays import Array
 from tracks.base.jit import kernel
 from tracks.base.vectors import as_quat, as_vec, norm, put, rotate, turned, vec
@@ -14,42 +14,49 @@ from tracks.geometry import crossing
 
 TRAINED_LAG_S = 0.01
 """Policies train on this much delay on average, so only the rest is predicted away."""
-MAX_LAG_S = 0.3
-_RATE_LAG_S, _ROTOR_DELAY_S = 0.021, 0.003
-"""The rate loop with our gains, as a first-order lag behind a delay."""
+
+_MAX_LAG_S = 0.3
+_RATE_LAG_S = 0.021
+_ROTOR_DELAY_S = 0.003
+"""With our gains, the rate loop acts as a first-order lag behind this delay."""
 
 
 class Predictor:
-    def __init__(self, count: int) -> None:
-        self._sent = np.zeros((math.ceil(MAX_LAG_S / STEP_S) + 1, count, 4), np.float32)
+    """Flies the model forward through the commands that are still on their way."""
+
+    def __init__(self, count: int, rate_gains: RateGains) -> None:
+        self._rate_gains = rate_gains
+        self._sent = np.zeros((math.ceil(_MAX_LAG_S / STEP_S) + 1, count, 4), np.float32)
 
     def remember(self, commands: Array) -> None:
+        """Note the (N, 4) commands that are sent at this step."""
         self._sent[1:] = self._sent[:-1]
         self._sent[0] = commands
 
     def ahead(self, view: View, lag_s: float) -> View:
-        """`lag_s` runs from when the states were true to when a command sent now will act."""
-        states, next_gate = view.states.copy(), view.next_gate.copy()
-        _predict(
-            view._replace(states=states, next_gate=next_gate), self._sent, min(lag_s, MAX_LAG_S)
-        )
-        return view._replace(states=states, next_gate=next_gate)
+        """Return the view as it will be `lag_s` after it was true."""
+        predicted = view._replace(states=view.states.copy(), next_gate=view.next_gate.copy())
+        _predict(predicted, self._sent, self._rate_gains, min(lag_s, _MAX_LAG_S))
+        return predicted
 
 
 @kernel
-def _predict(view: View, sent: Array, lag_s: float) -> None:
+def _predict(view: View, sent: Array, rate_gains: RateGains, lag_s: float) -> None:
+    drone = view.drone
     for i, state in enumerate(view.states):
-        start, vel = as_vec(state.pos), as_vec(state.vel)
-        pos, quat, rates = start, as_quat(state.quat), as_vec(state.rates)
+        start = pos = as_vec(state.pos)
+        vel = as_vec(state.vel)
+        quat = as_quat(state.quat)
+        rates = as_vec(state.rates)
         for tick in range(round((lag_s - TRAINED_LAG_S) / TICK_S)):
             command = sent[int((lag_s + _ROTOR_DELAY_S - (tick + 0.5) * TICK_S) / STEP_S), i]
             error = as_vec(command) - rates
-            effort = RATE_KP[0] * abs(error.x) + RATE_KP[1] * abs(error.y)
-            thrust = MAX_THRUST_N * command[3] / max(command[3] + effort, 1.0)
-            if norm(vel) == 0 and thrust < MASS_KG * GRAVITY:  # on the pad
+            effort = rate_gains[0] * abs(error.x) + rate_gains[1] * abs(error.y)
+            thrust = drone.max_thrust * command[3] / max(command[3] + effort, 1.0)
+            if norm(vel) == 0 and thrust < drone.weight:  # It stays on its pad.
                 continue
-            force = rotate(quat, vec(0.0, 0.0, -thrust)) + drag_force(quat, vel)
-            vel = vel + (force * (1 / MASS_KG) + vec(0.0, 0.0, GRAVITY)) * TICK_S
+            force = rotate(quat, vec(0.0, 0.0, -thrust)) + drag_force(drone, quat, vel)
+            vel = vel + (force * (1 / drone.mass) + vec(0.0, 0.0, GRAVITY)) * TICK_S
             pos = pos + vel * TICK_S
             quat = turned(quat, rates * TICK_S)
             rates = rates + vec(error.x, error.y, 0.0) * (TICK_S / _RATE_LAG_S)

@@ -3,177 +3,233 @@
 Directions are in the next gate's heading frame, as its action is. Every input is of order one
 however long the leg, so that a policy meets no distance that it has not trained on. Some inputs
 are products and ratios of others, which a small network is slow to find for itself.
+
+Each `_encode` function writes its inputs from the place `at` on, and returns the next free place.
 """
 
 import numpy as np
 
 from policies.controller import View
 from policies.drone import drag_force
+from policies.state import thrust_axis
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, put, rotate, unit, vec
-from tracks.geometry import from_gate, locate, nearby, off_frames, to_gate, to_heading
-from tracks.track import DRONE_RADIUS_M
+from tracks.distance import CEILING, FLOOR, FRAMES, nearest_surface
+from tracks.geometry import from_gate, locate, nearby, to_gate, to_heading
 
 SIZE = 88
+"""This is the number of inputs. Trained networks depend on their order, which a test pins."""
+
+_LATER_GATE_SIZE = 10
 _FRAME_RANGE_M = 2.0
 _FRAME_FORESIGHT_S = 0.2
-_PATH_FORESIGHT_S, _BERTH_M = 1.2, 1.5
+_PATH_FORESIGHT_S = 1.2
+_BERTH_M = 1.5
+
+
+@inlined
+def _number(inputs: Array, at: int, value: float) -> int:
+    inputs[at] = value
+    return at + 1
+
+
+@inlined
+def _vector(inputs: Array, at: int, value: Vec) -> int:
+    put(inputs, value, at)
+    return at + 3
 
 
 @inlined
 def _squashed(v: Vec, scale: float) -> Vec:
-    """Linear well below `scale`, and never longer than two."""
+    """Return the vector scaled linearly well below `scale`, and never longer than two."""
     return v * (f32(2) / (norm(v) + f32(scale)))
 
 
 @inlined
 def _closeness(distance: float, scale: float) -> float:
+    """Return a number that is two at no distance, one at `scale`, and tends to zero."""
     return f32(2 * scale) / (max(f32(distance), f32(0)) + f32(scale))
 
 
 @inlined
-def _tightness(half_size: float) -> float:
-    return f32(0.5) / max(half_size - f32(DRONE_RADIUS_M), f32(0.25))
+def _tightness(half_size: float, radius: float) -> float:
+    """Return a number that grows as an opening leaves the drone less room."""
+    return f32(0.5) / max(half_size - radius, f32(0.25))
 
 
 @inlined
-def _encode_self(inputs: Array, state: Record, gate: Record, course: Record) -> None:
-    """17 inputs."""
-    quat, vel, up = as_quat(state.quat), as_vec(state.vel), vec(0.0, 0.0, -1.0)
-    put(inputs, to_heading(gate, vel) * 0.15, 0)
-    put(inputs, (to_heading(gate, rotate(quat, up)) - up) * 1.5, 3)
-    put(inputs, to_heading(gate, rotate(quat, cross(as_vec(state.rates), up))) * 0.25, 6)
-    put(inputs, _squashed(to_heading(gate, drag_force(quat, vel)), 6.0), 9)
-    inputs[12] = _closeness(norm(vel), 4.0)
-    # The floor and the ceiling: now, and were the drone to coast for half a second.
-    below, above = course.floor - state.pos[2], state.pos[2] - course.ceiling
-    inputs[13] = _closeness(below - DRONE_RADIUS_M, 1.0)
-    inputs[14] = _closeness(above - DRONE_RADIUS_M, 1.0)
-    inputs[15] = _closeness(below - 0.5 * vel.z + 1, 1.0)
-    inputs[16] = _closeness(above + 0.5 * vel.z + 1, 1.0)
+def _encode_motion(inputs: Array, at: int, state: Record, gate: Record, drone: Record) -> int:
+    """Encode the velocity, the thrust axis and its motion, the drag and the speed."""
+    quat = as_quat(state.quat)
+    vel = as_vec(state.vel)
+    up = vec(0.0, 0.0, -1.0)
+    axis_rate = rotate(quat, cross(as_vec(state.rates), up))
+    drag_acc = drag_force(drone, quat, vel) * (f32(1) / drone.mass)
+    at = _vector(inputs, at, to_heading(gate, vel) * 0.15)
+    at = _vector(inputs, at, (to_heading(gate, thrust_axis(state)) - up) * 1.5)
+    at = _vector(inputs, at, to_heading(gate, axis_rate) * 0.25)
+    at = _vector(inputs, at, _squashed(to_heading(gate, drag_acc), 6.0))
+    return _number(inputs, at, _closeness(norm(vel), 4.0))
 
 
 @inlined
-def _encode_next_gate(inputs: Array, pos: Vec, vel: Vec, gate: Record) -> None:
-    """22 inputs."""
+def _encode_planes(
+    inputs: Array, at: int, pos: Vec, vel: Vec, gates: Array, course: Record, radius: float
+) -> int:
+    """Encode the floor and the ceiling: now, and were the drone to coast for half a second."""
+    below = nearest_surface(gates, course, range(0), pos, np.inf, FLOOR).distance
+    above = nearest_surface(gates, course, range(0), pos, np.inf, CEILING).distance
+    at = _number(inputs, at, _closeness(below - radius, 1.0))
+    at = _number(inputs, at, _closeness(above - radius, 1.0))
+    at = _number(inputs, at, _closeness(below - 0.5 * vel.z + 1, 1.0))
+    return _number(inputs, at, _closeness(above + 0.5 * vel.z + 1, 1.0))
+
+
+@inlined
+def _encode_next_gate(
+    inputs: Array, at: int, pos: Vec, vel: Vec, gate: Record, radius: float
+) -> int:
+    """Encode where the next gate is, how it faces, and how well the drone is aimed at it."""
     to_centre = to_heading(gate, as_vec(gate.centre) - pos)
-    put(inputs, _squashed(to_centre, 2.0), 0)
-    put(inputs, _squashed(to_centre, 15.0), 3)
-    put(inputs, to_heading(gate, as_vec(gate.normal)), 6)
+    at = _vector(inputs, at, _squashed(to_centre, 2.0))
+    at = _vector(inputs, at, _squashed(to_centre, 15.0))
+    at = _vector(inputs, at, to_heading(gate, as_vec(gate.normal)))
 
-    # The offset from the gate's axis: now, and at its plane were the drone to coast.
-    local, local_vel = locate(gate, pos), to_gate(gate, vel)
-    eta = clip(-local.y / max(local_vel.y, f32(1)), 0.0, 1.5)
+    # The offset from the gate's axis is taken now, and at its plane were the drone to coast.
+    local = locate(gate, pos)
+    local_vel = to_gate(gate, vel)
+    arrival_s = clip(-local.y / max(local_vel.y, f32(1)), 0.0, 1.5)
     offset = vec(local.x, 0.0, local.z)
-    miss = offset + vec(local_vel.x, 0.0, local_vel.z) * eta
-    tight_x, tight_z = _tightness(gate.half_size[0]), _tightness(gate.half_size[2])
+    miss = offset + vec(local_vel.x, 0.0, local_vel.z) * arrival_s
+    tight_x = _tightness(gate.half_size[0], radius)
+    tight_z = _tightness(gate.half_size[2], radius)
     miss = vec(miss.x * tight_x, 0.0, miss.z * tight_z)
-    put(inputs, _squashed(to_heading(gate, from_gate(gate, offset)), 1.0), 9)
-    put(inputs, _squashed(to_heading(gate, from_gate(gate, miss)), 1.0), 12)
-    put(inputs, vec(2 * local.y / (abs(local.y) + 2), 0.15 * local_vel.y, 1.5 * eta), 15)
-    put(inputs, vec(tight_x, tight_z, abs(gate.across[2])), 18)
-    inputs[21] = 1.5 * dot(unit(local), vec(0.0, 1.0, 0.0)) + 1
+    approach = vec(2 * local.y / (abs(local.y) + 2), 0.15 * local_vel.y, 1.5 * arrival_s)
+    at = _vector(inputs, at, _squashed(to_heading(gate, from_gate(gate, offset)), 1.0))
+    at = _vector(inputs, at, _squashed(to_heading(gate, from_gate(gate, miss)), 1.0))
+    at = _vector(inputs, at, approach)
+    at = _vector(inputs, at, vec(tight_x, tight_z, abs(gate.across[2])))
+    return _number(inputs, at, 1.5 * dot(unit(local), vec(0.0, 1.0, 0.0)) + 1)
 
 
 @inlined
-def _encode_later_gate(inputs: Array, gate: Record, before: Record, later: Record) -> None:
-    """10 inputs."""
+def _encode_later_gate(
+    inputs: Array, at: int, gate: Record, before: Record, later: Record, radius: float
+) -> int:
+    """Encode the leg from `before` to `later`, and the turns at both its ends."""
     leg = as_vec(later.centre) - as_vec(before.centre)
-    put(inputs, _squashed(to_heading(gate, leg), 4.0), 0)
-    put(inputs, to_heading(gate, as_vec(later.normal)), 3)
-    inputs[6] = _closeness(norm(leg), 8.0)
-    inputs[7] = _tightness(min(later.half_size[0], later.half_size[2]))
-    inputs[8] = 2 - 2 * dot(unit(leg), as_vec(before.normal))
-    inputs[9] = 2 - 2 * dot(unit(leg), as_vec(later.normal))
+    at = _vector(inputs, at, _squashed(to_heading(gate, leg), 4.0))
+    at = _vector(inputs, at, to_heading(gate, as_vec(later.normal)))
+    at = _number(inputs, at, _closeness(norm(leg), 8.0))
+    at = _number(inputs, at, _tightness(min(later.half_size[0], later.half_size[2]), radius))
+    at = _number(inputs, at, 2 - 2 * dot(unit(leg), as_vec(before.normal)))
+    return _number(inputs, at, 2 - 2 * dot(unit(leg), as_vec(later.normal)))
 
 
 @inlined
-def _swerve(pos: Vec, vel: Vec, gate: Record, time_s: float) -> Vec:
-    """The constant acceleration that would put the drone at the gate's centre at that time."""
+def _acceleration_to(pos: Vec, vel: Vec, gate: Record, time_s: float) -> Vec:
+    """Return the constant acceleration that would reach the gate's centre at that time."""
     return (as_vec(gate.centre) - pos - vel * time_s) * (f32(2) / f32(time_s) ** 2)
 
 
 @inlined
-def _encode_swerve(inputs: Array, gate: Record, swerve: Vec) -> None:
-    """4 inputs."""
-    closeness = _closeness(norm(swerve), 10.0)
-    put(inputs, to_heading(gate, swerve) * (closeness * f32(0.1)), 0)
-    inputs[3] = f32(2) - closeness
+def _encode_acceleration(inputs: Array, at: int, gate: Record, acc: Vec) -> int:
+    closeness = _closeness(norm(acc), 10.0)
+    at = _vector(inputs, at, to_heading(gate, acc) * (closeness * f32(0.1)))
+    return _number(inputs, at, f32(2) - closeness)
 
 
 @inlined
 def _encode_bends(
-    inputs: Array, pos: Vec, vel: Vec, gate: Record, second: Record, third: Record
-) -> None:
-    """16 inputs: how hard the path through the coming gates bends, at the present speed."""
+    inputs: Array, at: int, pos: Vec, vel: Vec, gate: Record, second: Record, third: Record
+) -> int:
+    """Encode how hard the path through the coming gates bends, at the present speed."""
     pace = f32(1) / max(norm(vel), f32(4))
     soon = f32(0.1)
     first_s = norm(as_vec(gate.centre) - pos) * pace
     second_s = norm(as_vec(second.centre) - as_vec(gate.centre)) * pace
     third_s = norm(as_vec(third.centre) - as_vec(second.centre)) * pace
-    to_first = _swerve(pos, vel, gate, max(first_s, soon))
-    to_second = _swerve(pos, vel, second, max(first_s + second_s, soon))
-    to_third = _swerve(pos, vel, third, max(first_s + second_s + third_s, soon))
+    to_first = _acceleration_to(pos, vel, gate, max(first_s, soon))
+    to_second = _acceleration_to(pos, vel, second, max(first_s + second_s, soon))
+    to_third = _acceleration_to(pos, vel, third, max(first_s + second_s + third_s, soon))
     # A cubic through the first two gates would begin with this acceleration.
     to_both = to_first + (to_first - to_second) * (first_s / max(second_s, soon))
-    _encode_swerve(inputs[0:], gate, to_first)
-    _encode_swerve(inputs[4:], gate, to_second)
-    _encode_swerve(inputs[8:], gate, to_third)
-    _encode_swerve(inputs[12:], gate, to_both)
+    at = _encode_acceleration(inputs, at, gate, to_first)
+    at = _encode_acceleration(inputs, at, gate, to_second)
+    at = _encode_acceleration(inputs, at, gate, to_third)
+    return _encode_acceleration(inputs, at, gate, to_both)
 
 
 @inlined
-def _encode_frame(inputs: Array, gates: Array, course: Record, index: int, point: Vec) -> None:
-    """4 inputs: the way off the nearest frame, growing from nothing as it comes near."""
-    offset = off_frames(
-        gates, nearby(gates, course, index, point, _FRAME_RANGE_M), point, _FRAME_RANGE_M
-    )
-    distance = norm(offset)
+def _encode_frame(
+    inputs: Array, at: int, gates: Array, course: Record, index: int, point: Vec
+) -> int:
+    """Encode the way off the nearest frame, which grows from nothing as that comes near."""
+    frames = nearby(gates, course, index, point, _FRAME_RANGE_M)
+    distance, normal = nearest_surface(gates, course, frames, point, _FRAME_RANGE_M, FRAMES)
     nearness = (f32(_FRAME_RANGE_M) - distance) ** 2 * f32(0.6)
-    put(inputs, to_heading(gates[index], offset) * (nearness / (distance + f32(0.05))), 0)
-    inputs[3] = nearness
+    weight = nearness * distance / (distance + f32(0.05))
+    at = _vector(inputs, at, to_heading(gates[index], normal) * weight)
+    return _number(inputs, at, nearness)
 
 
 @inlined
-def _encode_obstacle(
-    inputs: Array, pos: Vec, vel: Vec, gates: Array, course: Record, index: int
-) -> None:
-    """5 inputs: the way round any other gate that stands between the drone and its next."""
+def _encode_gate_in_the_way(
+    inputs: Array, at: int, pos: Vec, vel: Vec, gates: Array, course: Record, index: int
+) -> int:
+    """Encode the way round any other gate that stands between the drone and its next."""
     ahead = unit(vel)
-    reach = min(norm(vel) * f32(_PATH_FORESIGHT_S), norm(as_vec(gates[index].centre) - pos))
-    half = reach * f32(0.5)
+    range_m = min(norm(vel) * f32(_PATH_FORESIGHT_S), norm(as_vec(gates[index].centre) - pos))
+    half = range_m * f32(0.5)
+    worst_overlap = urgency = f32(0)
+    way_round = vec(0.0, 0.0, 0.0)
     for other in nearby(gates, course, index, pos + ahead * half, half + f32(_BERTH_M)):
         to_centre = as_vec(gates[other].centre) - pos
         along = dot(to_centre, ahead)
-        if other != index and 0 < along < reach:
+        if other != index and 0 < along < range_m:
             aside = ahead * along - to_centre
             overlap = min(gates[other].bounding_radius + f32(_BERTH_M) - norm(aside), f32(2))
-            if overlap > inputs[3]:
-                put(inputs, to_heading(gates[index], unit(aside)) * overlap, 0)
-                inputs[3], inputs[4] = overlap, overlap * (1 - along / reach)
+            if overlap > worst_overlap:
+                worst_overlap = overlap
+                way_round = to_heading(gates[index], unit(aside)) * overlap
+                urgency = overlap * (f32(1) - along / range_m)
+    at = _vector(inputs, at, way_round)
+    at = _number(inputs, at, worst_overlap)
+    return _number(inputs, at, urgency)
 
 
 @inlined
-def _encode_all(inputs: Array, state: Record, gates: Array, course: Record, index: int) -> None:
-    last, pos, vel = course.first + course.count - 1, as_vec(state.pos), as_vec(state.vel)
-    gate, second, third = gates[index], gates[min(index + 1, last)], gates[min(index + 2, last)]
-    _encode_self(inputs[0:], state, gate, course)
-    _encode_next_gate(inputs[17:], pos, vel, gate)
+def encode(
+    inputs: Array, state: Record, gates: Array, course: Record, index: int, drone: Record
+) -> int:
+    """Write one drone's inputs over zeros, and return how many there are."""
+    pos = as_vec(state.pos)
+    vel = as_vec(state.vel)
+    radius = drone.radius
+    last = course.first + course.count - 1
+    gate = gates[index]
+    second = gates[min(index + 1, last)]
+    third = gates[min(index + 2, last)]
+    at = _encode_motion(inputs, 0, state, gate, drone)
+    at = _encode_planes(inputs, at, pos, vel, gates, course, radius)
+    at = _encode_next_gate(inputs, at, pos, vel, gate, radius)
     if index + 1 <= last:
-        _encode_later_gate(inputs[39:], gate, gate, second)
+        _encode_later_gate(inputs, at, gate, gate, second, radius)
+    at += _LATER_GATE_SIZE
     if index + 2 <= last:
-        _encode_later_gate(inputs[49:], gate, second, third)
-    _encode_bends(inputs[59:], pos, vel, gate, second, third)
-    _encode_frame(inputs[75:], gates, course, index, pos)
-    _encode_frame(inputs[79:], gates, course, index, pos + vel * _FRAME_FORESIGHT_S)
-    _encode_obstacle(inputs[83:], pos, vel, gates, course, index)
+        _encode_later_gate(inputs, at, gate, second, third, radius)
+    at += _LATER_GATE_SIZE
+    at = _encode_bends(inputs, at, pos, vel, gate, second, third)
+    at = _encode_frame(inputs, at, gates, course, index, pos)
+    at = _encode_frame(inputs, at, gates, course, index, pos + vel * _FRAME_FORESIGHT_S)
+    return _encode_gate_in_the_way(inputs, at, pos, vel, gates, course, index)
 
 
 @kernel
 def observe(view: View) -> Array:
-    """(N, `SIZE`) inputs. Those for a gate past the last are zero."""
+    """Return (N, `SIZE`) inputs. Those for a gate past the last are zero."""
     inputs = np.zeros((len(view.states), SIZE), np.float32)
     for i, state in enumerate(view.states):
-        _encode_all(inputs[i, :SIZE], state, view.gates, view.courses[i], view.next_gate[i])
+        encode(inputs[i], state, view.gates, view.courses[i], view.next_gate[i], view.drone)
     return inputs

@@ -95,7 +95,7 @@ def observe(view: View) -> Array:
             limit(
                 _curvature(gates, course, index, share + pace * _AHEAD_S) * (0.1 * speed**2), 2.0
             ),
-            drag_force(as_quat(state.quat), vel) * -0.1,
+            drag_force(view.drone, as_quat(state.quat), vel) * -0.1,
             vec(0.0, 0.0, -1.0),
         )
         for slot, feature in enumerate(features):

@@ -13,6 +13,7 @@ LOW = np.array([-6.0, -12.5, -3.0, -7.5, -5.0, -5.0], np.float32)
 HIGH = np.array([6.0, 0.0, 3.0, 7.5, 15.0, 5.0], np.float32)
 """The box of x, y, z, vx, vy, vz in which the HJB problem is solved."""
 _UPRIGHT_COSINE = 0.9
+_TYPICAL_GATE_STATE = np.array([2, 5, 1, 4, 8, 3], np.float32)
 
 
 @kernel
@@ -40,6 +41,16 @@ def rescaled_states(view: View) -> Array:
             states[i, axis] *= scale
             states[i, axis + 3] *= scale
     return states
+
+
+def scale_gate_states(states: Array) -> Array:
+    """Return (N, 6) gate states as a network's inputs, each of order one."""
+    return np.asarray(states / _TYPICAL_GATE_STATE)
+
+
+def observe(view: View) -> Array:
+    """Return the (N, 6) inputs of the paper's networks."""
+    return scale_gate_states(rescaled_states(view))
 
 
 @kernel

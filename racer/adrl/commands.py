@@ -4,15 +4,15 @@ from collections import deque
 
 import numpy as np
 
-from policies.spline import Route
+from policies.controller import Route
 from racer.adrl.structs import Vector
 from racer.adrl.wire import Connection
 from tracks.base.arrays import Array
 from tracks.base.errors import RacerError
 
-COMMAND_S = 0.05
-"""Long enough to outlast a late step, and short enough that a lost cancel does little harm."""
-
+_RATES_CALL = "moveByAngleRatesThrottle"
+_COMMAND_S = 0.05
+"""This outlasts a late step, and is short enough that a lost cancel does little harm."""
 _RIVAL_WINDOW = 24
 _RIVAL_CANCELS = 8
 """A hit or a reordered request cancels one command. Only a rival cancels this many in a window."""
@@ -21,56 +21,75 @@ _PROBES = 2
 
 
 class CommandChannel:
-    """Sends commands without waiting. A reply comes when its command ends or is replaced."""
+    """Sends commands without waiting. A reply comes when its command ends or is replaced.
 
-    def __init__(self, connection: Connection, vehicle: str) -> None:
-        self._connection = connection
+    Commands take turns on two connections. On a single one, the server's Nagle algorithm would
+    hold each reply back until our next command, and so hide that somebody else had replaced it.
+    """
+
+    def __init__(self, connections: tuple[Connection, Connection], vehicle: str) -> None:
+        self._latest, self._other = connections
         self._vehicle = vehicle
-        self._rates_id = -1
-        self._route_id = -1
+        self._latest_id = -1
+        self._is_route = False
         self._cancelled: deque[bool] = deque(maxlen=_RIVAL_WINDOW)
 
     @property
     def is_following(self) -> bool:
-        """Whether the last route is still running."""
-        return self._route_id in self._connection.unanswered
+        """Whether the last command is a route that is still running."""
+        return self._is_route and self._latest_id in self._latest.unanswered
 
     def send_rates(self, command: Array) -> None:
         """Send roll, pitch and yaw rates in rad/s, and a throttle from 0 to 1."""
         if not np.isfinite(command).all():
             raise RacerError("The policy's thrust is not finite. Check its checkpoint.")
-        self._rates_id = self._connection.send(
-            "moveByAngleRatesThrottle", *command.tolist(), COMMAND_S, self._vehicle
-        )
+        self._send(_RATES_CALL, *command.tolist(), _COMMAND_S)
+        self._is_route = False
 
     def send_route(self, route: Route, origin: Array) -> None:
         """Have Move-On-Spline fly a route. `origin` is that of the vehicle's local frame."""
-        waypoints = [Vector.of(point - origin) for point in np.array(route.waypoints)]
-        self._route_id = self._connection.send(
-            "moveOnSpline", waypoints, route.add_position, route.add_velocity,
-            route.add_acceleration, route.vel_max, route.acc_max, False, (1.0, 0.0, 0.0, 1.0),
-            route.replan_from_lookahead, route.lookahead_s, self._vehicle,
+        lists = [[Vector.of(point - origin) for point in np.array(route.waypoints)]]
+        method = "moveOnSpline"
+        if route.velocities is not None:
+            lists.append([Vector.of(velocity) for velocity in route.velocities])
+            method = "moveOnSplineVelConstraints"
+        self._send(
+            method, *lists, route.add_position, route.add_velocity, route.add_acceleration,
+            route.vel_max, route.acc_max, False, (1.0, 0.0, 0.0, 1.0),
+            route.replan_from_lookahead, route.lookahead_s,
         )  # fmt: skip
+        self._is_route = True
 
     def read_replies(self) -> None:
-        """Raise any error that a command met. Call it just before the next command is sent, when
-        a reply of false to the last one means that somebody else replaced it."""
-        self._cancelled.append(self._connection.receive().get(self._rates_id) is False)
+        """Raise any error that a command met, or say that another client is flying the vehicle.
+
+        Call this just before the next command is sent, so that we cannot have cut the last short.
+        A route answers true even then, but by itself it does not end again and again.
+        """
+        self._other.receive()
+        reply = self._latest.receive().get(self._latest_id)
+        self._cancelled.append(reply is not None and (self._is_route or not reply))
         if sum(self._cancelled) >= _RIVAL_CANCELS:
             raise self._rival_error()
 
     def finish(self) -> None:
         """Wait until the last command has ended."""
-        self._connection.drain()
+        self._other.drain()
+        self._latest.drain()
         self._cancelled.clear()
 
     def check_no_rival(self) -> None:
         """Refuse a vehicle that another client is streaming commands to."""
-        probe = ("moveByAngleRatesThrottle", *_HOVER_COMMAND, COMMAND_S, self._vehicle)
-        if not any(self._connection.call(*probe) for _ in range(_PROBES)):
+        probe = (_RATES_CALL, *_HOVER_COMMAND, _COMMAND_S, self._vehicle)
+        if not any(self._latest.call(*probe) for _ in range(_PROBES)):
             raise self._rival_error()
+
+    def _send(self, method: str, *args: object) -> None:
+        self._latest, self._other = self._other, self._latest
+        self._latest_id = self._latest.send(method, *args, self._vehicle)
 
     def _rival_error(self) -> RacerError:
         return RacerError(
-            f"Another client is flying {self._vehicle}. Stop it, or give another --vehicle."
+            f"Another client is flying {self._vehicle}. Stop it, or race against it by giving "
+            "--join and another --vehicle before it starts its race."
         )

@@ -5,14 +5,24 @@ import re
 import time
 import warnings
 from contextlib import nullcontext, suppress
+from typing import NamedTuple
 
 from racer.adrl.structs import Pose, Vector
 from racer.adrl.wire import Connection, RefusedError
 from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar
-from tracks.files import BUILTIN, load_track
-from tracks.matching import SAME_PLACE_M
-from tracks.track import DEPTH_M, DRONE_RADIUS_M, MAX_GATES, OPENING_M, Gate, Point
+from tracks.files import BUILTIN, builtin_name, load_track
+from tracks.matching import SAME_PLACE_M, identify, with_surroundings
+from tracks.track import (
+    DEFAULT_DRONE_RADIUS_M,
+    DEPTH_M,
+    MAX_GATES,
+    OPENING_M,
+    Gate,
+    Point,
+    Start,
+    Track,
+)
 
 LEVELS = (
     "Soccer_Field_Easy",
@@ -28,7 +38,24 @@ _POLL_S = 0.25
 _POSE_TRIES = 20
 _QUICKLY_READ_GATES = 50
 _LEAST_NOISE_M = 1.0
-_LEAST_SCALE, _MOST_SCALE = 2 * DRONE_RADIUS_M / OPENING_M, 20.0
+_LEAST_SCALE, _MOST_SCALE = 2 * DEFAULT_DRONE_RADIUS_M / OPENING_M, 20.0
+
+
+class Level(NamedTuple):
+    """A level's gates as they were read, and the name or the track that the user asked for."""
+
+    gate_names: dict[int, str]
+    gates: tuple[Gate, ...]
+    wanted: Track | str | None
+
+    def track_from(self, start: Start) -> Track:
+        """Return the track from that start, with a floor and a ceiling where they can be told."""
+        asked = self.wanted if isinstance(self.wanted, str) else "unnamed"
+        name = builtin_name(asked) or asked
+        seen = Track(name, start, self.gates, source="Read from the simulator.")
+        if name in BUILTIN and (known := identify(seen)) and known.name != name:
+            raise RacerError(f"The simulator stayed in {known.name}. Is {name} installed?")
+        return with_surroundings(seen, self.wanted if isinstance(self.wanted, Track) else None)
 
 
 class Scene:
@@ -60,7 +87,7 @@ class Scene:
 
     def shows(self, level: str) -> bool:
         """Whether that level's gates are there already. Only a built-in one can be recognised."""
-        if level not in BUILTIN:
+        if not builtin_name(level):
             return False
         known = load_track(level).gates
         return len(self.gate_names()) == len(known) and all(
@@ -83,7 +110,17 @@ class Scene:
                     raise RacerError(f"Gates {twin} and {name} share a number. Reload the level.")
         return dict(sorted(names.items()))
 
-    def gates(self, names: list[str]) -> tuple[Gate, ...]:
+    def read_level(self, wanted: Track | str | None) -> Level:
+        """Read the gates that are there, and read them again if the level was still loading."""
+        while True:
+            listed_at = time.perf_counter()
+            names = self.gate_names()
+            gates = self._gates(list(names.values()))
+            time.sleep(max(listed_at + _POLL_S - time.perf_counter(), 0))
+            if self.gate_names() == names:
+                return Level(names, gates, wanted)
+
+    def _gates(self, names: list[str]) -> tuple[Gate, ...]:
         """Read these gates. Each takes two of the simulator's frames."""
         if len(names) > MAX_GATES:
             raise RacerError(f"The level has {len(names)} gates, and the limit is {MAX_GATES}.")

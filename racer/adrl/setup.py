@@ -3,8 +3,7 @@
 import math
 import time
 
-from policies.control.attitude import RATE_KP
-from policies.drone import FIRMWARE_RATE_KP
+from policies.firmware import RateGains
 from policies.spline import TRACKER_GAINS
 from racer.adrl.structs import State
 from racer.adrl.wire import Connection, RefusedError
@@ -37,17 +36,14 @@ def take_control(connection: Connection, vehicle: str) -> None:
     connection.call("armDisarm", True, vehicle)
 
 
-def rate_gains(for_splines: bool) -> tuple[float, ...]:
-    """ADRL's tracker expects the stock ones."""
-    return (FIRMWARE_RATE_KP,) * 3 if for_splines else RATE_KP
+def set_rate_gains(connection: Connection, vehicle: str, gains: RateGains) -> None:
+    """Set the firmware's rate gains. They outlast a reset, so each race sets its own."""
+    connection.call("setAngleRateControllerGains", gains, (0.0,) * 3, (0.0,) * 3, vehicle)
 
 
-def set_gains(connection: Connection, vehicle: str, for_splines: bool) -> None:
-    """Gains outlast a reset, so each race sets its own."""
-    rate_kp = rate_gains(for_splines)
-    connection.call("setAngleRateControllerGains", rate_kp, (0.0,) * 3, (0.0,) * 3, vehicle)
-    if for_splines:
-        connection.call("setTrajectoryTrackerGains", TRACKER_GAINS, vehicle)
+def set_tracker_gains(connection: Connection, vehicle: str) -> None:
+    """Set the gains of Move-On-Spline's tracker, which flies no route without them."""
+    connection.call("setTrajectoryTrackerGains", TRACKER_GAINS, vehicle)
 
 
 def reset_race(connection: Connection, vehicle: str) -> None:

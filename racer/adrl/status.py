@@ -84,9 +84,6 @@ class GateTally:
             self._crossed_s[score["next_gate"] - crossed : score["next_gate"]] = score["gate_s"]
         for asked_s, number in self.poll.answers():
             self._hear(number, asked_s)
-        # A race that ends at our finish puts the drone on its pad before we see the crossing.
-        if self._named[-1] and score["next_gate"] == len(self._named) - 1:
-            self._crossed_s[-1] = reading.ended_s
 
     def verdict(self, scores: Array) -> Array:
         """The referee's `SCORE`s, with only the gates that the simulator counted."""

@@ -27,7 +27,7 @@ class Address(NamedTuple):
     def parse(cls, text: str) -> "Address":
         try:
             parts = urlsplit(f"//{text}")
-            if not parts.hostname or parts.path:
+            if not parts.hostname or parts.hostname.isdecimal() or parts.path:
                 raise ValueError
             return cls(parts.hostname, DEFAULT_PORT if parts.port is None else parts.port)
         except ValueError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from policies.control.supervisor import Mode
+from policies.control.aids import Mode
 from racer.referee import PENALTY_S
 from racer.results import RACING_MODES
 from tracks.base.arrays import Array

@@ -10,7 +10,7 @@ from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
 from hjb_racer.printing import report_cells
-from policies.control.supervisor import Mode
+from policies.control.aids import Mode
 from racer.report.flights import AID_COLOURS, Flight, flown_in
 from racer.report.pictures import openings
 from tracks.base.arrays import Array

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from policies.control.supervisor import Mode
+from policies.control.aids import Mode
 from racer.record import FORMAT, Recording, opened, parse_record
 from racer.report.flights import Flight, result_of, shares
 from racer.report.race_logs import read_log

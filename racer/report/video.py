@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from hjb_racer.printing import flown_by
-from policies.control.supervisor import Mode
+from policies.control.aids import Mode
 from racer.drawing import MOUNT, Camera, Picture, ground_under
 from racer.report.flights import Flight
 from tracks.base.arrays import Array

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from offline.mock import server
-from policies.spline import Route
+from policies.controller import Route
 from racer.adrl.link import AdrlLink
 from racer.race import RaceOptions, race
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from stable_baselines3.common.env_util import make_vec_env
 
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from tracks.base.errors import InputError
 from tracks.files import save_track
 
@@ -35,7 +35,7 @@ def test_stable_baselines_can_make_it_by_name_though_it_asks_for_pictures():
     "clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))], ids=["copy", "pickle"]
 )
 def test_a_copy_goes_on_as_the_original_does_through_several_episodes(make, clone, sprint):
-    policy = load_policy("lookahead")
+    policy = load_controller("lookahead")
     env = clone(make(track=sprint))
 
     def fly(env, obs, decisions):

@@ -4,11 +4,11 @@ import json
 import numpy as np
 import pytest
 
-from hjb_racer.evaluation import run_races
 from offline.hjb.problem import Problem, grid
 from offline.paper import experiments, reproduce, tables
+from offline.sim.races import run_races
 from offline.training.run_folder import locked
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from policies.line_follower import LineFollower
 from policies.observations.line import FEATURES
 from racer.referee import SCORE
@@ -19,7 +19,7 @@ from tracks.base.errors import InputError, RacerError
 @pytest.mark.parametrize("name", ["hjb", "sl", "hjb-rl"])
 def test_the_papers_policies_take_gates_of_any_size(soccer, name):
     tracks = experiments.with_random_openings(soccer, 200, seed=0)
-    assert run_races(load_policy(name), tracks, 1).clean.mean() >= 0.95
+    assert run_races(load_controller(name), tracks, 1).clean.mean() >= 0.95
 
 
 def test_wins_by_hand():
@@ -54,7 +54,7 @@ def test_a_folder_is_refused_if_it_is_in_use_or_holds_other_files(tmp_path):
 
 def test_only_a_first_crossing_counts():
     starts = np.array([[0, -3, 0, 0, 5, 0], [4, -1, 0, 0, 15, 0]], float)
-    times, _ = experiments.through_one_gate(load_policy("lookahead"), starts, 0)
+    times, _ = experiments.through_one_gate(load_controller("lookahead"), starts, 0)
     assert np.isfinite(times).tolist() == [True, False]
 
 

@@ -4,7 +4,8 @@ import pytest
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
 from policies.control.attitude import attitude_commands
-from policies.drone import STATE, Drone
+from policies.drone import Drone
+from policies.state import STATE
 from tracks.courses import pack
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from offline.sim.simulator import on_pads
 from policies.catalog import resolve
 from policies.controller import View
 from policies.observations.gate_sequence import observe
+from policies.state import on_pads
 from tracks.courses import pack
 from tracks.track import upright
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hjb_racer.evaluation import run_races
 from offline.envs.resets import put_in_flight
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
-from policies.catalog import SHIPPED, load_policy
-from policies.control.supervisor import Mode
-from policies.drone import at_rest
+from offline.sim.races import run_races
+from policies.catalog import SHIPPED, load_controller
+from policies.control.aids import Mode
+from policies.state import at_rest
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track
@@ -31,7 +31,7 @@ def test_after_a_shove_every_gate_is_still_taken(soccer, name):
         too_fast = np.maximum(np.linalg.norm(shoved, axis=1, keepdims=True) / TOP_SPEED_M_S, 1)
         link.sim.set("vel", shoved / too_fast, drones)
 
-    results = fly(link, load_policy(name), limit_s=90, watch=shove)
+    results = fly(link, load_controller(name), limit_s=90, watch=shove)
     assert results.scores["passed"].tolist() == [12] * 100
     assert results.shares()["recovery_share"] > 0
 
@@ -44,7 +44,7 @@ def test_no_gate_is_skipped_in_a_cluster_or_by_starting_behind_the_finish(soccer
         gates=(*soccer.gates[:-1], replace(soccer.gates[0], position=(0, -5, 2.02))),
     )
     results = run_races(
-        load_policy(name), [load_track("Final_Tier_1"), finish_in_the_way], 20, recovery=True
+        load_controller(name), [load_track("Final_Tier_1"), finish_in_the_way], 20, recovery=True
     )
     assert results.scores["passed"].tolist() == [21] * 20 + [12] * 20
 
@@ -69,7 +69,7 @@ def test_a_policy_that_gets_nowhere_is_relieved_and_the_results_say_so(sprint):
 
 def test_recovery_flies_the_papers_policies_through_tilted_gates_and_hairpins():
     tracks = random_tracks(60, 1, VALIDATION)
-    results = run_races(load_policy("hjb-rl"), tracks, 1, recovery=True)
+    results = run_races(load_controller("hjb-rl"), tracks, 1, recovery=True)
     assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]
 
 
@@ -81,4 +81,4 @@ def test_recovery_finds_its_way_out_of_a_corner_among_close_gates():
     )
     link = LocalLink(pack([track]), np.random.default_rng(0), conditions=NOMINAL)
     put_in_flight(link.sim, at_rest(np.array([[30.83, -141.5, 6.4]])), np.array([False]))
-    assert fly(link, load_policy("sl"), limit_s=40).scores["next_gate"][0] > 0
+    assert fly(link, load_controller("sl"), limit_s=40).scores["next_gate"][0] > 0

@@ -5,8 +5,8 @@ import pytest
 
 from offline.mock.start_box import with_start_box
 from offline.sim.link import LocalLink
-from policies.catalog import load_policy
-from policies.control.supervisor import Mode
+from policies.catalog import load_controller
+from policies.control.aids import Mode
 from racer.loop import fly
 from tracks.courses import Courses, pack
 
@@ -36,7 +36,7 @@ def test_the_stop_keeps_a_metre_from_both_pads_and_touches_nothing(soccer, name,
         stopping.extend(step.reading.states["pos"][is_stopping])
 
     link = LocalLink(pack([track] * 50), np.random.default_rng(0))
-    fly(link, load_policy(name), stop=True, watch=watch)
+    fly(link, load_controller(name), stop=True, watch=watch)
     assert np.linalg.norm(np.array(stopping)[:, None] - PADS, axis=2).min() > 1
 
 
@@ -45,11 +45,11 @@ def test_recovery_climbs_out_of_a_start_box_and_the_stop_clears_its_walls(soccer
     def watch(step):
         assert not step.reading.touched[step.modes == Mode.STOP].any()
 
-    results = fly(link_with_walls(soccer, 50), load_policy(name), stop=True, watch=watch)
+    results = fly(link_with_walls(soccer, 50), load_controller(name), stop=True, watch=watch)
     assert results.complete.all()
     assert 1 <= results.scores["collisions"].mean() < 1.3
 
 
 def test_a_take_off_under_a_low_ceiling_ends_below_it(soccer):
     link = LocalLink(pack([replace(soccer, ceiling_z=0.6)] * 10), np.random.default_rng(0))
-    assert fly(link, load_policy("sl"), takeoff_height_m=5).clean.all()
+    assert fly(link, load_controller("sl"), takeoff_height_m=5).clean.all()

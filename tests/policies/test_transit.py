@@ -3,8 +3,8 @@ import pytest
 
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
-from policies.catalog import load_policy
-from policies.control.supervisor import Mode
+from policies.catalog import load_controller
+from policies.control.aids import Mode
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.track import Gate, Start, Track
@@ -18,7 +18,7 @@ def transit_speeds(*gates):
         if step.modes[0] == Mode.TRANSIT:
             speeds.append(np.linalg.norm(step.reading.states["vel"][0]))
 
-    return fly(link, load_policy("hjb-rl"), watch=watch).summary(0), np.array(speeds)
+    return fly(link, load_controller("hjb-rl"), watch=watch).summary(0), np.array(speeds)
 
 
 def test_from_rest_transit_flies_at_5_m_s():

@@ -3,8 +3,8 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 
-from policies.control.supervisor import Mode
-from policies.drone import at_rest
+from policies.control.aids import Mode
+from policies.state import at_rest
 from racer.link import Reading
 from racer.loop import Step
 from racer.record import RecordWriter

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from policies.drone import STATE
+from policies.state import STATE
 from racer.link import Reading
 from racer.referee import Referee
 from racer.results import Ending, Results

@@ -16,13 +16,13 @@ import pandas as pd
 import psutil
 import pytest
 
-from hjb_racer.evaluation import run_races
 from offline.mock.options import Options
 from offline.mock.quirks import FATAL, Quirk
 from offline.mock.server import serving
 from offline.mock.world import World
-from offline.sim.slow_link import Network
-from policies.catalog import load_policy, resolve
+from offline.sim.races import run_races
+from offline.sim.slow_link import Latency
+from policies.catalog import load_controller, resolve
 from policies.drone import ADRL_DRONE
 from policies.network import NetworkPolicy
 from racer.race import RaceOptions, race
@@ -72,19 +72,19 @@ def test_an_impossible_race_names_the_cause(serve, sprint, tmp_path, quirk, caus
 
 
 @pytest.mark.parametrize(
-    ("network", "clean"), [(Network(60, 20), 0.99), (Network(stall_ms=100), 0.95)]
+    ("latency", "clean"), [(Latency(60, 20), 0.99), (Latency(stall_ms=100), 0.95)]
 )
-def test_best_makes_up_for_a_slow_link(soccer, network, clean):
-    results = run_races(load_policy(resolve("best", soccer)), [soccer], 500, network=network)
+def test_best_makes_up_for_a_slow_link(soccer, latency, clean):
+    results = run_races(load_controller(resolve("best", soccer)), [soccer], 500, latency=latency)
     assert results.clean.mean() >= clean
     assert results.time_s.mean() < 1.15 * 8.41
 
 
 def test_a_slow_link_is_measured_and_raced_and_a_slower_one_refused(serve, sprint, tmp_path):
-    assert race(serve(sprint, network=Network(60, 20))[0], sprint, RaceOptions(out=tmp_path))[
+    assert race(serve(sprint, latency=Latency(60, 20))[0], sprint, RaceOptions(out=tmp_path))[
         "clean"
     ]
-    address, world = serve(sprint, clock_speed=4, network=Network(250))
+    address, world = serve(sprint, clock_speed=4, latency=Latency(250))
     with pytest.raises(RacerError, match="round trip"):
         race(address, sprint, RaceOptions(out=tmp_path))
     assert world.race is None

@@ -16,7 +16,7 @@ from hjb_racer import doctor
 from offline.mock import race as mock_race
 from offline.mock import server
 from offline.mock.quirks import Quirk
-from policies.drone import at_rest
+from policies.state import at_rest
 from racer.adrl.status import GateTally
 from racer.adrl.wire import Address, Connection
 from racer.link import Reading

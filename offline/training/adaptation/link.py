@@ -10,9 +10,8 @@ from offline.training.adaptation.features import features_of, physical, points_o
 from offline.training.adaptation.process import Process
 from offline.training.adaptation.replay import with_torque
 from offline.training.adaptation.sampling import SAMPLERS
-from policies.control.attitude import STEP_TICKS
-from policies.drone import TICK_S
-from policies.observations.catalog import DECISION_STEPS
+from policies.firmware import STEP_TICKS, TICK_S
+from policies.observations.actions import DECISION_STEPS
 from tracks.base.arrays import Array
 from tracks.base.jit import kernel
 from tracks.base.vectors import as_vec, rotate, times

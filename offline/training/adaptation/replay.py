@@ -7,8 +7,9 @@ from scipy.ndimage import maximum_filter1d
 from offline.sim.block import ROTOR_FIELDS
 from offline.sim.simulator import Simulator
 from offline.training.adaptation.features import points_of
-from policies.control.attitude import AT_REST_M_S, STEP_TICKS
-from policies.drone import ADRL_DRONE, STATE, TICK_S, Drone
+from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import STEP_TICKS, TICK_S
+from policies.state import AT_REST_M_S, STATE
 from racer.record import COLUMNS, Recording
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError

@@ -8,8 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from offline.training.adaptation.features import DRAG, POINT, features_of
 from offline.training.adaptation.replay import Replay
-from policies.control.attitude import STEP_S
-from policies.drone import TICK_S
+from policies.firmware import STEP_S, TICK_S
 from racer.record import Recording
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError

@@ -17,6 +17,7 @@ from offline.envs.race_task import RaceTask, Reward
 from offline.training.rl.lookahead import SPECIALIST
 from offline.training.rl.networks import Actor
 from offline.training.rl.policy_gradient import Trainer
+from policies.control.supervisor import Aids
 from policies.network import NetworkPolicy
 from policies.observations.catalog import GATE_SEQUENCE
 from racer.loop import fly
@@ -81,7 +82,7 @@ class Problem:
         for flown in range(0, races, _BATCH_RACES):
             courses = pack([self.track]).take(np.zeros(min(races - flown, _BATCH_RACES), int))
             link = self.connect(courses, rng)
-            batches.append(fly(link, policy, recovery=False, limit_s=limit_s, abort_if=unclean))
+            batches.append(fly(link, policy, aids=Aids.TRANSIT, limit_s=limit_s, abort_if=unclean))
         results = Results.join(batches)
         times = results.time_s[results.clean]
         time_s = float(times.mean()) if len(times) else math.inf

@@ -11,9 +11,11 @@ from offline.envs.resets import random_attitudes
 from offline.training.rl.networks import PAPER_VARIANCE, SPREAD_UNIT, Actor
 from offline.training.rl.optimiser import MuonAdam
 from policies.controller import View
-from policies.drone import MAX_THRUST_N, STATE
-from policies.observations.catalog import GATE_SEQUENCE, scale_gate_states, to_actions
-from policies.observations.single_gate import to_world
+from policies.drone import MAX_THRUST_N
+from policies.observations.actions import to_actions
+from policies.observations.catalog import GATE_SEQUENCE
+from policies.observations.single_gate import scale_gate_states, to_world
+from policies.state import STATE
 from policies.table import TablePolicy
 from tracks.base.arrays import Array
 from tracks.courses import Courses

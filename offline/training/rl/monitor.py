@@ -10,6 +10,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from offline.sim.link import LocalLink
 from offline.training.run_folder import Run
 from policies.checkpoint import Checkpoint
+from policies.control.supervisor import Aids
 from racer.loop import fly
 from racer.report.pictures import lap_picture
 from tracks.base.arrays import Array
@@ -47,7 +48,7 @@ def save_result(run: Run, checkpoint: Checkpoint) -> None:
     results = fly(
         LocalLink(pack([track]), run.rng()),
         checkpoint.policy(),
-        recovery=False,
+        aids=Aids.TRANSIT,
         watch=lambda step: rows.append(step.reading.states),
     )
     race = results.summary(0)

@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from policies.drone import ADRL_DRONE, Drone
 from policies.network import NetworkPolicy
 from policies.observations.catalog import Observation
 from tracks.base.arrays import Array
@@ -40,10 +41,15 @@ class Actor(nn.Module):
     variance; without, its spread is `noise`, which the trainer sets."""
 
     def __init__(
-        self, observation: Observation, widths: Sequence[int], learns_variance: bool
+        self,
+        observation: Observation,
+        widths: Sequence[int],
+        learns_variance: bool,
+        drone: Drone = ADRL_DRONE,
     ) -> None:
         super().__init__()
         self.observation = observation
+        self.drone = drone
         self.mean: nn.Module = Layers(observation.size, *widths, 3)
         self.noise = 0.1
         self.variance: nn.Module | None = None
@@ -62,7 +68,7 @@ class Actor(nn.Module):
         return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
 
     def policy(self) -> NetworkPolicy:
-        return NetworkPolicy.from_arrays(self.observation, self.arrays())
+        return NetworkPolicy.from_arrays(self.observation, self.arrays(), self.drone)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Mean and standard deviation, in units of full thrust."""

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from offline.envs.batch_env import BatchEnv, Connect, Task
-from offline.sim.link import LocalLink
 from offline.training.rl import ranks
 from offline.training.rl.networks import Actor, Layers
 from offline.training.rl.optimiser import MuonAdam
@@ -102,11 +101,11 @@ class Trainer:
         task: Task,
         settings: Settings,
         rng: np.random.Generator,
-        connect: Connect = LocalLink,
+        connect: Connect | None = None,
     ) -> None:
         self.actor, self.settings, self.iteration = actor, settings, 0
         self._rng, widths = rng.spawn(ranks.count())[ranks.rank()], settings.critic_widths
-        self.env = BatchEnv(task, settings.own_drones, self._rng, connect)
+        self.env = BatchEnv(task, settings.own_drones, self._rng, actor.drone, connect)
         self._noise = torch.zeros(settings.own_drones, 3)
         self._critic = Layers(task.observation.size, *widths, 1) if widths else Layers()
         networks = [network for network in (actor, self._critic) if list(network.parameters())]

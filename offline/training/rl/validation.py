@@ -8,6 +8,7 @@ import numpy as np
 
 from offline.sim.link import LocalLink
 from offline.training.rl import ranks
+from policies.control.supervisor import Aids
 from policies.controller import Policy
 from racer.loop import fly
 from racer.referee import unclean
@@ -46,7 +47,7 @@ class Validation:
         own = tracks[ranks.rank() % len(tracks) :: ranks.count()]
         link = LocalLink(pack(own), np.random.default_rng([ranks.rank(), VALIDATION]))
         results = Results.join(
-            ranks.from_each(fly(link, policy, recovery=False, limit_s=limit_s, abort_if=unclean))
+            ranks.from_each(fly(link, policy, aids=Aids.TRANSIT, limit_s=limit_s, abort_if=unclean))
         )
         clean = float(results.clean.mean())
         time_s = float(results.time_s[results.clean].mean()) if clean else limit_s

@@ -5,6 +5,7 @@ import numpy as np
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
 from offline.training.search.optimisers import Costs
+from policies.control.supervisor import Aids
 from policies.line_follower import LineFollower
 from racer.adrl.link import AdrlLink
 from racer.loop import fly
@@ -45,7 +46,7 @@ def in_process(track: Track, rng: np.random.Generator) -> Costs:
         link = LocalLink(courses, rng, conditions=_WIDER)
         link.repeat_conditions(RACES_EACH)
         policy = LineFollower(np.repeat(population, RACES_EACH, axis=0))
-        results = fly(link, policy, aids=False, limit_s=_limit_s(track), abort_if=_is_lost)
+        results = fly(link, policy, aids=Aids.NONE, limit_s=_limit_s(track), abort_if=_is_lost)
         return np.asarray(_cost(results, track).reshape(-1, RACES_EACH).mean(axis=1))
 
     return costs
@@ -56,7 +57,9 @@ def on_simulator(link: AdrlLink) -> Costs:
 
     def cost(gains: Array) -> float:
         track = link.prepare()
-        results = fly(link, LineFollower(gains), recovery=False, limit_s=_limit_s(track), stop=True)
+        results = fly(
+            link, LineFollower(gains), aids=Aids.TRANSIT, limit_s=_limit_s(track), stop=True
+        )
         return float(_cost(results, track)[0])
 
     return lambda population: np.array([cost(gains) for gains in population])

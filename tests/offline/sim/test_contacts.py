@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from offline.sim.simulator import Simulator
-from policies.drone import MAX_THRUST_N, STATE, WEIGHT_N, Drone
+from policies.drone import MAX_THRUST_N, WEIGHT_N, Drone
+from policies.state import STATE
 from tracks.courses import pack
 from tracks.track import Gate, Start, Track, upright
 

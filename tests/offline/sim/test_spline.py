@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from hjb_racer.evaluation import run_races
-from offline.sim.simulator import on_pads
+from offline.sim.races import run_races
 from offline.sim.spline_planner import SAMPLE_S, plan
 from policies.controller import View
 from policies.spline import SPLINES
+from policies.state import on_pads
 from racer.race import RaceOptions, race
 from tracks.courses import pack
 

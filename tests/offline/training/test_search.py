@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hjb_racer.evaluation import run_races
+from offline.sim.races import run_races
 from offline.training.run_folder import Run
 from offline.training.runner import train
 from offline.training.search import episodes
 from offline.training.search.optimisers import OPTIMISERS
 from offline.training.search.stage import gains_of, guesses
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from policies.checkpoint import load_checkpoint
 from policies.line_follower import HAND_SET, LineFollower
 from racer.adrl.link import AdrlLink
@@ -45,16 +45,16 @@ def test_policy_gradient_improves_the_hand_set_gains(soccer):
 
 
 def test_the_shipped_line_followers_lap_soccer_field_by_themselves(soccer):
-    tuned = run_races(load_policy("pd"), [soccer], 500).statistics()
+    tuned = run_races(load_controller("pd"), [soccer], 500).statistics()
     assert tuned["time_s_mean"] < 10.382
     assert tuned["clean"] >= 490
     assert tuned["policy_share"] > 0.99
-    assert run_races(load_policy("bang-bang"), [soccer], 50).clean.all()
+    assert run_races(load_controller("bang-bang"), [soccer], 50).clean.all()
 
 
 def test_on_steep_tracks_pd_finishes_with_the_help_of_recovery():
     tracks = list(map(load_track, BUILTIN))
-    assert run_races(load_policy("pd"), tracks, 10, recovery=True).finished.all()
+    assert run_races(load_controller("pd"), tracks, 10, recovery=True).finished.all()
 
 
 @pytest.mark.parametrize("init", ["bang-bang", "sl", "hjb"])

@@ -5,7 +5,7 @@ import pytest
 
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from policies.control.attitude import RATE_KP
 from racer.loop import fly
 from racer.record import RecordWriter, parse_record
@@ -21,7 +21,7 @@ def record(tmp_path_factory, soccer):
         link.sim.set("delay", delay_ticks)
         folder = tmp_path_factory.mktemp("records")
         with closing(RecordWriter(folder, soccer, policy, "drone_1", RATE_KP)) as writer:
-            fly(link, load_policy(policy), limit_s=limit_s, watch=writer.add)
+            fly(link, load_controller(policy), limit_s=limit_s, watch=writer.add)
         return parse_record(writer.path, writer.path.read_text())
 
     return race

@@ -7,12 +7,12 @@ import pytest
 import torch
 
 import cli
-from hjb_racer.evaluation import run_races
 from offline.sim.link import LocalLink
+from offline.sim.races import run_races
 from offline.training.adaptation.safety import Candidate, Estimate, Problem
 from offline.training.adaptation.stage import Adaptation, adapt
 from offline.training.run_folder import locked
-from policies.catalog import find_checkpoint, load_policy
+from policies.catalog import find_checkpoint, load_controller
 from policies.checkpoint import load_checkpoint
 from policies.drone import Drone
 from tracks.base.errors import InputError, RacerError
@@ -32,16 +32,16 @@ def heavy(record):
 )
 def test_far_off_nominal_cautious_is_clean_and_recovery_still_finishes(soccer, drone):
     low = replace(soccer, ceiling_z=soccer.gates[0].position[2] - 1)
-    assert run_races(load_policy("cautious"), [low], 8, drone=drone).clean.all()
+    assert run_races(load_controller("cautious"), [low], 8, drone=drone).clean.all()
     assert run_races(
-        load_policy("lookahead"), [soccer], 8, drone=drone, recovery=True
+        load_controller("lookahead"), [soccer], 8, drone=drone, recovery=True
     ).finished.all()
 
 
 def test_a_policy_that_crashes_on_the_true_drone_is_made_safe_on_it(heavy, soccer, tmp_path):
     result = adapt([heavy], Adaptation(tmp_path, risk=0.05, iterations=24))
     before, after = (
-        run_races(load_policy(policy), [soccer], 200, drone=HEAVY).clean.mean()
+        run_races(load_controller(policy), [soccer], 200, drone=HEAVY).clean.mean()
         for policy in ("lookahead-Soccer_Field_Easy", result["checkpoint"])
     )
     assert before < 0.2

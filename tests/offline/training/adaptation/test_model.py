@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from offline.sim.link import LocalLink
-from offline.sim.slow_link import Network
+from offline.sim.slow_link import Latency
 from offline.training.adaptation.features import PHYSICAL, features_of
 from offline.training.adaptation.link import SampledLink
 from offline.training.adaptation.process import fit
 from offline.training.adaptation.replay import Replay
 from offline.training.adaptation.residuals import SPAN, residuals_of
 from offline.training.adaptation.sampling import Mean, Pathwise, StepByStep
-from policies.catalog import load_policy
+from policies.catalog import load_controller
 from policies.drone import ADRL_DRONE, Drone
 from racer.loop import fly
 from racer.race import RaceOptions, race
@@ -53,7 +53,7 @@ def test_a_cautious_race_predicts_a_fast_one(record, soccer):
     assert score.model_error < 0.05 * score.simulator_error
     assert score.coverage > 0.85
 
-    courses, policy = pack([soccer] * 32), load_policy("lookahead")
+    courses, policy = pack([soccer] * 32), load_controller("lookahead")
     true = fly(LocalLink(courses, np.random.default_rng(1), WINDY), policy)
     sampled = fly(SampledLink(process, "pathwise", courses, np.random.default_rng(1)), policy)
     assert np.median(np.abs(sampled.time_s - true.time_s)) < 0.03
@@ -129,7 +129,7 @@ def test_the_mean_alone_is_the_exact_mean(curved):
 
 
 def test_a_record_from_a_jittery_link_serves(serve, soccer, tmp_path):
-    address, _ = serve(soccer, drone=Drone(mass=1.15), network=Network(60, 20))
+    address, _ = serve(soccer, drone=Drone(mass=1.15), latency=Latency(60, 20))
     path = Path(
         race(address, soccer, RaceOptions("cautious", time_limit=11, out=tmp_path))["record"]
     )

@@ -1,0 +1,39 @@
+"""Seeded races in this process, under the standard conditions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from offline.sim.link import LocalLink
+from offline.sim.slow_link import Latency, SlowLink
+from policies.control.supervisor import Aids
+from policies.controller import Controller
+from policies.drone import Drone
+from racer.loop import Step, fly
+from racer.results import Results
+from tracks.courses import pack
+from tracks.track import Track
+
+_EVALUATION_STREAM = 1
+"""This keeps an evaluation's random draws apart from those of training with the same seed."""
+
+
+def run_races(
+    controller: Controller,
+    tracks: Sequence[Track],
+    races: int,
+    seed: int = 0,
+    drone: Drone | None = None,
+    latency: Latency | None = None,
+    recovery: bool = False,
+    watch: Callable[[Step], None] = lambda step: None,
+) -> Results:
+    """Fly so many races on each of the tracks, in one batch and in the tracks' order.
+
+    Without a `drone`, the controller flies the one that it is made for.
+    """
+    courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
+    rng = np.random.default_rng([seed, _EVALUATION_STREAM])
+    flown = drone or controller.drone
+    link = SlowLink(courses, rng, latency, flown) if latency else LocalLink(courses, rng, flown)
+    return fly(link, controller, aids=Aids.ALL if recovery else Aids.TRANSIT, watch=watch)

@@ -1,0 +1,38 @@
+"""What the controller takes the world to be. The simulator and the referee keep the truth."""
+
+import numpy as np
+
+from policies.controller import View
+from policies.drone import Drone
+from tracks.base.arrays import Array, read_only
+from tracks.courses import Courses
+
+
+class Belief:
+    """The gates, floor, ceiling and pad as they are believed, and the model of the drone.
+
+    Controllers and aids get read-only views of `courses`. Its owner may revise it as a race goes.
+    """
+
+    def __init__(self, courses: Courses, drone: Drone) -> None:
+        self.courses = courses
+        self._drone = drone.parameters()
+        self._on_no_route = np.zeros(len(courses.rows), bool)
+
+    def view(
+        self, states: Array, gates_behind: Array, time_s: float = 0.0, on_route: Array | None = None
+    ) -> View:
+        """Return the view of drones that have so many gates behind them.
+
+        A drone that has finished is still shown its last gate.
+        """
+        gates, rows = self.courses
+        return View(
+            states,
+            read_only(gates),
+            read_only(rows),
+            rows["first"] + np.minimum(gates_behind, rows["count"] - 1),
+            self._drone,
+            time_s,
+            self._on_no_route if on_route is None else on_route,
+        )

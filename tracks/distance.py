@@ -1,0 +1,139 @@
+"""The one distance query: from a point or a segment to whatever is solid.
+
+Contacts, rewards, observations, the aids and a race's clearance all ask here, so they agree on
+what can be hit. A query takes `frames`, the range of gates that `tracks.geometry.nearby` finds.
+The *solids* of a query are numbered: first those frames, and then the floor and the ceiling.
+"""
+
+import math
+from typing import NamedTuple
+
+from tracks.base.arrays import Array, Record
+from tracks.base.jit import f32, inlined
+from tracks.base.vectors import Vec, as_vec, clip, norm, times, vec
+from tracks.geometry import from_gate, is_near, locate
+from tracks.track import OUTER_RATIO
+
+FRAMES = 1
+FLOOR = 2
+CEILING = 4
+PLANES = FLOOR | CEILING
+EVERYTHING = FRAMES | PLANES
+"""These flags choose the kinds of solid that a query looks at."""
+
+_PLANE_COUNT = 2
+_SAMPLE_M = 0.02
+
+
+class Surface(NamedTuple):
+    """How far a point is from a solid, in metres, and the unit vector that leads away from it."""
+
+    distance: float
+    normal: Vec
+
+
+@inlined
+def _off_frame(gate: Record, point: Vec) -> Vec:
+    """Return the world vector from the nearest point of the gate's frame to `point`."""
+    local = locate(gate, point)
+    half = as_vec(gate.half_size)
+    x = abs(local.x)
+    z = abs(local.z)
+    near_x = min(x, half.x * f32(OUTER_RATIO))
+    near_z = min(z, half.z * f32(OUTER_RATIO))
+    if x < half.x and z < half.z:  # Over the opening, a post or a bar is the nearer.
+        if half.x - x < half.z - z:
+            near_x = half.x
+        else:
+            near_z = half.z
+    nearest = Vec(
+        math.copysign(near_x, local.x),
+        clip(local.y, -half.y, half.y),
+        math.copysign(near_z, local.z),
+    )
+    return from_gate(gate, local - nearest)
+
+
+@inlined
+def _off_plate(gate: Record, point: Vec) -> Vec:
+    """Return what `_off_frame` would if the opening were solid too."""
+    local = locate(gate, point)
+    half = times(as_vec(gate.half_size), vec(OUTER_RATIO, 1.0, OUTER_RATIO))
+    nearest = Vec(
+        clip(local.x, -half.x, half.x),
+        clip(local.y, -half.y, half.y),
+        clip(local.z, -half.z, half.z),
+    )
+    return from_gate(gate, local - nearest)
+
+
+@inlined
+def frame_surface(gate: Record, point: Vec, is_closed: bool) -> Surface:
+    """Return the nearest surface of one gate. The opening of a closed gate is solid too."""
+    offset = _off_plate(gate, point) if is_closed else _off_frame(gate, point)
+    distance = f32(norm(offset))
+    return Surface(distance, offset * (f32(1) / max(distance, f32(1e-9))))
+
+
+@inlined
+def _floor_surface(course: Record, point: Vec) -> Surface:
+    return Surface(f32(course.floor - point.z), vec(0.0, 0.0, -1.0))
+
+
+@inlined
+def _ceiling_surface(course: Record, point: Vec) -> Surface:
+    return Surface(f32(point.z - course.ceiling), vec(0.0, 0.0, 1.0))
+
+
+@inlined
+def nearer(one: Surface, other: Surface) -> Surface:
+    """Return the nearer of two surfaces, or the first if they are equally near."""
+    return other if other.distance < one.distance else one
+
+
+@inlined
+def nearest_surface(
+    gates: Array, course: Record, frames: range, point: Vec, within: float, kinds: int
+) -> Surface:
+    """Return the nearest surface of these kinds, or one `within` metres below if none is nearer."""
+    nearest = Surface(f32(within), vec(0.0, 0.0, -1.0))
+    if kinds & FRAMES:
+        for index in frames:
+            if is_near(gates[index], point, nearest.distance):
+                nearest = nearer(nearest, frame_surface(gates[index], point, False))
+    if kinds & FLOOR:
+        nearest = nearer(nearest, _floor_surface(course, point))
+    if kinds & CEILING:
+        nearest = nearer(nearest, _ceiling_surface(course, point))
+    return nearest
+
+
+@inlined
+def segment_distance(
+    gates: Array, course: Record, frames: range, start: Vec, end: Vec, within: float, kinds: int
+) -> float:
+    """Return the least distance from a segment to a solid, to a centimetre, or else `within`."""
+    least = f32(within)
+    samples = int(norm(end - start) / _SAMPLE_M) + 1
+    for sample in range(samples + 1):
+        point = start + (end - start) * (sample / samples)
+        least = nearest_surface(gates, course, frames, point, least, kinds).distance
+    return least
+
+
+@inlined
+def solids(frames: range) -> range:
+    """Return the numbers of all of a query's solids. A frame's is its index among the gates."""
+    return range(frames.start, frames.stop + _PLANE_COUNT)
+
+
+@inlined
+def surface_of(
+    gates: Array, course: Record, frames: range, solid: int, point: Vec, closed_from: int
+) -> Surface:
+    """Return the nearest surface of one solid. The gates from index `closed_from` on are closed."""
+    if solid < frames.stop:
+        return frame_surface(gates[solid], point, solid >= closed_from)
+    if solid == frames.stop:
+        return _floor_surface(course, point)
+    return _ceiling_surface(course, point)
