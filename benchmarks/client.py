@@ -11,6 +11,8 @@ import numpy as np
 from benchmarks.processes import OURS, ROOT, print_heading, print_row
 from policies.catalog import CAUTIOUS, SHIPPED, load_controller
 from policies.spline import SPLINES
+from racer.adrl.client import Client
+from racer.adrl.level import line_up, open_level
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
 from racer.loop import fly
@@ -19,28 +21,34 @@ from racer.record import RecordWriter
 FLIGHT_S = 8
 
 
-class TimedLink(AdrlLink):
+class TimedLink:
     """Notes the time from a reading to its command, and from the state's arrival to the send."""
 
-    def __init__(self, address: Address):
-        super().__init__(address)
-        self.arrived_at, self.spans_s, next_state = None, [], self.feed.next
+    def __init__(self, link: AdrlLink):
+        self._link = link
+        self._read_at = None
+        self.spans_s = []
 
-        def timed():
-            state, self.arrived_at = next_state(), time.perf_counter()
-            return state
-
-        self.feed.next = timed
+    def __getattr__(self, name):
+        return getattr(self._link, name)
 
     def wait(self):
-        reading, self.read_at = super().wait(), time.perf_counter()
+        reading = self._link.wait()
+        self._read_at = time.perf_counter()
         return reading
 
     def send(self, commands):
+        self._timed(self._link.send, commands)
+
+    def follow(self, routes):
+        self._timed(self._link.follow, routes)
+
+    def _timed(self, send, orders):
         computed_at = time.perf_counter()
-        super().send(commands)
-        if self.arrived_at:
-            self.spans_s.append((computed_at - self.read_at, time.perf_counter() - self.arrived_at))
+        send(orders)
+        if self._read_at:
+            arrived_at = self._link._feed.seen_at
+            self.spans_s.append((computed_at - self._read_at, time.perf_counter() - arrived_at))
 
 
 def main() -> None:
@@ -50,11 +58,11 @@ def main() -> None:
         mock = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         try:
             address = Address.parse(mock.stdout.readline().split(" on ")[1].split(". ")[0])
-            with closing(TimedLink(address)) as link:
-                link.survey(None)
+            with closing(Client(address)) as client:
+                level = open_level(client, None)
                 for name in (*SHIPPED, CAUTIOUS, *SPLINES):
-                    link.for_splines, link.arrived_at, link.spans_s = name in SPLINES, None, []
-                    with closing(RecordWriter(Path(folder), link.prepare(), name, "")) as record:
+                    link = TimedLink(line_up(client, level))
+                    with closing(RecordWriter(Path(folder), link.track, name, "")) as record:
                         fly(link, load_controller(name), limit_s=FLIGHT_S, watch=record.add)
                     figures = 1000 * np.percentile(link.spans_s, [50, 99], axis=0).T.ravel()
                     print_row(f"`{name}`", *(f"{figure:.2f}" for figure in figures))

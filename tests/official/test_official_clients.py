@@ -12,7 +12,9 @@ import pytest
 
 from offline.mock import server
 from policies.controller import Route
-from racer.adrl.link import AdrlLink
+from policies.firmware import STOCK_RATE_GAINS
+from racer.adrl.client import Client
+from racer.adrl.level import line_up, open_level
 from racer.race import RaceOptions, race
 
 PYTHON = Path(__file__).parents[2] / ".venv-official" / "bin" / "python"
@@ -79,14 +81,14 @@ def test_every_request_of_ours_is_what_the_official_client_sends(serve, soccer, 
     official("same_actions", serve(soccer, clock_speed=4)[0])
     theirs = requests.copy()
     requests.clear()
-    with closing(AdrlLink(serve(soccer, clock_speed=4)[0])) as link:
-        link.survey("Soccer_Field_Easy")
-        for link.for_splines in (False, True):
-            link.prepare()
-            link.start()
+    with closing(Client(serve(soccer, clock_speed=4)[0])) as client:
+        level = open_level(client, "Soccer_Field_Easy")
+        for gains in ((0.12, 0.14, 0.25), STOCK_RATE_GAINS):
+            link = line_up(client, level)
+            link.start(gains)
             link.send(np.array([[0.5, 0.25, 1.0, 0.75]]))
             link.wait()
-        link.follow(0, Route([(1, 2, -3)], 15.0, 7.5))
+        link.follow({0: Route([(1, 2, -3)], 15.0, 7.5)})
         for _ in range(5):
             link.wait()
     assert [request for request in requests if request not in theirs] == []

@@ -31,7 +31,7 @@ def test_a_seed_repeats_exactly_and_another_does_not(sprint):
 
 def test_the_standard_conditions_span_what_the_rules_say(soccer):
     link = LocalLink(pack([soccer] * 1000), np.random.default_rng(0))
-    shift = link.start().states["pos"] - soccer.start.position
+    shift = link.read().states["pos"] - soccer.start.position
     assert np.linalg.norm(shift, axis=1).max() == pytest.approx(0.1, abs=0.002)
     for field, low, high in [
         ("delay", 0, 7),

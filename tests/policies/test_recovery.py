@@ -62,7 +62,7 @@ class Circling:
 
 
 def test_a_policy_that_gets_nowhere_is_relieved_and_the_results_say_so(sprint):
-    results = run_races(Circling(), [sprint], 1, recovery=True)
+    results = run_races(load_controller(Circling()), [sprint], 1, recovery=True)
     assert results.scores["passed"] == 2
     assert results.steps[0, Mode.RECOVERY] > 50
 

@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from racer.adrl.link import AdrlLink
+from policies.firmware import STOCK_RATE_GAINS
+from racer.adrl.client import Client
+from racer.adrl.level import line_up, open_level
+from racer.adrl.scene import Scene
+from racer.adrl.wire import Address
 from racer.race import RaceOptions, race
 from tracks.base.errors import InputError, RacerError
 
@@ -35,10 +39,9 @@ def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp
 
 def test_a_contact_is_noticed_though_the_pads_is_not(serve, sprint):
     low_ceiling = replace(sprint, ceiling_z=-1.3)
-    with closing(AdrlLink(serve(low_ceiling)[0])) as link:
-        link.survey(low_ceiling)
-        link.prepare()
-        link.start()
+    with closing(Client(serve(low_ceiling)[0])) as client:
+        link = line_up(client, open_level(client, low_ceiling))
+        link.start(STOCK_RATE_GAINS)
         resting = [link.send(np.array([[0, 0, 0, 0.3]])) or link.wait() for _ in range(10)]
         climbing = [link.send(np.array([[0, 0, 0, 1.0]])) or link.wait() for _ in range(40)]
     assert not any(reading.touched for reading in resting)
@@ -47,9 +50,8 @@ def test_a_contact_is_noticed_though_the_pads_is_not(serve, sprint):
 
 
 def surveyed(address, wanted, **options):
-    with closing(AdrlLink(address, **options)) as link:
-        link.survey(wanted)
-        return link.prepare()
+    with closing(Client(address, **options)) as client:
+        return line_up(client, open_level(client, wanted)).track
 
 
 def test_gates_come_from_the_simulator_in_order_and_with_their_sizes(serve, soccer):
@@ -69,6 +71,20 @@ def test_on_an_unknown_level_course_the_client_assumes_ground_and_says_so(serve,
 def test_a_track_file_whose_floor_is_over_the_simulators_gates_is_refused(serve, sprint, soccer):
     with pytest.raises(InputError, match="not those of sprint"):
         surveyed(serve(soccer, clock_speed=8)[0], sprint)
+
+
+def test_a_level_that_is_still_loading_is_read_whole(serve, soccer, monkeypatch):
+    counts = iter([3, 3, 8])
+    listed = Scene.gate_names
+    monkeypatch.setattr(
+        Scene, "gate_names", lambda self: dict(list(listed(self).items())[: next(counts, 12)])
+    )
+    assert len(surveyed(serve(soccer, clock_speed=8)[0], None).gates) == 12
+
+
+def test_a_port_alone_is_no_address():
+    with pytest.raises(InputError, match="not an address"):
+        Address.parse("41451")
 
 
 def test_a_named_level_is_loaded(serve, sprint):

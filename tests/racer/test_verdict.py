@@ -2,8 +2,10 @@
 
 import json
 import socket
+import sys
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -152,6 +154,29 @@ def test_a_build_without_the_race_calls_is_raced_by_our_geometry(serve, sprint, 
         assert race(address, sprint, RaceOptions(out=tmp_path))["clean"]
     with pytest.raises(RacerError, match="Leave out --join"):
         race(address, sprint, RaceOptions(join=True, out=tmp_path))
+
+
+@pytest.mark.filterwarnings("ignore:This build lacks")
+def test_without_those_calls_a_finish_that_ends_the_race_at_once_counts(serve, sprint, tmp_path):
+    quirks = frozenset({Quirk.NO_RACE_STATUS, Quirk.FINISH_TELEPORT})
+    address, _ = serve(sprint, clock_speed=2, quirks=quirks)
+    assert race(address, sprint, RaceOptions(races=4, out=tmp_path))["complete"] == 4
+
+
+@pytest.mark.parametrize("policies", [("pd", "best"), ("spline-all", "spline")])
+def test_of_two_clients_on_one_vehicle_at_most_one_goes_on(serve, soccer, tmp_path, policies):
+    address, _ = serve(soccer)
+    options = {"time_limit": 3, "out": tmp_path}
+    pool = ThreadPoolExecutor()
+    joiner = pool.submit(race, address, soccer, RaceOptions(policies[0], join=True, **options))
+    wait_until(lambda: joiner.done() or is_waiting_for_a_start())
+    host = pool.submit(race, address, soccer, RaceOptions(policies[1], **options))
+    assert any("Another client" in str(client.exception(90)) for client in (joiner, host))
+
+
+def is_waiting_for_a_start():
+    stacks = map(traceback.extract_stack, sys._current_frames().values())
+    return any(frame.name == "wait_for_start" for stack in stacks for frame in stack)
 
 
 def test_a_level_that_is_there_is_not_loaded_again(serve, soccer, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 
 from offline.sim.races import run_races
 from offline.sim.spline_planner import SAMPLE_S, plan
+from policies.catalog import load_controller
 from policies.controller import View
 from policies.spline import SPLINES
 from policies.state import on_pads
@@ -43,7 +44,7 @@ def test_a_route_never_holds_what_kills_the_simulator(sprint, name, y):
     gates, courses = pack([sprint])
     states = on_pads(courses)
     states["pos"] = (0, y, -1)
-    route = SPLINES[name].route(View(states, gates, courses, np.zeros(1, np.int32)), 0)
+    route = load_controller(name).route(View(states, gates, courses, np.zeros(1, np.int32)), 0)
     assert np.linalg.norm(np.diff([(0, y, -1), *route.waypoints], axis=0), axis=1).min() > 0.1
 
 
@@ -52,5 +53,5 @@ def test_the_mock_and_the_in_process_link_fly_the_same_lap(serve, sprint, tmp_pa
     over_rpc = race(serve(sprint, clock_speed=3)[0], sprint, RaceOptions(name, out=tmp_path))
     assert over_rpc["clean"]
     assert over_rpc["time_s"] == pytest.approx(
-        run_races(SPLINES[name], [sprint], 1).time_s[0], rel=0.1
+        run_races(load_controller(name), [sprint], 1).time_s[0], rel=0.1
     )
