@@ -138,9 +138,9 @@ def test_the_physics_follows_each_of_a_drones_parameters():
     no_drag = replace(RACER, drag_scale=0)
     assert accelerations(no_drag, climb)[0][2] == pytest.approx(-3 * GRAVITY, rel=1e-3)
 
-    # A rotor that starts two ticks late reaches 1 − 1/e of its thrust in one time constant.
+    # A rotor that starts three ticks late reaches 1 − 1/e of its thrust in one time constant.
     slow = replace(no_drag, rotor_lag=0.06)
-    reached = (GRAVITY - accelerations(slow, climb, ticks=22)[0][2]) / (4 * GRAVITY)
+    reached = (GRAVITY - accelerations(slow, climb, ticks=23)[0][2]) / (4 * GRAVITY)
     assert reached == pytest.approx(1 - 1 / math.e, abs=0.005)
 
     # In a saturated roll, the two left rotors give all their thrust and the right ones none.
