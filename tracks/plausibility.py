@@ -15,8 +15,6 @@ from tracks.base.errors import InputError
 from tracks.courses import pack_gates
 from tracks.track import DEFAULT_DRONE_RADIUS_M, Point, Track, bisector
 
-_LEAST_PLAY_M = DEFAULT_DRONE_RADIUS_M
-"""An opening that a floor or a ceiling cuts into must stay this much taller than the drone."""
 _ROUNDING_M = 1e-3
 _BELOW_PAD_M = 0.5
 _LONG_LEG_M = 100
@@ -26,24 +24,37 @@ _LARGE_OPENING_M = 5
 _FACING_COSINE = math.cos(math.radians(60))
 
 
-def check_raceable(track: Track) -> None:
-    """Raise `InputError` for a gate that the floor or the ceiling shuts, and warn of a track that
-    seems to have the wrong axes, unit or orientations."""
+def check_raceable(track: Track, radius_m: float = DEFAULT_DRONE_RADIUS_M) -> None:
+    """Raise `InputError` for a gate that a drone of this radius cannot pass.
+
+    Warn of a track that seems to have the wrong axes, unit or orientations.
+    """
     gates = pack_gates(track.gates)
     points = [track.start.position, *(gate.position for gate in track.gates)]
-    _check_headroom(track, gates)
+    _check_openings(track, radius_m)
+    _check_headroom(track, gates, radius_m)
     for doubt in (_z_up(track), _wrong_unit(track, points), _wrong_facing(gates, points)):
         if doubt:
             warnings.warn(doubt, stacklevel=2)
 
 
-def _check_headroom(track: Track, gates: Array) -> None:
+def _check_openings(track: Track, radius_m: float) -> None:
+    for number, gate in enumerate(track.gates, 1):
+        if min(gate.width, gate.height) <= 2 * radius_m:
+            raise InputError(
+                f"The opening of gate {number}, {gate.width:g} by {gate.height:g} m, is too small "
+                f"for a drone of radius {radius_m:g} m. Enlarge the gate, or fly a smaller drone."
+            )
+
+
+def _check_headroom(track: Track, gates: Array, radius_m: float) -> None:
+    """An opening that a floor or a ceiling cuts into must leave the drone its radius in play."""
     # These are heights of the drone's centre.
-    lowest = math.inf if track.floor_z is None else track.floor_z - DEFAULT_DRONE_RADIUS_M
-    highest = -math.inf if track.ceiling_z is None else track.ceiling_z + DEFAULT_DRONE_RADIUS_M
+    lowest = math.inf if track.floor_z is None else track.floor_z - radius_m
+    highest = -math.inf if track.ceiling_z is None else track.ceiling_z + radius_m
     centre = gates["centre"][:, 2]
     tilts = np.abs([gates["across"][:, 2], gates["down"][:, 2]]).T
-    half_span = (tilts * (gates["half_size"][:, ::2] - DEFAULT_DRONE_RADIUS_M)).sum(axis=1)
+    half_span = (tilts * (gates["half_size"][:, ::2] - radius_m)).sum(axis=1)
     play = np.minimum(centre + half_span, lowest) - np.maximum(centre - half_span, highest)
     is_in_floor = centre > lowest + _ROUNDING_M
     is_cut = is_in_floor | (centre < highest - _ROUNDING_M)
@@ -53,10 +64,10 @@ def _check_headroom(track: Track, gates: Array) -> None:
     surface = "floor" if is_in_floor[index] else "ceiling"
     cause = (
         f"The centre of gate {index + 1}, at {track.gates[index].position}, is within the "
-        f"drone's {DEFAULT_DRONE_RADIUS_M} m radius of the {surface}"
+        f"drone's {radius_m:g} m radius of the {surface}"
     )
     fix = f"Move the gate or {surface}_z; a gate's position is the centre of its opening."
-    if play[index] < _LEAST_PLAY_M:
+    if play[index] < radius_m:
         raise InputError(f"{cause}, which leaves too little room to pass. {fix}")
     warnings.warn(f"{cause}, and policies aim there. {fix}", stacklevel=3)
 
@@ -81,15 +92,15 @@ def _wrong_unit(track: Track, points: list[Point]) -> str | None:
 
 
 def _wrong_facing(gates: Array, points: list[Point]) -> str | None:
-    """A gate may follow the course on the map, as an upright one does, or in space."""
+    """Doubt the orientations. A gate may follow the course on the map, or in space."""
     on_map = _unit(np.array([bisector(points[n : n + 3]) for n in range(len(gates))]))
     legs = _unit(np.diff(points, axis=0))
     in_space = _unit(legs + np.vstack([legs[1:], legs[-1:]]))
     cosines = np.maximum(
         (gates["normal"][:, :2] * on_map).sum(axis=1), (gates["normal"] * in_space).sum(axis=1)
     )
-    is_judged = on_map.any(axis=1)  # A stack of gates has no direction on the map.
-    wrong = int((is_judged & (cosines < _FACING_COSINE)).sum())
+    has_direction = on_map.any(axis=1)  # A stack of gates has no direction on the map.
+    wrong = int((has_direction & (cosines < _FACING_COSINE)).sum())
     if wrong < 2 or 2 * wrong <= len(gates):
         return None
     return (

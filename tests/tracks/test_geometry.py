@@ -3,10 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from tracks.base.vectors import Vec, angle_of, norm, vec
+from tracks.base.vectors import Vec, angle_of, vec
 from tracks.courses import pack, pack_gates
+from tracks.distance import frame_surface
 from tracks.generator import random_tracks
-from tracks.geometry import crossing, from_heading, locate, nearby, off_frame, to_heading
+from tracks.geometry import crossing, from_heading, locate, nearby, to_heading
 from tracks.track import Gate, upright
 
 
@@ -59,7 +60,7 @@ def test_only_a_forward_path_through_the_opening_is_a_pass(start, end, share):
 )
 def test_distance_to_the_frame_of_a_wide_gate(point, distance):
     wide = packed((0, 0, 0), width=3.2)
-    assert norm(off_frame(wide, vec(*point))) == pytest.approx(distance, abs=1e-4)
+    assert frame_surface(wide, vec(*point), False).distance == pytest.approx(distance, abs=1e-4)
 
 
 def test_nearby_misses_no_frame_and_spares_most_of_a_long_course():

@@ -38,6 +38,20 @@ def test_a_gate_that_a_plane_shuts_is_refused_by_number(track, cause):
         check_raceable(track)
 
 
+def test_an_opening_that_the_flown_drone_cannot_pass_is_refused_by_number():
+    track = through((0, 6, -1), Gate((0, 12, -1), width=3, height=1))
+    check_raceable(track, radius_m=0.49)
+    with pytest.raises(InputError, match=r"gate 2, 3 by 1 m, is too small .* radius 0\.5 m"):
+        check_raceable(track, radius_m=0.5)
+
+
+def test_headroom_is_measured_with_the_flown_drone():
+    track = through((0, 6, -0.4), floor_z=0)
+    check_raceable(track)
+    with pytest.raises(InputError, match=r"gate 1, .* 0\.6 m radius of the floor"):
+        check_raceable(track, radius_m=0.6)
+
+
 def test_an_arch_can_be_passed_and_gets_only_a_note():
     assert "gate 1" in only_note(through(Gate((0, 6, 0), width=4, height=4), floor_z=0))
 

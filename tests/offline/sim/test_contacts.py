@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from offline.sim.simulator import Simulator
-from policies.drone import MAX_THRUST_N, WEIGHT_N, Drone
+from policies.drone import ADRL_DRONE, Drone
 from policies.state import STATE
 from tracks.courses import pack
 from tracks.track import Gate, Start, Track, upright
 
-HOVER = WEIGHT_N / MAX_THRUST_N
+HOVER = ADRL_DRONE.weight / ADRL_DRONE.max_thrust
 WALL = Gate((0, 0, -2), upright(0, 1), width=12, height=3)
 ROOM = Track("room", Start((20, 0, 0)), (WALL,), 0.5, -10)
 
