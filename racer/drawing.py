@@ -1,7 +1,6 @@
 """A camera's view of gates and ground, drawn with OpenCV."""
 
 import math
-from itertools import pairwise, product
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +8,7 @@ import numpy as np
 
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, Vec, rotate
-from tracks.track import OUTER_RATIO
+from tracks.shapes import FACES_PER_FRAME, frame_faces
 
 SKY, GROUND, FIRST_GATE = 0, 1, 2
 """The labels of a segmentation. Gate n is `FIRST_GATE` + n."""
@@ -54,19 +53,6 @@ def ground_under(floor_z: float | None, lowest_z: float) -> float:
     return lowest_z + _BACKDROP_M if floor_z is None else floor_z
 
 
-def _frame_faces() -> Array:
-    """(faces, corners, 3) of a frame whose opening and depth span −1 to 1."""
-    ring, faces = np.array([(1, 0, 1), (-1, 0, 1), (-1, 0, -1), (1, 0, -1), (1, 0, 1)]), []
-    for (a, b), side in product(pairwise(ring), (0, 1)):
-        y, scale = np.array([0, 2 * side - 1, 0]), (1, OUTER_RATIO)[side]
-        faces.append([a + y, b + y, b * OUTER_RATIO + y, a * OUTER_RATIO + y])
-        faces.append([a * scale + y, b * scale + y, b * scale - y, a * scale - y])
-    return np.array(faces)
-
-
-_FRAME_FACES = _frame_faces()
-
-
 def _in_front(corners: Array) -> Array:
     """The part of a polygon that the camera can project."""
     kept = []
@@ -95,10 +81,7 @@ class Picture:
         offsets = gates["centre"] - camera.position
         [ahead] = np.nonzero(offsets @ self._axes[0] > -gates["bounding_radius"])
         self._shown = ahead[np.argsort(np.linalg.norm(offsets[ahead], axis=1))[:_MOST_GATES]]
-        shown = gates[self._shown]
-        spans = np.stack([shown["across"], shown["normal"], shown["down"]], axis=1)
-        faces = _FRAME_FACES @ (spans * shown["half_size"][..., None])[:, None]
-        self._faces = (faces + offsets[self._shown, None, None]).reshape(-1, 4, 3)
+        self._faces = frame_faces(gates[self._shown]) - camera.position
         normals = np.cross(*(self._faces[:, 1:3] - self._faces[:, :1]).swapaxes(0, 1))
         self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
@@ -131,7 +114,7 @@ class Picture:
 
     def labels(self) -> Array:
         labels, face_at = np.where(self._ground() < FAR_M, GROUND, SKY), self._face_numbers()
-        labels[face_at >= 0] = FIRST_GATE + self._shown[face_at[face_at >= 0] // len(_FRAME_FACES)]
+        labels[face_at >= 0] = FIRST_GATE + self._shown[face_at[face_at >= 0] // FACES_PER_FRAME]
         return labels
 
     def _ground(self) -> Array:

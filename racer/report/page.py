@@ -12,10 +12,10 @@ from plotly.subplots import make_subplots
 from hjb_racer.printing import report_cells
 from policies.control.aids import Mode
 from racer.report.flights import AID_COLOURS, Flight, flown_in
-from racer.report.pictures import openings
 from tracks.base.arrays import Array
 from tracks.base.text import printable
 from tracks.courses import pack_gates
+from tracks.shapes import opening_outlines
 
 _MOST_SAMPLES, _REPLAY_FRAMES = 1500, 200
 _STYLE = """body{font:15px system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}
@@ -97,7 +97,7 @@ def _aid_paths(lines: Lines) -> Iterator[tuple[Array, dict[str, object]]]:
 
 def _gate_outlines(lines: Lines) -> Array:
     tracks = {flight.track for flight, _, _ in lines if flight.track}
-    return np.vstack([np.empty((0, 3)), *(openings(track) for track in tracks)])
+    return opening_outlines(pack_gates([gate for track in tracks for gate in track.gates]))
 
 
 def _in_space(points: Array, **style: object) -> go.Scatter3d:

@@ -15,24 +15,17 @@ from tracks.base.errors import InputError
 from tracks.base.text import printable
 from tracks.base.writing import write_file
 from tracks.courses import pack_gates
+from tracks.shapes import opening_outlines
 from tracks.track import Track
 
-_RING = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1), (np.nan, np.nan)])
 _MOST_NUMBERS = 40
 _TITLE_COLUMNS = 80
 _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 
-def openings(track: Track) -> Array:
-    """(points, 3): every opening's outline, with NaN between them."""
-    gates = pack_gates(track.gates)
-    spans = np.stack([gates["across"], gates["down"]], axis=1) * gates["half_size"][:, ::2, None]
-    return np.asarray(gates["centre"][:, None] + _RING @ spans).reshape(-1, 3)
-
-
 def draw_gates(axes: Axes, track: Track) -> None:
     """From above, with north up."""
-    north, east, _ = openings(track).T
+    north, east, _ = opening_outlines(pack_gates(track.gates)).T
     axes.plot(east, north, "k", linewidth=2.5)
     axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")
 
