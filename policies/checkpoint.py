@@ -1,4 +1,4 @@
-"""The checkpoint file: a NumPy .npz of plain arrays, one of which is a JSON header. No pickle."""
+"""A checkpoint is a NumPy .npz of plain arrays, one of them a JSON header, and holds no pickle."""
 
 import zlib
 from pathlib import Path
@@ -24,34 +24,38 @@ from tracks.files import TrackDocument
 FORMAT_VERSION = 2
 """Version 1 lacks `drone` and `commands`, and means what their defaults say."""
 MAX_BYTES = 2_000_000_000
-"""Once unpacked."""
+"""A checkpoint may be this large once it is unpacked."""
 
 
 Kind = Literal["table", "network", "gains", "switching"]
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):
+    """The header says what kind of policy a checkpoint holds, and how that was made."""
+
     version: int = FORMAT_VERSION
     kind: Kind
     observes: str
-    """A name in `policies.observations.catalog`."""
+    """This is a name in `policies.observations.catalog`."""
     stage: str
     command: str
     seed: int
     commit: str
     track: TrackDocument | None = None
-    """The track that a specialist is tuned to."""
+    """A specialist is tuned to this track."""
     drone: Drone = ADRL_DRONE
     """The policy was trained on this drone, and is flown with it as the model."""
     commands: Literal["thrust"] = "thrust"
     """This is the kind of command that the policy gives."""
     figures: dict[str, Any] = {}
-    """What training measured of this very policy."""
+    """Training measured these on this very policy."""
     complete: bool = True
     """It is False if the stage had iterations left to run."""
 
 
 class Checkpoint(NamedTuple):
+    """A checkpoint is a trained policy's header and its named arrays."""
+
     header: Header
     arrays: dict[str, Array]
 
@@ -66,6 +70,7 @@ class Checkpoint(NamedTuple):
         return LineFollower.from_arrays(self.arrays, header.kind == "switching", header.drone)
 
     def is_network_with(self, observation: Observation) -> bool:
+        """Return whether the policy is a network that takes this observation."""
         return (self.header.kind, self.header.observes) == ("network", observation.name)
 
     def save(self, path: Path, *, replace: bool = False) -> None:
@@ -76,6 +81,7 @@ class Checkpoint(NamedTuple):
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
+    """Read and check a checkpoint file. One that is unreadable or damaged raises `InputError`."""
     try:
         with path.open("rb") as file, NpzFile(file) as archive:
             assert archive.zip

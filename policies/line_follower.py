@@ -25,7 +25,7 @@ HAND_SET = {
     "drag": 0.6,
     "lift": 0.02,
 }
-"""In full thrusts for each unit of the feature. `pd`'s tuning starts here."""
+"""`pd`'s tuning starts from these gains, which are in full thrusts for each unit of the feature."""
 BANG_BANG = HAND_SET | {
     "push": 0.2,
     "overspeed": 0.0,
@@ -39,11 +39,18 @@ _SWITCHED = [FEATURES.index(name) for name in ("cross_error", "height_error")]
 
 @dataclass
 class LineFollower(ThrustPolicy):
+    """This policy's thrust is a weighted sum of the features of a line through the gates.
+
+    Attributes:
+        gains: The (features,) weights, or (N, features) to give each drone of a batch its own.
+        switching: Whether it is bang-bang, so that the two errors' gains are all or nothing. Each
+            error's rate, the feature after it, then only moves the point at which it switches.
+        drone: The drone that the gains were tuned for.
+        period: The number of control steps for which a thrust stands.
+    """
+
     gains: Array
-    """(features,), or (N, features) to give each drone of a batch its own."""
     switching: bool = False
-    """Bang-bang: the two errors' gains are all or nothing. Each one's rate, the feature after it,
-    only moves the point at which it switches."""
     drone: Drone = ADRL_DRONE
     period: int = DECISION_STEPS
 
@@ -51,11 +58,12 @@ class LineFollower(ThrustPolicy):
     def from_arrays(
         cls, arrays: Mapping[str, Array], switching: bool, drone: Drone = ADRL_DRONE
     ) -> "LineFollower":
-        return cls(
-            np.array([float(arrays[name]) for name in FEATURES], np.float32), switching, drone
-        )
+        """Build the policy from a checkpoint's arrays, which hold one gain for each feature."""
+        gains = np.array([float(arrays[name]) for name in FEATURES], np.float32)
+        return cls(gains, switching, drone)
 
     def thrust(self, view: View) -> Array:
+        """Return (N, 3) thrust vectors toward and along the line, in world axes and newtons."""
         features = LINE.observe(view).reshape(len(view.states), -1, 3)
         for error in _SWITCHED if self.switching else ():
             lead = features[:, error] + self.gains[..., error + 1, None] * features[:, error + 1]
@@ -65,5 +73,5 @@ class LineFollower(ThrustPolicy):
 
 
 def named(gains: Array) -> dict[str, Array]:
-    """As a checkpoint holds them."""
+    """Return the gains by their features' names, as a checkpoint holds them."""
     return {name: np.array(gain, np.float32) for name, gain in zip(FEATURES, gains, strict=True)}

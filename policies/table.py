@@ -13,25 +13,31 @@ from tracks.base.jit import kernel
 from tracks.base.vectors import as_vec, clip, put, vec
 
 AXES = ("x", "y", "z", "vx", "vy", "vz")
+_CORNERS = 2 ** len(AXES)
 
 
 @dataclass
 class TablePolicy(ThrustPolicy):
+    """This policy interpolates a table of the best thrust over the next gate's heading frame.
+
+    Attributes:
+        axes: The rising float32 node coordinates along each of `AXES`.
+        thrusts: The (K, 3) thrust vectors that the solver chose from, in newtons.
+        choices: One byte for each node, which picks a row of `thrusts`.
+        drone: The drone that the table was solved for.
+    """
+
     axes: tuple[Array, ...]
-    """The rising float32 node coordinates along each of `AXES`."""
     thrusts: Array
-    """(K, 3) the thrust vectors that the solver chose from, in the heading frame."""
     choices: Array
-    """One byte for each node: a row of `thrusts`."""
     drone: Drone = ADRL_DRONE
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], drone: Drone = ADRL_DRONE) -> "TablePolicy":
-        axes, thrusts, choices = (
-            tuple(arrays[a] for a in AXES),
-            arrays["thrusts"],
-            arrays["choices"],
-        )
+        """Build the policy from a checkpoint's arrays, or raise `ValueError` if they disagree."""
+        axes = tuple(arrays[name] for name in AXES)
+        thrusts = arrays["thrusts"]
+        choices = arrays["choices"]
         # The kernel does not check its indices.
         if [axis.shape for axis in axes] != [(max(size, 2),) for size in choices.shape]:
             raise ValueError("its table does not fit its grid")
@@ -40,17 +46,20 @@ class TablePolicy(ThrustPolicy):
         return cls(axes, thrusts, choices, drone)
 
     def arrays(self) -> dict[str, Array]:
+        """Return the arrays that a checkpoint holds."""
         axes = dict(zip(AXES, self.axes, strict=True))
         return {**axes, "thrusts": self.thrusts, "choices": self.choices}
 
     def look_up(self, gate_states: Array) -> Array:
-        """(N, 3) heading-frame thrusts. A state off the grid gets that of the grid's edge."""
+        """Return (N, 3) heading-frame thrusts. A state off the grid gets the nearest edge's."""
         return _interpolate(self.axes, self.thrusts, self.choices.ravel(), gate_states)
 
     def thrust(self, view: View) -> Array:
+        """Return the table's (N, 3) thrust vectors, in world axes and newtons."""
         return single_gate.to_world(view, self.look_up(single_gate.rescaled_states(view)))
 
     def covers(self, view: View) -> Array:
+        """Return whether each drone is in the box for which the table was solved."""
         return single_gate.in_box(view)
 
 
@@ -58,9 +67,11 @@ class TablePolicy(ThrustPolicy):
 def _interpolate(axes: tuple[Array, ...], thrusts: Array, choices: Array, states: Array) -> Array:
     """Blend the 2⁶ nearest nodes, the corners of each state's cell, multilinearly."""
     blended = np.empty((len(states), 3), np.float32)
-    nodes, weights = np.empty(64, np.int64), np.empty(64, np.float32)
+    nodes = np.empty(_CORNERS, np.int64)
+    weights = np.empty(_CORNERS, np.float32)
     for i, state in enumerate(states):
-        nodes[0], weights[0] = 0, 1
+        nodes[0] = 0
+        weights[0] = 1
         for dimension, axis in enumerate(axes):
             below = 0
             while below < len(axis) - 2 and axis[below + 1] < state[dimension]:
@@ -69,13 +80,13 @@ def _interpolate(axes: tuple[Array, ...], thrusts: Array, choices: Array, states
                 (state[dimension] - axis[below]) / (axis[below + 1] - axis[below]), 0.0, 1.0
             )
             known = 1 << dimension
-            for corner in range(known):  # each corner so far splits into a lower and an upper one
+            for corner in range(known):  # Each corner so far splits into a lower and an upper one.
                 nodes[corner] = nodes[corner] * len(axis) + below
                 nodes[corner + known] = nodes[corner] + 1
                 weights[corner + known] = weights[corner] * share
                 weights[corner] *= 1 - share
         total = vec(0.0, 0.0, 0.0)
-        for corner in range(64):
+        for corner in range(_CORNERS):
             total = total + as_vec(thrusts[choices[nodes[corner]]]) * weights[corner]
         put(blended[i], total)
     return blended

@@ -10,18 +10,23 @@ from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, Vec, rotate
 from tracks.shapes import FACES_PER_FRAME, frame_faces
 
-SKY, GROUND, FIRST_GATE = 0, 1, 2
-"""The labels of a segmentation. Gate n is `FIRST_GATE` + n."""
+SKY = 0
+GROUND = 1
+FIRST_GATE = 2
+"""These are the labels of a segmentation. Gate n is `FIRST_GATE` + n."""
 FAR_M = 1000.0
 MOUNT = Vec(0.25, 0.0, 0.0)
-"""Where ADRL's stock camera sits on the body."""
+"""ADRL's stock camera sits at this point of the body."""
 _BACKDROP_M = 3.0
 _NEAR_M = 0.05
-_MOST_GATES = 40
-"""Only the nearest ahead are drawn."""
+_MAX_GATES_DRAWN = 40
+"""Of the gates ahead, only this many of the nearest are drawn."""
 _SUBPIXEL_BITS = 4
 _SHADES = 64
-_GRASS, _SKY, _FRAME = 0, 2 * _SHADES, 3 * _SHADES
+_GRASS_SHADES = 0
+_SKY_SHADES = 2 * _SHADES
+_FRAME_SHADES = 3 * _SHADES
+"""Each run of shades begins at this index of the palette."""
 _HAZE = (240, 228, 215)
 _PALETTE = (
     np.linspace(
@@ -33,13 +38,14 @@ _PALETTE = (
     .astype(np.uint8)
     .reshape(-1, 1, 3)
 )
-"""Runs of blue, green and red: two grasses from near to far, the sky upward, and frames."""
-_SQUARE_M, _HALF_HAZE_M = 4.0, 120.0
+"""Its runs of BGR colours are two grasses from near to far, the sky upward, and the frames."""
+_SQUARE_M = 4.0
+_HALF_HAZE_M = 120.0
 _SUN = np.array([0.5, 0.3, -0.81])
 
 
 class Camera(NamedTuple):
-    """It looks along its x axis, with y to the right and z down."""
+    """A pinhole camera looks along its x axis, with y to the right and z down."""
 
     position: Vec
     orientation: Quat
@@ -49,12 +55,12 @@ class Camera(NamedTuple):
 
 
 def ground_under(floor_z: float | None, lowest_z: float) -> float:
-    """Where to draw the ground. Without a floor it is only a backdrop, under all else."""
+    """Return the z at which to draw the ground. Without a floor it is a backdrop under all else."""
     return lowest_z + _BACKDROP_M if floor_z is None else floor_z
 
 
 def _in_front(corners: Array) -> Array:
-    """The part of a polygon that the camera can project."""
+    """Return the part of a polygon that the camera can project."""
     kept = []
     for a, b in zip(corners, np.roll(corners, -1, axis=0), strict=True):
         if a[0] >= _NEAR_M:
@@ -65,10 +71,11 @@ def _in_front(corners: Array) -> Array:
 
 
 class Picture:
-    """What a camera sees of `GATE`s and the ground. Each method gives a (height, width) array."""
+    """A picture shows `GATE`s and the ground. Each method returns a (height, width) array."""
 
     def __init__(self, gates: Array, ground_z: float, camera: Camera) -> None:
-        self._camera, self._height = camera, ground_z - camera.position.z
+        self._camera = camera
+        self._height = ground_z - camera.position.z
         self._axes = np.array([rotate(camera.orientation, Vec(*axis)) for axis in np.eye(3)])
         self._focal = camera.width / 2 / math.tan(math.radians(camera.fov_deg) / 2)
         self._middle = (np.array([camera.width, camera.height]) - 1) / 2
@@ -80,44 +87,54 @@ class Picture:
 
         offsets = gates["centre"] - camera.position
         [ahead] = np.nonzero(offsets @ self._axes[0] > -gates["bounding_radius"])
-        self._shown = ahead[np.argsort(np.linalg.norm(offsets[ahead], axis=1))[:_MOST_GATES]]
+        self._shown = ahead[np.argsort(np.linalg.norm(offsets[ahead], axis=1))[:_MAX_GATES_DRAWN]]
         self._faces = frame_faces(gates[self._shown]) - camera.position
         normals = np.cross(*(self._faces[:, 1:3] - self._faces[:, :1]).swapaxes(0, 1))
         self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
     def colour(self) -> Array:
-        """Bytes of blue, green and red, on a third axis."""
-        depth, (north, east, down), (x, y, _) = self._ground(), self._rays, self._camera.position
+        """Return the colour image, with bytes of blue, green and red on a third axis."""
+        depth = self._ground_depth()
+        north, east, down = self._rays
+        x, y, _ = self._camera.position
         squares = sum(
             np.floor((ray * depth + np.float32(at)) / _SQUARE_M)
             for ray, at in ((north, x), (east, y))
         )
         haze = ((_SHADES - 1) * depth / (depth + _HALF_HAZE_M)).astype(np.uint8)
-        grass = _GRASS + (np.asarray(squares, np.int16) & 1).astype(np.uint8) * _SHADES + haze
-        sky = _SKY + (down * (-2 * _SHADES)).clip(0, _SHADES - 1).astype(np.uint8)
-        lit = _FRAME + (_SHADES - 1) * np.abs(self._normals @ _SUN).clip(max=1)
+        grass = (
+            _GRASS_SHADES + (np.asarray(squares, np.int16) & 1).astype(np.uint8) * _SHADES + haze
+        )
+        sky = _SKY_SHADES + (down * (-2 * _SHADES)).clip(0, _SHADES - 1).astype(np.uint8)
+        lit = _FRAME_SHADES + (_SHADES - 1) * np.abs(self._normals @ _SUN).clip(max=1)
         shades = self._painted(np.where(depth < FAR_M, grass, sky), lit.astype(int))
         return np.asarray(cv2.applyColorMap(shades, _PALETTE))
 
     def planar_depth(self) -> Array:
-        """Metres along the camera's axis."""
-        depth, face_at = self._ground(), self._face_numbers()
+        """Return each pixel's depth in metres along the camera's axis."""
+        depth = self._ground_depth()
+        face_at = self._face_numbers()
         on_frame = face_at >= 0
-        hit, rays = face_at[on_frame], np.dstack(self._rays)[on_frame]
-        normals, corners = self._normals[hit], self._faces[hit] @ self._axes[0]
+        hit = face_at[on_frame]
+        rays = np.dstack(self._rays)[on_frame]
+        normals = self._normals[hit]
+        corner_depths = self._faces[hit] @ self._axes[0]
         to_plane = np.vecdot(normals, self._faces[hit, 0]) / (np.vecdot(normals, rays) + 1e-12)
-        depth[on_frame] = to_plane.clip(corners.min(axis=1), corners.max(axis=1))
+        depth[on_frame] = to_plane.clip(corner_depths.min(axis=1), corner_depths.max(axis=1))
         return depth
 
     def distance(self) -> Array:
+        """Return each pixel's distance from the camera in metres."""
         return np.asarray(self.planar_depth() * np.linalg.norm(self._rays, axis=0))
 
     def labels(self) -> Array:
-        labels, face_at = np.where(self._ground() < FAR_M, GROUND, SKY), self._face_numbers()
+        """Return each pixel's label: `SKY`, `GROUND`, or `FIRST_GATE` plus a gate's index."""
+        labels = np.where(self._ground_depth() < FAR_M, GROUND, SKY)
+        face_at = self._face_numbers()
         labels[face_at >= 0] = FIRST_GATE + self._shown[face_at[face_at >= 0] // FACES_PER_FRAME]
         return labels
 
-    def _ground(self) -> Array:
+    def _ground_depth(self) -> Array:
         depth = np.float32(abs(self._height)) / np.maximum(self._rays[2], 1e-6)
         return np.asarray(np.minimum(depth, FAR_M))
 
@@ -127,16 +144,17 @@ class Picture:
         )
 
     def _painted(self, image: Array, values: Array) -> Array:
-        """Each face's value over the image, farthest first."""
-        seen = self._faces @ self._axes.T
-        order = np.argsort(-np.linalg.norm(seen.mean(axis=1), axis=1))
-        depths, pixels = seen[..., 0], self._pixels(seen)
+        """Paint each face's value over the image, the farthest first."""
+        in_camera = self._faces @ self._axes.T
+        order = np.argsort(-np.linalg.norm(in_camera.mean(axis=1), axis=1))
+        depths = in_camera[..., 0]
+        pixels = self._pixels(in_camera)
         is_cut = depths.min(axis=1) < _NEAR_M
         for face in order[depths.max(axis=1)[order] > _NEAR_M].tolist():
-            corners = self._pixels(_in_front(seen[face])) if is_cut[face] else pixels[face]
+            corners = self._pixels(_in_front(in_camera[face])) if is_cut[face] else pixels[face]
             cv2.fillConvexPoly(image, corners, int(values[face]), shift=_SUBPIXEL_BITS)
         return image
 
-    def _pixels(self, seen: Array) -> Array:
-        pixels = self._middle + self._focal * seen[..., 1:] / seen[..., :1].clip(_NEAR_M)
+    def _pixels(self, in_camera: Array) -> Array:
+        pixels = self._middle + self._focal * in_camera[..., 1:] / in_camera[..., :1].clip(_NEAR_M)
         return np.asarray(pixels * 2**_SUBPIXEL_BITS, np.int32)

@@ -1,4 +1,4 @@
-"""Gates passed, contacts and time, by ADRL's rules. No RPC reports time or penalties."""
+"""The referee counts gates, contacts and time by ADRL's rules, as no RPC reports them all."""
 
 import numpy as np
 
@@ -17,43 +17,47 @@ _TELEPORT_M_S = 100.0
 
 SCORE = np.dtype(
     [
-        ("next_gate", "i4"),  # equals the number of gates once the drone has finished
+        ("next_gate", "i4"),  # It equals the number of gates once the drone has finished.
         ("passed", "i4"),
         ("missed", "i4"),
         ("collisions", "i4"),
-        ("collision_s", "f8"),  # when the last one was
-        ("gate_s", "f8"),  # when the last gate's plane was crossed
-        ("pos", "f4", 3),  # the last reading
+        ("collision_s", "f8"),  # The last penalised contact was at this time.
+        ("gate_s", "f8"),  # The last gate's plane was crossed at this time.
+        ("pos", "f4", 3),  # This and the next are the position and time of the last reading.
         ("seen_s", "f8"),
     ]
 )
+"""This record is one drone's race so far."""
 
 
 def unclean(scores: Array) -> Array:
+    """Return whether each `SCORE` has a collision or a missed gate."""
     return np.asarray((scores["collisions"] > 0) | (scores["missed"] > 0))
 
 
 class Referee:
-    """Keeps a `SCORE` for each drone. What a drone does after its last gate does not count."""
+    """The referee keeps a `SCORE` for each drone. Nothing counts after a drone's last gate."""
 
     def __init__(self, courses: Courses, first: Reading) -> None:
         self.courses = courses
         self.scores = np.empty(len(courses.rows), SCORE)
-        self._no_word = np.full(len(courses.rows), -1, np.int32)
+        self._no_gate_reported = np.full(len(courses.rows), -1, np.int32)
         self.restart(first.states, first.time_s)
 
     def restart(self, states: Array, time_s: float, next_gate: Array | int = 0) -> None:
         """Begin the scores afresh, from the drones' `STATE`s."""
         scores = self.scores
-        scores[:], scores["next_gate"] = 0, next_gate
+        scores[:] = 0
+        scores["next_gate"] = next_gate
         scores["collision_s"] = -np.inf
-        scores["pos"], scores["seen_s"] = states["pos"], time_s
+        scores["pos"] = states["pos"]
+        scores["seen_s"] = time_s
 
     def judge(self, reading: Reading) -> None:
         """Count what the drones did between the last reading and this one."""
         if reading.coasted is not None:
             self.judge(Reading(reading.time_s, reading.coasted, np.zeros_like(reading.touched)))
-        last_gate = self._no_word if reading.last_gate is None else reading.last_gate
+        last_gate = self._no_gate_reported if reading.last_gate is None else reading.last_gate
         gates, rows = self.courses
         _judge(
             self.scores,
@@ -69,6 +73,7 @@ class Referee:
 
     @property
     def finished(self) -> Array:
+        """Whether each drone has passed its last gate."""
         finished: Array = self.scores["next_gate"] >= self.courses.rows["count"]
         return finished
 
@@ -77,7 +82,8 @@ class Referee:
 def _award(score: Record, gate_number: int, time_s: float) -> None:
     """Passing a gate forfeits the ones before it that are still open."""
     score.missed += gate_number - score.next_gate
-    score.next_gate, score.gate_s = gate_number + 1, time_s
+    score.next_gate = gate_number + 1
+    score.gate_s = time_s
     score.passed += 1
 
 
@@ -94,9 +100,12 @@ def _judge(
     last_gate: Array,
 ) -> None:
     for i, score in enumerate(scores):
-        course, elapsed = courses[i], time_s - score.seen_s
-        start, end = as_vec(score.pos), as_vec(states[i].pos)
-        flown, racing = norm(end - start), score.next_gate < course.count
+        course = courses[i]
+        elapsed = time_s - score.seen_s
+        start = as_vec(score.pos)
+        end = as_vec(states[i].pos)
+        flown = norm(end - start)
+        racing = score.next_gate < course.count
         teleported = flown > _TELEPORT_M_S * elapsed + 1 or time_s >= ended_s
         in_time = touched_s <= (ended_s if racing else score.gate_s)
         if touched[i] and in_time and time_s - score.collision_s >= PENALTY_PAUSE_S:
@@ -111,7 +120,7 @@ def _judge(
                     share = crossing(gates[index], start, end)
                     if share >= 0:
                         _award(score, index - course.first, score.seen_s + share * elapsed)
-        # A real opening can be larger than the one we know of, so the simulator's word counts too.
+        # A real opening can be larger than the one we know of, so the simulator's count holds too.
         if score.next_gate <= last_gate[i] < course.count:
             _award(score, last_gate[i], min(time_s, ended_s))
         put(score.pos, end)

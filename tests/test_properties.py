@@ -37,7 +37,8 @@ def any_gate(rng):
 def test_the_gate_frame_is_the_rotation_that_scipy_finds(seed):
     rng = np.random.default_rng(seed)
     gate, turn, courses = any_gate(rng)
-    packed, point = courses.gates.view(np.recarray)[0], rng.uniform(-50, 50, 3)
+    packed = courses.gates.view(np.recarray)[0]
+    point = rng.uniform(-50, 50, 3)
     local = locate(packed, vec(*point))
     assert local == pytest.approx(turn.inv().apply(point - gate.position), abs=1e-4)
     assert from_gate(packed, local) == pytest.approx(point - gate.position, abs=1e-4)
@@ -49,15 +50,11 @@ def test_nothing_tunnels_through_a_frame_at_30_m_s(seed):
     gate, turn, courses = any_gate(rng)
     on_post = rng.uniform([0.5, 0, -0.6], [0.66, 0, 0.6], (200, 3)) * (gate.width, 0, gate.height)
     directions = Rotation.random(200, rng=rng).apply([1, 0, 0])
-    sim, states = (
-        Simulator(courses.take(np.zeros(200, int)), Drone(drag_scale=0)),
-        np.zeros(200, STATE),
-    )
+    sim = Simulator(courses.take(np.zeros(200, int)), Drone(drag_scale=0))
+    states = np.zeros(200, STATE)
     states["pos"] = gate.position + turn.apply(on_post) - directions * rng.uniform(8, 9, (200, 1))
-    states["vel"], states["quat"] = (
-        30 * directions - (0, 0, 1.39),
-        (1, 0, 0, 0),
-    )  # it falls as it goes
+    states["vel"] = 30 * directions - (0, 0, 1.39)  # It is aimed high, since it falls as it goes.
+    states["quat"] = (1, 0, 0, 0)
     sim.place(sim.everyone, states)
     sim.advance(110)
     assert sim.get("contacts").min() >= 1
@@ -84,10 +81,8 @@ def test_replies_decode_in_any_order_and_however_they_are_cut(seed):
         stream = b"".join(
             msgpack.packb([1, int(key), None, sent[key]]) for key in rng.permutation(list(sent))
         )
-        cuts, received = (
-            [0, *sorted(rng.choice(range(1, len(stream)), 30, replace=False)), len(stream)],
-            {},
-        )
+        cuts = [0, *sorted(rng.choice(range(1, len(stream)), 30, replace=False)), len(stream)]
+        received = {}
         with listener.accept()[0] as server:
             server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             for start, end in pairwise(cuts):

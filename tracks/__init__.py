@@ -1,1 +1,1 @@
-"""Where to fly: gates, tracks, their files and their geometry."""
+"""This package says where to fly: gates, tracks, their files and their geometry."""

@@ -32,6 +32,7 @@ class _GateEntry(Struct, forbid_unknown_fields=True):
         self.to_gate()
 
     def to_gate(self) -> Gate:
+        """Build the gate that the entry describes."""
         orientation = self.orientation_wxyz or Gate.orientation_wxyz
         return Gate(self.position, orientation, self.width, self.height, self.depth)
 
@@ -42,7 +43,7 @@ class _StartEntry(Struct, forbid_unknown_fields=True):
 
 
 class TrackDocument(Struct, forbid_unknown_fields=True):
-    """A track as JSON holds it, in a file of its own or inside another."""
+    """This is a track as JSON holds it, in a file of its own or inside another."""
 
     start: _StartEntry
     gates: list[_GateEntry]
@@ -63,12 +64,21 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
 
 
 def to_document(track: Track) -> dict[str, Any]:
-    """What `TrackDocument` reads, ready for `json.dumps`."""
+    """Return the track in the form that `TrackDocument` reads, ready for `json.dumps`."""
     return {"version": FORMAT_VERSION, **asdict(track)}
 
 
 def save_track(track: Track, path: Path) -> None:
-    """Write a track file, with one gate to a line. It never replaces a file."""
+    """Write a track file, with one gate to a line.
+
+    Args:
+        track: The track to store.
+        path: Where to write it. Missing folders are made.
+
+    Raises:
+        InputError: A file is there already, or the path cannot be written to.
+        RacerError: The disk is full.
+    """
     document = to_document(track)
     gates = ",\n".join(f"    {json.dumps(gate)}" for gate in document.pop("gates"))
     members = "".join(
@@ -78,12 +88,19 @@ def save_track(track: Track, path: Path) -> None:
 
 
 def builtin_name(name: str) -> str | None:
-    """ADRL's spelling of a built-in track's name, given in any letter case."""
+    """Return ADRL's spelling of a built-in track's name in any letter case, or else None."""
     return next((known for known in BUILTIN if known.lower() == name.lower()), None)
 
 
 def load_track(name_or_path: str | Path = DEFAULT_TRACK) -> Track:
-    """A built-in track by name, or a track file."""
+    """Return a built-in track, or the track in a file.
+
+    Args:
+        name_or_path: The name of a built-in ADRL level in any letter case, or a track file's path.
+
+    Raises:
+        InputError: There is no such track, or its file is not valid.
+    """
     if not isinstance(name_or_path, str | os.PathLike):
         raise InputError(f"Give a track's name or its file, not {describe(name_or_path)}.")
     name = builtin_name(str(name_or_path))

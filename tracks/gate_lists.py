@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tracks.base.errors import BadValueError, InputError
-from tracks.base.jsonfile import MAX_BYTES
+from tracks.base.jsonfile import check_size
 from tracks.courses import pack_gates
 from tracks.gate_order import arrange
 from tracks.gate_table import (
@@ -29,7 +29,7 @@ from tracks.track import Gate, Point, Start, Track, upright
 
 _OTHER_FORMATS = (".yaml", ".yml", ".json", ".toml", ".xml", ".xls", ".xlsx", ".ods")
 _RUN_UP_M = 4.0
-_MOST_RADIANS = 20
+_MAX_YAW_RAD = 20
 """A yaw in radians passes 2π when it is rounded up, or when it winds on round a lap."""
 
 Measures = dict[str, float]
@@ -45,8 +45,7 @@ def read_gate_list(path: Path, columns: str | None = None, start: Point | None =
     try:
         if path.suffix.lower() in _OTHER_FORMATS:
             raise ValueError("`track import` reads only CSV; write a row of x,y,z for each gate")
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        check_size(path)
         table = read_table(path.read_text("utf-8-sig"), columns, notes)
         track = _track(path.stem, table, start, notes)
     except OSError as error:
@@ -99,7 +98,7 @@ def _measures(row: Row, table: Table, decimal_marks: set[str]) -> Measures:
 
 
 def _check_yaw_unit(yaws: list[float]) -> None:
-    limit = 2 * math.pi if all(yaw.is_integer() for yaw in yaws) else _MOST_RADIANS
+    limit = 2 * math.pi if all(yaw.is_integer() for yaw in yaws) else _MAX_YAW_RAD
     if 0 < max(map(abs, yaws)) <= limit:
         raise ValueError(
             "yaw is ambiguous, as it could be in degrees or radians; name the column yaw_deg or "
@@ -127,8 +126,8 @@ def _gate(line: int, measures: Measures) -> Gate:
 
 def _start(gates: tuple[Gate, ...], pad: Point | None) -> Start:
     """The drone faces as the first gate does. Without a pad, it is a little before that gate."""
-    opening = Track("", Start(pad or gates[0].position), gates[:2])
-    first = pack_gates(opening.gates)[0]
+    first_legs = Track("", Start(pad or gates[0].position), gates[:2])
+    first = pack_gates(first_legs.gates)[0]
     north, east, _ = first["heading"].tolist()
     before = (first["centre"] - _RUN_UP_M * first["heading"]).astype(float).round(3).tolist()
     return Start(pad or before, round(math.degrees(math.atan2(east, north)), 1))

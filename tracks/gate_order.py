@@ -38,7 +38,7 @@ def arrange(table: Table, notes: list[str]) -> tuple[Row | None, list[Row]]:
     for index, column in extras.items():
         cells = {row.line: row.cells[index] for row in rows}
         if not (column.meaning and _LABEL.fullmatch(column.meaning)):
-            _pass_over(column, cells, notes)
+            _skip_column(column, cells, notes)
         elif any(map(_GATE_NAME.fullmatch, cells.values())):
             orders.append(_lines_by_gate_name(cells))
         else:
@@ -52,7 +52,7 @@ def arrange(table: Table, notes: list[str]) -> tuple[Row | None, list[Row]]:
     return next(iter(starts), None), rows
 
 
-def _pass_over(column: Column, cells: dict[int, str], notes: list[str]) -> None:
+def _skip_column(column: Column, cells: dict[int, str], notes: list[str]) -> None:
     if not any(cells.values()):
         return
     if _GEOMETRY.search(column.meaning) or any(map(_QUANTITY.fullmatch, cells.values())):

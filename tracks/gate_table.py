@@ -21,21 +21,21 @@ _COMMENT = re.compile(r"(?!#(N/A|[A-Z/0]+[!?]|#{3,})$)(#|//|%)")
 
 
 class Row(NamedTuple):
-    """A row's cells, and the number of the line on which it begins."""
+    """A row has its cells, and the number of the line on which it begins."""
 
     line: int
     cells: list[str]
 
 
 class Column(NamedTuple):
-    """A column's heading as the file has it, and its spelling here."""
+    """A column has its heading as the file gives it, and that heading's spelling here."""
 
     heading: str
     meaning: str
 
 
 class Table(NamedTuple):
-    """The rows under the header, each with a cell for every column."""
+    """A table holds the rows under the header, each with a cell for every column."""
 
     columns: list[Column]
     rows: list[Row]
@@ -148,7 +148,7 @@ def _columns(headings: list[str]) -> list[Column]:
     # AirSim names a position's parts and a quaternion's alike. The quaternion comes second.
     if "qw" in names and {*POSITION} <= {*names[: names.index("qw")]}:
         names = [f"q{n}" if n in POSITION and n in names[:i] else n for i, n in enumerate(names)]
-    names[0] = names[0] or "index"  # as pandas writes it
+    names[0] = names[0] or "index"  # pandas leaves its index without a heading.
     if twice := [name for name in MEASURES if names.count(name) > 1]:
         raise ValueError(f"two columns mean {twice[0]}; remove one")
     if not {*POSITION} <= {*names}:

@@ -1,4 +1,4 @@
-"""Random tracks that hold what ADRL's real levels hold."""
+"""Random tracks, with the kinds of leg and gate that ADRL's real levels have."""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,9 +19,10 @@ from tracks.track import (
 )
 
 EVALUATION, TRAINING, VALIDATION = range(3)
-"""Separate streams of tracks. No seed makes one stream give another's."""
+"""These are separate streams of tracks. No seed makes one stream give another's."""
 
-_ODDITIES = (
+_ORDINARY = "ordinary"
+_SPECIAL_LEGS = (
     "long",
     "short",
     "climb",
@@ -33,21 +34,21 @@ _ODDITIES = (
     "small",
     "large",
 )
-_ODDITY_SHARE = 0.2
-"""Of the tracks, for each oddity. It then takes one or two of a track's legs."""
+_SPECIAL_SHARE = 0.2
+"""Each special kind of leg appears in this share of the tracks, as one or two of their legs."""
 _TURN_BACK_M = 0.9 * MAX_COORDINATE_M
 
 
 @dataclass
 class _Leg:
-    """From one gate to the next. Angles are in degrees; turns are to the right."""
+    """A leg leads from one gate to the next. Angles are in degrees, and turns are to the right."""
 
     across_m: float
     climb_m: float
     turn_out: float
-    """From the last gate's heading to the leg's."""
+    """This is the turn from the last gate's heading to the leg's."""
     turn_in: float
-    """From the leg's heading to the next gate's."""
+    """This is the turn from the leg's heading to the next gate's."""
     pitch: float = 0.0
     roll: float = 0.0
     width: float = OPENING_M
@@ -55,7 +56,7 @@ class _Leg:
 
 
 class _Style(NamedTuple):
-    """What the ordinary legs of one track have in common."""
+    """The ordinary legs of one track are all drawn with these settings."""
 
     leg_m: float
     bend: float
@@ -66,7 +67,15 @@ class _Style(NamedTuple):
 def random_tracks(
     count: int, seed: int = 0, stream: int = EVALUATION, gates: int | None = None, first: int = 0
 ) -> list[Track]:
-    """Return `count` tracks of the seed's endless sequence, from number `first` on."""
+    """Return `count` tracks of a seed's endless sequence.
+
+    Args:
+        count: The number of tracks.
+        seed: The same seed always gives the same tracks.
+        stream: `EVALUATION`, `TRAINING` or `VALIDATION`, each of which has its own sequences.
+        gates: The number of gates on each track. By default each has from 6 to 14.
+        first: The place in the sequence of the first track that is returned.
+    """
     return [
         replace(
             random_track(np.random.default_rng([stream, seed, n]), gates), name=f"random-{seed}-{n}"
@@ -76,7 +85,7 @@ def random_tracks(
 
 
 def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
-    """With 6 to 14 gates, unless `gates` says otherwise."""
+    """Draw a track of 6 to 14 gates, or of as many as `gates` says."""
     count = gates or int(rng.integers(6, 15))
     style = _Style(
         leg_m=rng.uniform(8, 22),
@@ -84,49 +93,52 @@ def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
         slope=rng.choice([0, 6, 18]),
         mixed_sizes=rng.random() < 0.4,
     )
-    oddities = [""] * count
-    for oddity in _ODDITIES:
-        if rng.random() < _ODDITY_SHARE and count > 1:
-            for leg in rng.integers(1, count, 1 if oddity == "long" else rng.integers(1, 3)):
-                oddities[leg] = oddity
+    kinds = [_ORDINARY] * count
+    for kind in _SPECIAL_LEGS:
+        if rng.random() < _SPECIAL_SHARE and count > 1:
+            for index in rng.integers(1, count, 1 if kind == "long" else rng.integers(1, 3)):
+                kinds[index] = kind
 
     start = Start((0.0, 0.0, 0.0), round(rng.uniform(-180, 180), 1))
     placed: list[Gate] = []
-    position, heading = start.position, start.yaw_deg
-    for oddity in oddities:
+    position = start.position
+    heading = start.yaw_deg
+    for kind in kinds:
         stretch = 1.0
         while True:
-            leg = _draw_leg(rng, style, oddity) if placed else _draw_first_leg(rng, style)
+            leg = _draw_leg(rng, style, kind) if placed else _draw_first_leg(rng, style)
             leg.across_m *= stretch
             if math.hypot(*position) > _TURN_BACK_M:  # Thousands of gates can wander this far.
                 leg.turn_out += math.degrees(math.atan2(-position[1], -position[0])) - heading
             gate, new_heading = _gate_after(position, heading, leg)
             if is_clear(gate, placed, start.position):
                 break
-            stretch *= 1.01  # so that a crowded spot is left in the end
+            stretch *= 1.01  # A leg that keeps growing leaves a crowded spot in the end.
         placed.append(gate)
-        position, heading = gate.position, new_heading
+        position = gate.position
+        heading = new_heading
 
     highest, lowest = heights_spanned(placed)
     floor = max(lowest + CLEARANCE_M + rng.exponential(0.5), PAD_OVER_FLOOR_M)
     ceiling = min(highest, -0.5) - CLEARANCE_M - rng.exponential(1.0)
-    floor_z, ceiling_z = (
-        (floor if rng.random() < 0.7 else None),
-        (ceiling if rng.random() < 0.25 else None),
-    )
+    floor_z = floor if rng.random() < 0.7 else None
+    ceiling_z = ceiling if rng.random() < 0.25 else None
     return Track("random", start, tuple(placed), floor_z, ceiling_z, "hjb-racer's track generator")
 
 
 def _draw_first_leg(rng: np.random.Generator, style: _Style) -> _Leg:
-    leg = _draw_leg(rng, style, "")
-    leg.across_m, leg.climb_m = rng.uniform(3, 15), rng.uniform(-0.5, 2)
+    leg = _draw_leg(rng, style, _ORDINARY)
+    leg.across_m = rng.uniform(3, 15)
+    leg.climb_m = rng.uniform(-0.5, 2)
+    # The start is in front of the first gate, beside it or behind it.
     off_axis = ((0, 35), (60, 115), (130, 180))[rng.choice(3, p=[0.7, 0.15, 0.15])]
-    leg.turn_in = rng.choice([-1, 1]) * rng.uniform(*off_axis)  # in front, beside or behind
+    leg.turn_in = rng.choice([-1, 1]) * rng.uniform(*off_axis)
     return leg
 
 
-def _draw_leg(rng: np.random.Generator, style: _Style, oddity: str) -> _Leg:
-    length, slope = style.leg_m * rng.lognormal(0, 0.35), math.radians(rng.normal(0, style.slope))
+def _draw_leg(rng: np.random.Generator, style: _Style, kind: str) -> _Leg:
+    length = style.leg_m * rng.lognormal(0, 0.35)
+    slope = math.radians(rng.normal(0, style.slope))
     turn = rng.normal(0, style.bend)
     leg = _Leg(
         length * math.cos(slope),
@@ -139,29 +151,33 @@ def _draw_leg(rng: np.random.Generator, style: _Style, oddity: str) -> _Leg:
             rng.lognormal(0.75, 0.35) * rng.lognormal(0, 0.15, 2), 1.2, 5
         )
     side = rng.choice([-1, 1])
-    match oddity:
+    match kind:
         case "long":
-            leg.across_m, leg.climb_m = rng.uniform(60, 297), rng.uniform(-40, 40)
+            leg.across_m = rng.uniform(60, 297)
+            leg.climb_m = rng.uniform(-40, 40)
         case "short":
-            leg.across_m, leg.climb_m = rng.uniform(2, 3.5), rng.normal(0, 0.3)
+            leg.across_m = rng.uniform(2, 3.5)
+            leg.climb_m = rng.normal(0, 0.3)
         case "climb" | "drop":
             leg.across_m = rng.uniform(10, 60)
-            leg.climb_m = rng.uniform(25, 42) * (1 if oddity == "climb" else -1)
-        case "hairpin":  # side by side, or one over the other
-            apart, tilt = (
-                rng.uniform(3, 10),
-                rng.choice([0, rng.uniform(-1, 1) * math.pi / 2, side * 1.55]),
-            )
-            leg.across_m, leg.climb_m = apart * math.cos(tilt), apart * math.sin(tilt)
+            leg.climb_m = rng.uniform(25, 42) * (1 if kind == "climb" else -1)
+        case "hairpin":  # The two gates stand side by side, or one over the other.
+            length = rng.uniform(3, 10)
+            slope = rng.choice([0, rng.uniform(-1, 1) * math.pi / 2, side * 1.55])
+            leg.across_m = length * math.cos(slope)
+            leg.climb_m = length * math.sin(slope)
             leg.turn_out = side * rng.uniform(60, 120)
             leg.turn_in = side * rng.uniform(150, 190) - leg.turn_out
         case "steep":
-            length, slope = rng.uniform(4, 25), side * math.radians(rng.uniform(50, 85))
-            leg.across_m, leg.climb_m = length * math.cos(slope), length * math.sin(slope)
+            length = rng.uniform(4, 25)
+            slope = side * math.radians(rng.uniform(50, 85))
+            leg.across_m = length * math.cos(slope)
+            leg.climb_m = length * math.sin(slope)
         case "tilted":
-            leg.pitch, leg.roll = side * rng.uniform(20, 75), rng.uniform(-90, 90)
+            leg.pitch = side * rng.uniform(20, 75)
+            leg.roll = rng.uniform(-90, 90)
         case "flat":
-            leg.pitch, leg.roll = side * 90, 0
+            leg.pitch = side * 90
         case "small":
             leg.width = leg.height = 1.2
         case "large":
@@ -170,6 +186,7 @@ def _draw_leg(rng: np.random.Generator, style: _Style, oddity: str) -> _Leg:
 
 
 def _gate_after(position: Point, heading: float, leg: _Leg) -> tuple[Gate, float]:
+    """Return the gate at the end of a leg, and that gate's heading in degrees."""
     course = math.radians(heading + leg.turn_out)
     x, y, z = position
     centre = (
@@ -183,9 +200,10 @@ def _gate_after(position: Point, heading: float, leg: _Leg) -> tuple[Gate, float
 
 
 def _orientation(heading: float, pitch: float, roll: float) -> Orientation:
-    """Of a gate flown on that compass heading and that far upward, rolled about its normal."""
+    """Return the orientation of a gate flown on this heading and pitch, rolled about its normal."""
     halves = [math.radians(angle) / 2 for angle in (heading - 90, -pitch, roll)]
-    (cz, cx, cy), (sz, sx, sy) = map(math.cos, halves), map(math.sin, halves)
+    cz, cx, cy = map(math.cos, halves)
+    sz, sx, sy = map(math.sin, halves)
     return (
         cz * cx * cy - sz * sx * sy,
         cz * sx * cy - sz * cx * sy,

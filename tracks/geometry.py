@@ -14,50 +14,58 @@ from tracks.courses import WINDOWS
 
 @inlined
 def to_gate(gate: Record, v: Vec) -> Vec:
-    """A world direction in the gate frame."""
+    """Turn a world direction into the gate frame."""
     return Vec(dot(v, as_vec(gate.across)), dot(v, as_vec(gate.normal)), dot(v, as_vec(gate.down)))
 
 
 @inlined
 def from_gate(gate: Record, v: Vec) -> Vec:
+    """Turn a direction in the gate frame into world axes."""
     return as_vec(gate.across) * v.x + as_vec(gate.normal) * v.y + as_vec(gate.down) * v.z
 
 
 @inlined
 def locate(gate: Record, point: Vec) -> Vec:
-    """A world point in the gate frame. In front of the gate, y is negative."""
+    """Return a world point's position in the gate frame. In front of the gate, y is negative."""
     return to_gate(gate, point - as_vec(gate.centre))
 
 
 @inlined
 def to_heading(gate: Record, v: Vec) -> Vec:
-    """A world direction in the heading frame."""
+    """Turn a world direction into the heading frame."""
     ahead = as_vec(gate.heading)
     return Vec(v.x * ahead.y - v.y * ahead.x, v.x * ahead.x + v.y * ahead.y, v.z)
 
 
 @inlined
 def from_heading(gate: Record, v: Vec) -> Vec:
+    """Turn a direction in the heading frame into world axes."""
     ahead = as_vec(gate.heading)
     return Vec(v.x * ahead.y + v.y * ahead.x, v.y * ahead.y - v.x * ahead.x, v.z)
 
 
 @inlined
 def crossing(gate: Record, start: Vec, end: Vec) -> float:
-    """How far along the segment (0 to 1) it passes through the opening along +Y; else -1."""
-    before, after = locate(gate, start), locate(gate, end)
+    """Return how far along a segment (0 to 1) it passes through the opening along +Y, or −1."""
+    before = locate(gate, start)
+    after = locate(gate, end)
     if not before.y < 0 <= after.y:
         return f32(-1)
     share = before.y / (before.y - after.y)
-    at, half = before + (after - before) * share, as_vec(gate.half_size)
+    at = before + (after - before) * share
+    half = as_vec(gate.half_size)
     return share if abs(at.x) <= half.x and abs(at.z) <= half.z else f32(-1)
 
 
 @inlined
 def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) -> range:
-    """The indices of all the course's frames that lie `within` metres of the point, and of few
-    others if the point is about gate `index`. So a long course costs no more than a short one."""
-    gate, window = gates[index], course.count
+    """Return a range of gate indices that holds every frame `within` metres of the point.
+
+    It holds few others if the point is near gate `index`, so a long course costs no more than a
+    short one.
+    """
+    gate = gates[index]
+    window = course.count
     extent = norm(as_vec(gate.centre) - point) + f32(within)
     for level in range(len(WINDOWS) - 1, -1, -1):
         window = WINDOWS[level] if extent < gate.gap_beyond_window[level] else window
@@ -68,17 +76,21 @@ def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) 
 
 @inlined
 def is_near(gate: Record, point: Vec, within: float) -> bool:
-    """Whether the ball round the gate's frame lies `within` metres of the point."""
+    """Return whether the ball round the gate's frame lies `within` metres of the point."""
     to_centre = as_vec(gate.centre) - point
     return bool(dot(to_centre, to_centre) <= (f32(within) + gate.bounding_radius) ** 2)
 
 
 @inlined
 def way_to_gate(gate: Record, point: Vec) -> float:
-    """Roughly how far it is to fly: straight from in front of the gate, with a swing to line up
-    from beside it, and round its frame from behind."""
+    """Return roughly how many metres a drone at this point has to fly to pass the gate.
+
+    It flies straight from in front of the gate, swings out to line up from beside it, and goes
+    round the frame from behind.
+    """
     local = locate(gate, point)
-    off_axis, half = math.sqrt(local.x**2 + local.z**2), min(gate.half_size[0], gate.half_size[2])
+    off_axis = math.sqrt(local.x**2 + local.z**2)
+    half = min(gate.half_size[0], gate.half_size[2])
     if local.y <= 0:
         return norm(local) + clip(off_axis - half + local.y, 0.0, 2.0)
     edge: float = max(gate.bounding_radius + f32(0.8), off_axis)

@@ -13,7 +13,7 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.track import DEFAULT_DRONE_RADIUS_M, Point, Track, bisector
+from tracks.track import DEFAULT_DRONE_RADIUS_M, Point, Track, bisector, waypoints
 
 _ROUNDING_M = 1e-3
 _BELOW_PAD_M = 0.5
@@ -30,7 +30,7 @@ def check_raceable(track: Track, radius_m: float = DEFAULT_DRONE_RADIUS_M) -> No
     Warn of a track that seems to have the wrong axes, unit or orientations.
     """
     gates = pack_gates(track.gates)
-    points = [track.start.position, *(gate.position for gate in track.gates)]
+    points = waypoints(track.start, track.gates)
     _check_openings(track, radius_m)
     _check_headroom(track, gates, radius_m)
     for doubt in (_z_up(track), _wrong_unit(track, points), _wrong_facing(gates, points)):

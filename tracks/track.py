@@ -12,7 +12,7 @@ from tracks.base.values import checked_number, checked_vector, describe
 Point = tuple[float, float, float]
 Orientation = tuple[float, float, float, float]
 
-# ADRL's gate at scale 1, from its Python client.
+# These are the sizes of ADRL's gate at scale 1, from its Python client.
 OPENING_M = 1.6
 DEPTH_M = 0.2
 OUTER_RATIO = 4 / 3
@@ -22,7 +22,7 @@ DEFAULT_DRONE_RADIUS_M = 0.3
 PAD_RADIUS_M = 1.0
 """Coming down this near the start is a landing, not a contact."""
 PAD_OVER_FLOOR_M = 0.48
-"""As on Soccer_Field_Easy."""
+"""A drone on its pad is this far above the floor, as on Soccer_Field_Easy."""
 
 MAX_GATES = 10_000
 MAX_COORDINATE_M = 10_000
@@ -33,7 +33,7 @@ _MAX_MAGNITUDE = 10_000
 
 
 class _Unoriented(tuple[float, float, float, float]):
-    """The orientation of a gate that was given none. It faces east until a `Track` turns it."""
+    """This marks a gate that was given no orientation. It faces east until a `Track` turns it."""
 
 
 _UNORIENTED = _Unoriented((1.0, 0.0, 0.0, 0.0))
@@ -42,10 +42,15 @@ _store = object.__setattr__
 
 @dataclass(frozen=True)
 class Gate:
-    """A rectangular opening, flown along its local +Y. Local X is its width and Z its height.
+    """A gate is a rectangular opening in a solid frame, and is flown along its local +Y.
 
-    `position` is the centre of the opening, and sizes are in metres. A `Track` stands a gate that
-    was given no orientation upright, on the bisector of the legs in and out.
+    Attributes:
+        position: The centre of the opening, north, east and down, in metres.
+        orientation_wxyz: The quaternion that turns the gate's axes into the world's. Without one, a
+            `Track` stands the gate upright, on the bisector of the legs in and out.
+        width: The opening's size along local X, in metres.
+        height: The opening's size along local Z, in metres.
+        depth: The frame's size along local Y, in metres.
     """
 
     position: Point
@@ -83,7 +88,12 @@ def _checked_orientation(given: object) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class Start:
-    """Where the drone rests on its pad. A yaw of 0 points its nose north, 90 east."""
+    """The start is where the drone rests on its pad.
+
+    Attributes:
+        position: The drone's centre, north, east and down, in metres.
+        yaw_deg: The direction of its nose, in degrees: 0 is north, and 90 is east.
+    """
 
     position: Point
     yaw_deg: float = 0.0
@@ -97,9 +107,15 @@ class Start:
 
 @dataclass(frozen=True)
 class Track:
-    """One lap. As z points down, `floor_z` is greater than `ceiling_z`; either may be absent.
+    """A track is one lap through its gates. A wrong value raises `InputError`, as in a file.
 
-    A wrong value raises `InputError`, just as it does in a track file.
+    Attributes:
+        name: What results and messages call the track.
+        start: Where the drone rests before the race.
+        gates: The gates, in the order in which they are flown.
+        floor_z: The z of a solid floor in metres, or None for no floor.
+        ceiling_z: The same for a ceiling. As z points down, it is less than `floor_z`.
+        source: A note on where the track comes from.
     """
 
     name: str
@@ -119,25 +135,30 @@ class Track:
             if (z := getattr(self, field)) is not None:
                 _store(self, field, checked_number(field, z, -MAX_COORDINATE_M, MAX_COORDINATE_M))
         _store(self, "gates", _oriented(self.start, _checked_gates(self.gates)))
-        heights = [self.start.position[2], *(gate.position[2] for gate in self.gates)]
+        heights = [z for _, _, z in waypoints(self.start, self.gates)]
         if self.floor_z is not None and max(heights) > self.floor_z:
-            culprit = _named(heights.index(max(heights)))
+            culprit = _waypoint_name(heights.index(max(heights)))
             raise BadValueError(f"{culprit} is under `floor_z` (z points down).")
         if self.ceiling_z is not None and min(heights) < self.ceiling_z:
-            culprit = _named(heights.index(min(heights)))
+            culprit = _waypoint_name(heights.index(min(heights)))
             raise BadValueError(f"{culprit} is over `ceiling_z` (z points down).")
 
     @cached_property
     def length_m(self) -> float:
-        """Straight lines from the start through every gate's centre."""
-        points = [self.start.position, *(gate.position for gate in self.gates)]
-        return sum(map(math.dist, points, points[1:]))
+        """The length in metres of straight legs from the start through every gate's centre."""
+        return sum(math.dist(*leg) for leg in pairwise(waypoints(self.start, self.gates)))
 
     def summary(self) -> dict[str, object]:
+        """Return the track's `name`, its number of `gates` and its `length_m`, ready for JSON."""
         return {"name": self.name, "gates": len(self.gates), "length_m": round(self.length_m, 1)}
 
 
-def _named(waypoint: int) -> str:
+def waypoints(start: Start, gates: Iterable[Gate]) -> list[Point]:
+    """Return the start's position, and then each gate's centre."""
+    return [start.position, *(gate.position for gate in gates)]
+
+
+def _waypoint_name(waypoint: int) -> str:
     return f"Gate {waypoint}" if waypoint else "The start"
 
 
@@ -159,7 +180,7 @@ def _checked_gates(given: object) -> tuple[Gate, ...]:
 
 
 def _oriented(start: Start, gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
-    points = [start.position, *(gate.position for gate in gates)]
+    points = waypoints(start, gates)
     return tuple(
         replace(gate, orientation_wxyz=upright(*bisector(points[index : index + 3])))
         if isinstance(gate.orientation_wxyz, _Unoriented)
@@ -169,7 +190,7 @@ def _oriented(start: Start, gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
 
 
 def bisector(points: Sequence[Point]) -> tuple[float, float]:
-    """The north and east parts of the direction between the legs into and out of `points[1]`.
+    """Return the north and east parts of the direction between the legs at `points[1]`.
 
     It is not normalised. Where the course ends or turns straight back, it is that of the leg in.
     """
@@ -180,6 +201,6 @@ def bisector(points: Sequence[Point]) -> tuple[float, float]:
 
 
 def upright(north: float, east: float) -> Orientation:
-    """The orientation of an upright gate that is flown in the given horizontal direction."""
+    """Return the orientation of an upright gate that is flown in this horizontal direction."""
     half_turn = math.atan2(-north, east) / 2
     return (math.cos(half_turn), 0.0, 0.0, math.sin(half_turn))

@@ -11,11 +11,17 @@ from tracks.base.arrays import Array
 
 @dataclass(frozen=True)
 class Conditions:
-    """Bounds of uniform draws. The defaults are the standard conditions."""
+    """Conditions are the bounds of uniform draws. The defaults are the standard conditions.
+
+    Attributes:
+        start_shift_m: How far the start may be moved horizontally.
+        delay_s: The longest delay of a command. A draw over one control step acts as that step.
+        thrust_spread: The share by which the thrust may differ either way.
+        drag_spread: The same for the drag.
+    """
 
     start_shift_m: float = 0.1
     delay_s: float = 0.02
-    """A longer draw than one control step acts as that step."""
     thrust_spread: float = 0.02
     drag_spread: float = 0.06
 

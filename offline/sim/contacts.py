@@ -15,16 +15,17 @@ _RATES_KEPT = 0.9
 _LANDING_COSINE = 0.75
 """A surface within 41 degrees of square to the body's z axis can be landed on."""
 _FINEST_STEP_M = 0.004
-"""Along the path. A graze that falls between two samples is under 0.01 mm deep."""
+"""The path is sampled this finely, so a graze between two samples is under 0.01 mm deep."""
 _CLEAR_M = 0.001
 _FAR_M = 5.0
 
 
 @inlined
 def may_touch(block: Record, i: int) -> bool:
-    """Whether the drone has left the free space last found around it."""
+    """Return whether the drone has left the free space that was last found around it."""
     strayed = read(block.pos, i) - read(block.anchor, i)
-    z, has_left = block.pos[2, i], dot(strayed, strayed) > block.clearance[i] * block.clearance[i]
+    z = block.pos[2, i]
+    has_left = dot(strayed, strayed) > block.clearance[i] * block.clearance[i]
     return bool(has_left | (z < block.top[i]) | (z > block.bottom[i]))
 
 
@@ -48,7 +49,7 @@ def _land(block: Record, i: int, point: Vec) -> None:
 
 @inlined
 def _hit(block: Record, i: int, clear_point: Vec, normal: Vec) -> None:
-    """AirSim's response to a centred hit, which every hit on a sphere is."""
+    """Respond as AirSim does to a centred hit, which every hit on a sphere is."""
     block.contacts[i] += 1
     write(block.contact_normal, i, normal)
     vel = read(block.vel, i)

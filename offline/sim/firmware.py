@@ -13,9 +13,11 @@ from tracks.base.jit import f32, inlined
 from tracks.base.vectors import Vec, clip, times, unrotate, vec
 
 TIMEOUT_TICKS = 21
-"""The first tick that is over 60 ms after the last command arrived."""
-RATES, VELOCITY, POSITION = 0, 1, 2
-"""A drone's `mode`. In the last two, its `goal` is that vector and a yaw rate."""
+"""This is the first tick that is over 60 ms after the last command arrived."""
+RATES = 0
+VELOCITY = 1
+POSITION = 2
+"""A drone's `mode` is one of these. In the last two, its `goal` is that vector and a yaw rate."""
 
 STOCK_GAINS: dict[str, float | tuple[float, ...]] = {
     "kp": STOCK_RATE_GAINS,
@@ -25,7 +27,10 @@ STOCK_GAINS: dict[str, float | tuple[float, ...]] = {
     "position_kp": 0.25,
 }
 MAX_RATE = 2.5
-_MAX_SPEED, _MAX_TILT, _LEAST_THROTTLE = 6.0, math.pi / 5.5, 0.3
+"""The outer loops ask for no body rate over this, in rad/s."""
+_MAX_SPEED_M_S = 6.0
+_MAX_TILT = math.pi / 5.5
+_MIN_OUTER_THROTTLE = 0.3
 
 
 @inlined
@@ -37,35 +42,38 @@ def _follow_velocity(block: Record, i: int, goal: Vec) -> None:
     effort = saturate(times(read(block.velocity_kp, i), error) + saturate(integral))
 
     down = unrotate(q, vec(0.0, 0.0, 1.0))
-    roll, pitch = math.atan2(down.y, down.z), -math.asin(clip(down.x, -1.0, 1.0))
+    roll = math.atan2(down.y, down.z)
+    pitch = -math.asin(clip(down.x, -1.0, 1.0))
     tilt_error = vec(effort.y * _MAX_TILT - roll, -effort.x * _MAX_TILT - pitch, 0.0)
     write(block.command, i, saturate(times(read(block.level_kp, i), tilt_error)) * MAX_RATE)
     block.command[2, i] = block.goal[3, i]
-    block.command[3, i] = max((1 - effort.z) / 2, _LEAST_THROTTLE)
+    block.command[3, i] = max((1 - effort.z) / 2, _MIN_OUTER_THROTTLE)
 
 
 @inlined
 def switch_mode(block: Record, i: int, mode: int) -> None:
-    """A change of flight mode clears the controllers' memory."""
+    """Put the drone in a flight mode. A change of mode clears the controllers' memory."""
     if block.mode[i] != mode:
-        block.mode[i], block.fresh[i] = mode, 1
+        block.mode[i] = mode
+        block.fresh[i] = 1
         write(block.velocity_integral, i, vec(0.0, 0.0, 0.0))
 
 
 @inlined
 def deliver(block: Record, i: int) -> None:
     """Put the latest command in force, in the tick in which its delay ends."""
-    # A blend, since choosing between two addresses would not vectorise.
+    # The two are blended, since choosing between two addresses would not vectorise.
     arriving = f32(block.age[i] == block.delay[i])
     for axis in range(4):
-        new, old = block.sent[axis, i], block.command[axis, i]
+        new = block.sent[axis, i]
+        old = block.command[axis, i]
         block.command[axis, i] = new * arriving + old * (f32(1) - arriving)
     block.age[i] += f32(1)
 
 
 @inlined
 def needs_outer_loops(block: Record, lanes: int, ticks: int) -> bool:
-    """Whether `run_outer_loops` can have anything to do in the next `ticks` ticks."""
+    """Return whether `run_outer_loops` can have anything to do in the next `ticks` ticks."""
     reasons = f32(0)
     for i in range(lanes):
         overdue = f32(block.age[i] > f32(TIMEOUT_TICKS - ticks))
@@ -75,7 +83,10 @@ def needs_outer_loops(block: Record, lanes: int, ticks: int) -> bool:
 
 @inlined
 def run_outer_loops(block: Record, i: int) -> None:
-    """Once a drone has taken off, the firmware holds its position whenever commands stop."""
+    """Turn a velocity or position goal into a command for the rate loop.
+
+    Once a drone has taken off, the firmware holds its position whenever commands stop.
+    """
     u0, u1, u2, u3 = read_four(block.mixed, i)
     if (u0 + u1 + u2 + u3) / 4 > 0.1 and abs(block.vel[2, i]) > 0.01:
         block.took_off[i] = 1
@@ -85,10 +96,12 @@ def run_outer_loops(block: Record, i: int) -> None:
     elif silence >= TIMEOUT_TICKS and block.took_off[i] and not block.holding[i]:
         switch_mode(block, i, POSITION)
         write(block.goal, i, read(block.pos, i))
-        block.holding[i], block.goal[3, i] = 1, 0
+        block.goal[3, i] = 0
+        block.holding[i] = 1
 
     goal = read(block.goal, i)
     if block.mode[i] == POSITION:
-        goal = saturate(times(read(block.position_kp, i), goal - read(block.pos, i))) * _MAX_SPEED
+        error = goal - read(block.pos, i)
+        goal = saturate(times(read(block.position_kp, i), error)) * _MAX_SPEED_M_S
     if block.mode[i] != RATES:
         _follow_velocity(block, i, goal)

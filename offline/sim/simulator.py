@@ -42,13 +42,14 @@ from tracks.courses import Courses
 
 _SCALES = ("thrust_scale", "torque_scale", "drag_scale")
 _SETTINGS = (*STOCK_GAINS, "ki", "kd", "delay", *_SCALES, "wind")
-"""The fields that a drone keeps when it is placed anew."""
+"""A drone keeps these fields when it is placed anew."""
 
 
 class Simulator:
-    """The drones start at rest on their pads, with the rotors still and the stock rate gains.
+    """A simulator flies one drone on each of the courses.
 
-    `get` and `set` reach any field of `offline.sim.block`, with one row for each drone.
+    The drones start at rest on their pads, with the rotors still and the stock rate gains. `get`
+    and `set` reach any field of `offline.sim.block`, with one row for each drone.
     """
 
     def __init__(self, courses: Courses, drone: Drone = ADRL_DRONE) -> None:
@@ -75,11 +76,13 @@ class Simulator:
         self._rows = _as_rows(self.blocks)
 
     def get(self, field: str, drones: Array | None = None) -> Array:
+        """Return a copy of a field, with a row for each of these drones, or for every drone."""
         block, lane = np.divmod(self.everyone if drones is None else drones, LANES)
         values: Array = self.blocks[field][block, ..., lane]
         return values
 
     def set(self, field: str, values: ArrayLike, drones: Array | None = None) -> None:
+        """Set a field of these drones, or of every drone. The values are broadcast."""
         block, lane = np.divmod(self.everyone if drones is None else drones, LANES)
         self.blocks[field][block, ..., lane] = values
 
@@ -97,32 +100,38 @@ class Simulator:
         self.courses.rows.put(drones, other.courses.rows[first:])
 
     def send(self, commands: Array, first: int = 0) -> None:
-        """Body rates and throttle, (n, 4), to the drones from number `first` on. Each acts after
-        its drone's `delay`, or at the next `send` if that comes first. After 60 ms without one, a
-        drone holds its position."""
+        """Send (n, 4) body rates and throttle to the drones from number `first` on.
+
+        Each command acts after its drone's `delay`, or at the next `send` if that comes first.
+        After 60 ms without one, a drone holds its position.
+        """
         _send(self.blocks, commands, first)
 
     def send_goal(self, drone: int, mode: int, goal: ArrayLike) -> None:
-        """A world velocity or position, and a yaw rate. It comes from inside the simulator, so it
-        has no delay, but it times out like any command."""
+        """Give a drone's outer loops a world velocity or position, and a yaw rate.
+
+        A goal comes from inside the simulator, so it has no delay, but it times out like any
+        command.
+        """
         _send_goal(self.blocks, drone, mode, np.asarray(goal, np.float32))
 
     def field_of(self, drone: int, field: str) -> Array:
-        """One drone's field, as a view."""
+        """Return one drone's field, as a view."""
         view: Array = self.blocks[field][drone // LANES, ..., drone % LANES]
         return view
 
     def advance(self, ticks: int) -> None:
+        """Run the firmware, the physics and the contacts for so many ticks of 3 ms."""
         _advance(self.blocks, self.courses.gates, self.courses.rows, self.drone, ticks)
 
     def states(self) -> Array:
-        """A `STATE` for each drone."""
+        """Return a new `STATE` for each drone."""
         states = np.empty(len(self.everyone), STATE)
         _gather(self.blocks, states)
         return states
 
     def take_contacts(self) -> Array:
-        """Whether each drone has hit anything since the last call."""
+        """Return whether each drone has hit anything since the last call."""
         return _take_contacts(self.blocks)[: len(self.everyone)]
 
 
@@ -159,35 +168,42 @@ def _take_contacts(blocks: Array) -> Array:
     touched = np.empty((len(blocks), LANES), np.bool_)
     for index, block in enumerate(blocks):
         for i in range(LANES):
-            touched[index, i], block.contacts[i] = block.contacts[i] > 0, 0
+            touched[index, i] = block.contacts[i] > 0
+            block.contacts[i] = 0
     return touched.ravel()
 
 
 @kernel
 def _send(blocks: Array, commands: Array, first: int) -> None:
     for index in range(first // LANES, (first + len(commands) - 1) // LANES + 1):
-        block, offset = blocks[index], index * LANES - first
+        block = blocks[index]
+        offset = index * LANES - first
         prefetch_block(blocks, index + 2, 0, COMMAND_LINES)
         for i in range(max(-offset, 0), min(len(commands) - offset, LANES)):
             write_four(block.command, i, read_four(block.sent, i))
             roll, pitch, yaw, throttle = commands[offset + i]
             write_four(block.sent, i, (roll, pitch, yaw, throttle))
-            block.age[i] = block.holding[i] = 0
+            block.age[i] = 0
+            block.holding[i] = 0
 
 
 @kernel
 def _send_goal(blocks: Array, drone: int, mode: int, goal: Array) -> None:
-    block, i = blocks[drone // LANES], drone % LANES
+    block = blocks[drone // LANES]
+    i = drone % LANES
     switch_mode(block, i, mode)
     for axis in range(4):
         block.goal[axis, i] = goal[axis]
-    block.age[i], block.holding[i] = block.delay[i] + 1, 0
+    block.age[i] = block.delay[i] + 1
+    block.holding[i] = 0
 
 
 @inlined
 def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> bool:
-    """Returns whether any drone may have touched something. Each loop is a few vector registers
-    long, and short loops overlap better than one long one."""
+    """Advance a block by one tick, and return whether any drone may have touched something.
+
+    Each loop is a few vector registers long, and short loops overlap better than one long one.
+    """
     for i in range(lanes):
         update_air_density(block, i, airframe)
     for i in range(lanes):
@@ -216,10 +232,11 @@ def _advance(blocks: Array, gates: Array, courses: Array, drone: Record, ticks: 
     for index, block in enumerate(blocks):
         first = index * LANES
         lanes = min(LANES, len(courses) - first)
-        outer, has_memory = needs_outer_loops(block, lanes, ticks), has_pid_memory(block, lanes)
+        has_outer_loops = needs_outer_loops(block, lanes, ticks)
+        has_memory = has_pid_memory(block, lanes)
         for tick in range(ticks):
             prefetch_block(blocks, index + 1, tick * LINES_PER_TICK, LINES_PER_TICK)
-            for i in range(lanes if outer else 0):
+            for i in range(lanes if has_outer_loops else 0):
                 run_outer_loops(block, i)
             for i in range(lanes if _tick(block, lanes, airframe, has_memory) else 0):
                 if block.near[i]:

@@ -11,14 +11,14 @@ from tracks.track import OPENING_M
 
 LOW = np.array([-6.0, -12.5, -3.0, -7.5, -5.0, -5.0], np.float32)
 HIGH = np.array([6.0, 0.0, 3.0, 7.5, 15.0, 5.0], np.float32)
-"""The box of x, y, z, vx, vy, vz in which the HJB problem is solved."""
+"""The HJB problem is solved in this box of x, y, z, vx, vy and vz."""
 _UPRIGHT_COSINE = 0.9
 _TYPICAL_GATE_STATE = np.array([2, 5, 1, 4, 8, 3], np.float32)
 
 
 @kernel
 def gate_states(view: View) -> Array:
-    """(N, 6) x, y, z, vx, vy, vz. In front of the gate, y is negative."""
+    """Return (N, 6) x, y, z, vx, vy and vz. In front of the gate, y is negative."""
     states = np.empty((len(view.states), 6), np.float32)
     for i, state in enumerate(view.states):
         gate = view.gates[view.next_gate[i]]
@@ -29,7 +29,7 @@ def gate_states(view: View) -> Array:
 
 @kernel
 def rescaled_states(view: View) -> Array:
-    """`gate_states`, with x, z, vx and vz rescaled as if the opening had the nominal size.
+    """Return `gate_states`, with x, z, vx and vz scaled as if the opening had the nominal size.
 
     Only a smaller opening is rescaled. The nominal line fits through a larger one as it is, and
     would stray toward the floor if it were stretched.
@@ -55,7 +55,7 @@ def observe(view: View) -> Array:
 
 @kernel
 def to_world(view: View, vectors: Array) -> Array:
-    """(N, 3) vectors from each drone's heading frame to world axes."""
+    """Turn (N, 3) vectors from each drone's heading frame into world axes."""
     world = np.empty((len(vectors), 3), np.float32)
     for i, index in enumerate(view.next_gate):
         put(world[i], from_heading(view.gates[index], as_vec(vectors[i])))
@@ -64,12 +64,12 @@ def to_world(view: View, vectors: Array) -> Array:
 
 @inlined
 def is_upright(gate: Record) -> bool:
-    """Whether the gate is near enough to upright for a policy that knows its heading alone."""
+    """Return whether the gate is upright enough for a policy that knows only its heading."""
     return bool(abs(gate.down[2]) > _UPRIGHT_COSINE)
 
 
 def in_box(view: View) -> Array:
-    """(N,) whether each drone is in the box of an upright gate. Its velocity may be anything."""
+    """Return whether each drone is in the box of an upright gate, at whatever velocity."""
     return _in_box(view, gate_states(view))
 
 

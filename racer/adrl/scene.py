@@ -37,12 +37,13 @@ _GATES_DEADLINE_S = 10.0
 _POLL_S = 0.25
 _POSE_TRIES = 20
 _QUICKLY_READ_GATES = 50
-_LEAST_NOISE_M = 1.0
-_LEAST_SCALE, _MOST_SCALE = 2 * DEFAULT_DRONE_RADIUS_M / OPENING_M, 20.0
+_MIN_NOISE_M = 1.0
+_MIN_SCALE = 2 * DEFAULT_DRONE_RADIUS_M / OPENING_M
+_MAX_SCALE = 20.0
 
 
 class Level(NamedTuple):
-    """A level's gates as they were read, and the name or the track that the user asked for."""
+    """A level has its gates as they were read, and the name or track that the user asked for."""
 
     gate_names: dict[int, str]
     gates: tuple[Gate, ...]
@@ -52,14 +53,14 @@ class Level(NamedTuple):
         """Return the track from that start, with a floor and a ceiling where they can be told."""
         asked = self.wanted if isinstance(self.wanted, str) else "unnamed"
         name = builtin_name(asked) or asked
-        seen = Track(name, start, self.gates, source="Read from the simulator.")
-        if name in BUILTIN and (known := identify(seen)) and known.name != name:
+        measured = Track(name, start, self.gates, source="Read from the simulator.")
+        if name in BUILTIN and (known := identify(measured)) and known.name != name:
             raise RacerError(f"The simulator stayed in {known.name}. Is {name} installed?")
-        return with_surroundings(seen, self.wanted if isinstance(self.wanted, Track) else None)
+        return with_surroundings(measured, self.wanted if isinstance(self.wanted, Track) else None)
 
 
 class Scene:
-    """What stands in the level. All poses are in the global frame, without noise."""
+    """A scene reads what stands in the level. Poses are in the global frame, without noise."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -67,12 +68,13 @@ class Scene:
         self._scale_calls = ["simGetObjectScaleInternal", "simGetObjectScale"]
 
     def load_level(self, name: str) -> None:
-        """Returns once the level's gates are all there."""
+        """Load a level, and return once its gates are all there."""
         name = next((level for level in LEVELS if level.lower() == name.lower()), name)
         before = self.landmarks()
         loaded = self._connection.call("simLoadLevel", name, deadline_s=_LOAD_DEADLINE_S)
-        give_up, earlier = time.perf_counter() + _GATES_DEADLINE_S, None
-        while loaded and time.perf_counter() < give_up:
+        deadline = time.perf_counter() + _GATES_DEADLINE_S
+        earlier = None
+        while loaded and time.perf_counter() < deadline:
             if (names := self.gate_names()) and names == earlier:
                 # A bad name may be answered with true, and leave the level as it was.
                 if name in LEVELS or self.landmarks() != before:
@@ -86,7 +88,7 @@ class Scene:
         )
 
     def shows(self, level: str) -> bool:
-        """Whether that level's gates are there already. Only a built-in one can be recognised."""
+        """Return whether that level is loaded already. Only a built-in one can be recognised."""
         if not builtin_name(level):
             return False
         known = load_track(level).gates
@@ -96,12 +98,12 @@ class Scene:
         )
 
     def landmarks(self) -> list[Pose]:
-        """Enough to tell one level from another."""
+        """Return the first and last gates' poses, which tell one level from another."""
         names = list(self.gate_names().values())
         return [self.pose(name) for name in names[:1] + names[-1:]]
 
     def gate_names(self) -> dict[int, str]:
-        """By the number in the name, rising. The simulator lists them in no order."""
+        """Return the gates' names by their numbers, sorted, as the simulator keeps no order."""
         names: dict[int, str] = {}
         for name in self._connection.get(list[str], "simListSceneObjects", "Gate.*"):
             if match := _GATE_NAME.fullmatch(name):
@@ -151,14 +153,14 @@ class Scene:
         )
 
     def pose(self, name: str) -> Pose:
-        """ADRL's look-up fails now and then, and answers NaN."""
+        """Return an object's pose. ADRL answers NaN now and then, so this asks again."""
         for _ in range(_POSE_TRIES):
             try:
                 pose = self._connection.get(Pose, "simGetObjectPose", name, *self._noise_argument)
             except RefusedError:
                 if not self._noise_argument:
                     raise
-                self._noise_argument = ()  # some builds take the name alone
+                self._noise_argument = ()  # Some builds take the name alone.
                 continue
             if math.isfinite(sum(pose.position.xyz)) and math.hypot(*pose.orientation.wxyz) > 0.5:
                 return pose
@@ -167,7 +169,7 @@ class Scene:
         )
 
     def pose_noise(self, name: str) -> Point | None:
-        """How far the latest race's noise moves a gate, or None if that cannot be told now."""
+        """Return how far the latest race's noise moves a gate, or None if that cannot be told."""
         if not self._noise_argument:
             return None
         noisy, true = (
@@ -175,14 +177,14 @@ class Scene:
             for add_noise in (True, False)
         )
         noise = Vector.of(a - b for a, b in zip(noisy.xyz, true.xyz, strict=True)).xyz
-        return noise if math.hypot(*noise) > _LEAST_NOISE_M else None
+        return noise if math.hypot(*noise) > _MIN_NOISE_M else None
 
     def _scale(self, name: str) -> Vector | None:
-        """Either call may be missing, or disabled, in which case it answers garbage."""
+        """Return a gate's scale, or None. Either call may be missing, or may answer garbage."""
         for method in self._scale_calls:
             with suppress(RefusedError):
                 scale = self._connection.get(Vector, method, name)
-                sizes_fit = all(_LEAST_SCALE < s < _MOST_SCALE for s in (scale.x_val, scale.z_val))
-                if sizes_fit and 0 < scale.y_val < _MOST_SCALE:
+                sizes_fit = all(_MIN_SCALE < s < _MAX_SCALE for s in (scale.x_val, scale.z_val))
+                if sizes_fit and 0 < scale.y_val < _MAX_SCALE:
                     return scale
         return None

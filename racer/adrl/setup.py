@@ -10,8 +10,8 @@ from racer.adrl.wire import Connection, RefusedError
 from tracks.base.errors import RacerError
 
 _RESET_PAUSE_S = 0.05
-_STILL = 0.02
-"""In m/s and in rad/s."""
+_STILL_SPEED = 0.02
+"""A drone is still if it moves and turns more slowly than this, in m/s and rad/s."""
 _STILL_FOR_NS = 60_000_000
 _SETTLE_DEADLINE_S = 5.0
 SETTINGS_PLACE = (
@@ -21,7 +21,7 @@ SETTINGS_PLACE = (
 
 
 def is_controlled(connection: Connection, vehicle: str) -> bool:
-    """Whether some client has API control of the vehicle. An unknown vehicle is an error."""
+    """Return whether some client has API control of the vehicle. An unknown one is an error."""
     try:
         return bool(connection.call("isApiControlEnabled", vehicle))
     except RefusedError as error:
@@ -32,6 +32,7 @@ def is_controlled(connection: Connection, vehicle: str) -> bool:
 
 
 def take_control(connection: Connection, vehicle: str) -> None:
+    """Take API control of the vehicle, and arm it."""
     connection.call("enableApiControl", True, vehicle)
     connection.call("armDisarm", True, vehicle)
 
@@ -47,7 +48,10 @@ def set_tracker_gains(connection: Connection, vehicle: str) -> None:
 
 
 def reset_race(connection: Connection, vehicle: str) -> None:
-    """The order matters: `reset` hangs on a running command, and `simResetRace` keeps velocity."""
+    """End any race, and leave the vehicle at rest on its pad, armed and under our control.
+
+    The order matters: `reset` hangs on a running command, and `simResetRace` keeps velocity.
+    """
     take_control(connection, vehicle)
     connection.call("cancelLastTask", vehicle)
     time.sleep(_RESET_PAUSE_S)
@@ -61,12 +65,13 @@ def reset_race(connection: Connection, vehicle: str) -> None:
 
 
 def _wait_until_still(connection: Connection, vehicle: str) -> None:
-    give_up, moved_ns = time.perf_counter() + _SETTLE_DEADLINE_S, None
-    while time.perf_counter() < give_up:
+    deadline = time.perf_counter() + _SETTLE_DEADLINE_S
+    moved_ns = None
+    while time.perf_counter() < deadline:
         state = connection.get(State, "getMultirotorState", vehicle)
         motion = state.kinematics_estimated
-        moving = math.hypot(*motion.linear_velocity.xyz, *motion.angular_velocity.xyz) > _STILL
-        if moving or moved_ns is None:
+        speed = math.hypot(*motion.linear_velocity.xyz, *motion.angular_velocity.xyz)
+        if speed > _STILL_SPEED or moved_ns is None:
             moved_ns = state.timestamp
         if state.timestamp - moved_ns >= _STILL_FOR_NS:
             return

@@ -1,4 +1,4 @@
-"""The simulator's own word on a race: which gates count, and whether the drone is disqualified."""
+"""What the simulator says of a race: which gates count, and who is disqualified."""
 
 import time
 import warnings
@@ -16,12 +16,12 @@ DISQUALIFIED_CALL = "simGetDisqualified"
 
 _LATE_S = 0.1
 """The simulator reports a pass within a few frames of it."""
-_LAST_WORD_WAIT_S = 0.3
-_MOST_NAMED = 8
+_LAST_REPORT_WAIT_S = 0.3
+_MAX_LISTED = 8
 
 
 def has_call(connection: Connection, method: str, vehicle: str) -> bool:
-    """Whether this build of ADRL answers a call that takes a vehicle's name."""
+    """Return whether this build of ADRL answers a call that takes a vehicle's name."""
     try:
         connection.call(method, vehicle)
     except RefusedError:
@@ -30,7 +30,7 @@ def has_call(connection: Connection, method: str, vehicle: str) -> bool:
 
 
 class Poll:
-    """One question about a vehicle, asked at every control step without waiting for the answer."""
+    """A poll asks about a vehicle at every control step, without waiting for the answer."""
 
     def __init__(self, connection: Connection, method: str, vehicle: str) -> None:
         self._connection = connection
@@ -43,7 +43,7 @@ class Poll:
         self._asked_s[self._connection.send(self._method, self._vehicle)] = time_s
 
     def answers(self) -> list[tuple[float, object]]:
-        """The answers that have come since the last call, each with the time of its question."""
+        """Return the answers since the last call, each with the time of its question."""
         replies = self._connection.receive()
         return [
             (self._asked_s.pop(request), reply)
@@ -52,12 +52,12 @@ class Poll:
         ]
 
     def answer_now(self) -> object:
-        """Ask, and wait for the answer."""
+        """Send the question, and wait for its answer."""
         return self._connection.call(self._method, self._vehicle)
 
 
 class GateTally:
-    """The gates of one race as the simulator counts them, beside our own geometry's count.
+    """A tally follows one race's gates as the simulator counts them, and as our geometry does.
 
     `simGetLastGatePassed` hides misses, and a late poll can skip a value. A gate that it never
     named therefore counts only if our geometry saw the pass and no answer denied it.
@@ -67,7 +67,7 @@ class GateTally:
         """`numbers` are those in the gates' names, in the order of the race."""
         self.poll = poll
         self.last_gate = -1
-        """The index of the last gate that the simulator has named."""
+        """This is the index of the last gate that the simulator has named."""
         self._indices = {number: index for index, number in enumerate(numbers)}
         self._is_this_race = False
         self._geometry = Referee(courses, first)
@@ -83,14 +83,14 @@ class GateTally:
         if crossed := score["passed"] - passed:
             self._crossed_s[score["next_gate"] - crossed : score["next_gate"]] = score["gate_s"]
         for asked_s, number in self.poll.answers():
-            self._hear(number, asked_s)
+            self._record_answer(number, asked_s)
 
     def verdict(self, scores: Array) -> Array:
-        """The referee's `SCORE`s, with only the gates that the simulator counted."""
+        """Return the referee's `SCORE`s, with only the gates that the simulator counted."""
         reached = int(scores["next_gate"][0])
-        give_up = time.perf_counter() + _LAST_WORD_WAIT_S
-        while self.last_gate < reached - 1 and time.perf_counter() < give_up:
-            self._hear(self.poll.answer_now(), -np.inf)
+        deadline = time.perf_counter() + _LAST_REPORT_WAIT_S
+        while self.last_gate < reached - 1 and time.perf_counter() < deadline:
+            self._record_answer(self.poll.answer_now(), -np.inf)
             time.sleep(0.01)
 
         counted = self._counted()[:reached]
@@ -99,11 +99,13 @@ class GateTally:
         official["passed"] = counted.sum()
         official["missed"] = official["next_gate"] - official["passed"]
         crossed = np.isfinite(self._crossed_s[:reached])
-        _note(crossed & ~counted, "did not count", "that we crossed where it says they stand")
-        _note(counted & ~crossed, "counted", "that we missed by the poses and sizes that it gave")
+        _warn_of(crossed & ~counted, "did not count", "that we crossed where it says they stand")
+        _warn_of(
+            counted & ~crossed, "counted", "that we missed by the poses and sizes that it gave"
+        )
         return official
 
-    def _hear(self, number: object, asked_s: float) -> None:
+    def _record_answer(self, number: object, asked_s: float) -> None:
         index = self._indices.get(number, -1) if isinstance(number, int) else -1
         # Until it has said "none", the simulator may still be speaking of the race before.
         self._is_this_race |= index < 0
@@ -122,12 +124,12 @@ class GateTally:
         return counted
 
 
-def _note(gates: Array, deed: str, our_view: str) -> None:
+def _warn_of(gates: Array, verb: str, our_view: str) -> None:
     numbers = [str(index + 1) for index in np.flatnonzero(gates)]
     if numbers:
-        listed = ", ".join(numbers[:_MOST_NAMED]) + (", ..." if len(numbers) > _MOST_NAMED else "")
+        listed = ", ".join(numbers[:_MAX_LISTED]) + (", ..." if len(numbers) > _MAX_LISTED else "")
         warnings.warn(
-            f"The simulator {deed} {len(numbers)} of the gates {our_view} ({listed}). "
+            f"The simulator {verb} {len(numbers)} of the gates {our_view} ({listed}). "
             "The result follows the simulator.",
             stacklevel=1,
         )

@@ -7,24 +7,30 @@ from msgspec import Struct
 from tracks.track import Orientation, Point
 
 NO_GATE_YET = 65535
-"""What `simGetLastGatePassed` says from a race's start until a gate is passed."""
+"""`simGetLastGatePassed` answers this from a race's start until a gate is passed."""
 
 
 class Vector(Struct, frozen=True):
+    """This is ADRL's `Vector3r`."""
+
     x_val: float = 0.0
     y_val: float = 0.0
     z_val: float = 0.0
 
     @classmethod
     def of(cls, xyz: Iterable[float]) -> "Vector":
+        """Return the vector of any three numbers."""
         return cls(*map(float, xyz))
 
     @property
     def xyz(self) -> Point:
+        """The tuple (x, y, z) holds the same vector."""
         return (self.x_val, self.y_val, self.z_val)
 
 
 class Quaternion(Struct, frozen=True):
+    """This is ADRL's `Quaternionr`."""
+
     w_val: float = 1.0
     x_val: float = 0.0
     y_val: float = 0.0
@@ -32,19 +38,25 @@ class Quaternion(Struct, frozen=True):
 
     @classmethod
     def of(cls, wxyz: Iterable[float]) -> "Quaternion":
+        """Return the quaternion of any four numbers, in the order w, x, y, z."""
         return cls(*map(float, wxyz))
 
     @property
     def wxyz(self) -> Orientation:
+        """The tuple (w, x, y, z) holds the same quaternion."""
         return (self.w_val, self.x_val, self.y_val, self.z_val)
 
 
 class Pose(Struct, frozen=True):
+    """A pose is a position in metres and an orientation."""
+
     position: Vector = Vector()
     orientation: Quaternion = Quaternion()
 
 
 class Kinematics(Pose, frozen=True):
+    """This adds a pose's derivatives: linear ones in world axes, and angular ones in body axes."""
+
     linear_velocity: Vector = Vector()
     angular_velocity: Vector = Vector()
     linear_acceleration: Vector = Vector()
@@ -52,7 +64,7 @@ class Kinematics(Pose, frozen=True):
 
 
 class Collision(Struct, frozen=True):
-    """`has_collided` lasts one frame. The other fields keep the last hit."""
+    """This describes a vehicle's last hit. `has_collided` lasts one frame, and the rest stay."""
 
     has_collided: bool = False
     penetration_depth: float = 0.0
@@ -65,8 +77,8 @@ class Collision(Struct, frozen=True):
 
 
 class State(Struct, frozen=True):
-    """The part of `getMultirotorState` that a racer needs."""
+    """This is the part of `getMultirotorState`'s answer that a racer needs."""
 
     kinematics_estimated: Kinematics
     timestamp: int
-    """Nanoseconds of simulated time."""
+    """It counts nanoseconds of simulated time."""

@@ -14,17 +14,23 @@ from tracks.base.errors import InputError, RacerError
 
 DEFAULT_PORT = 41451
 DEADLINE_S = 3.0
-REQUEST, REPLY, NOTIFICATION = 0, 1, 2
+REQUEST = 0
+REPLY = 1
+NOTIFICATION = 2
+"""One of these begins every message."""
 
 Result = TypeVar("Result")
 
 
 class Address(NamedTuple):
+    """A simulator listens at this host and TCP port."""
+
     host: str
     port: int = DEFAULT_PORT
 
     @classmethod
     def parse(cls, text: str) -> "Address":
+        """Return the address that HOST or HOST:PORT names, or raise `InputError`."""
         try:
             parts = urlsplit(f"//{text}")
             if not parts.hostname or parts.hostname.isdecimal() or parts.path:
@@ -42,7 +48,7 @@ class RefusedError(RacerError):
 
 
 class Connection:
-    """Replies may come in any order. Every wait has a deadline."""
+    """This is one connection to a simulator. Replies come in any order, and every wait ends."""
 
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -60,9 +66,10 @@ class Connection:
         self._unpacker = msgpack.Unpacker()
         self._last_id = 0
         self.unanswered: dict[int, str] = {}
-        """The method of each request that is still out, by id."""
+        """This holds the method of each request that is still out, by id."""
 
     def close(self) -> None:
+        """Close the socket, without waiting for replies."""
         self._socket.close()
 
     def send(self, method: str, *args: object) -> int:
@@ -75,7 +82,7 @@ class Connection:
         return self._last_id
 
     def receive(self, wait_s: float = 0.0) -> dict[int, Any]:
-        """The results that have arrived, by id, after waiting up to `wait_s` for data."""
+        """Wait up to `wait_s` for data, and return the results that have come, by request id."""
         with self._explaining_failure():
             self._socket.settimeout(max(wait_s, 0.0))
             try:
@@ -94,20 +101,22 @@ class Connection:
         return results
 
     def call(self, method: str, *args: object, deadline_s: float = DEADLINE_S) -> Any:
-        request_id, give_up = self.send(method, *args), time.perf_counter() + deadline_s
-        while (left := give_up - time.perf_counter()) > 0:
+        """Make a request, and return its result. Other replies that come first are dropped."""
+        request_id = self.send(method, *args)
+        deadline = time.perf_counter() + deadline_s
+        while (left := deadline - time.perf_counter()) > 0:
             if request_id in (results := self.receive(left)):
                 return results[request_id]
         raise RacerError(f"The simulator did not answer {method} in {deadline_s:g} s. Restart it.")
 
     def drain(self) -> None:
         """Wait for the replies that are still out, and drop them."""
-        give_up = time.perf_counter() + DEADLINE_S
-        while self.unanswered and (left := give_up - time.perf_counter()) > 0:
+        deadline = time.perf_counter() + DEADLINE_S
+        while self.unanswered and (left := deadline - time.perf_counter()) > 0:
             self.receive(left)
 
     def get(self, kind: type[Result], method: str, *args: object) -> Result:
-        """`call`, with the result checked."""
+        """Make a request, and return its result, checked to be of this kind."""
         return as_type(self.call(method, *args), kind)
 
     @contextmanager
@@ -125,6 +134,7 @@ class Connection:
 
 
 def as_type(result: object, kind: type[Result]) -> Result:
+    """Convert a call's result to the type that ADRL answers with, or raise `RacerError`."""
     try:
         return msgspec.convert(result, kind)
     except msgspec.ValidationError as error:

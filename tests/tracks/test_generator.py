@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from tracks import generator
-from tracks.base.vectors import norm, vec
+from tracks.base.vectors import vec
 from tracks.courses import pack
+from tracks.distance import frame_surface
 from tracks.files import load_track, save_track
 from tracks.generator import TRAINING, random_tracks
-from tracks.geometry import off_frame
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +19,10 @@ def evaluation_set():
 
 def features(track):
     gates = pack([track]).gates
-    legs, normals = np.diff(gates["centre"], axis=0), gates["normal"]
-    lengths, tilts = np.linalg.norm(legs, axis=1), np.abs(normals[:, 2])
+    legs = np.diff(gates["centre"], axis=0)
+    normals = gates["normal"]
+    lengths = np.linalg.norm(legs, axis=1)
+    tilts = np.abs(normals[:, 2])
     openings = 2 * gates["half_size"][:, ::2]
     to_start = track.start.position - gates["centre"][0]
     behind = to_start @ normals[0] / np.linalg.norm(to_start)
@@ -73,14 +75,15 @@ def test_frames_stay_a_metre_from_each_other_the_start_and_the_floor(evaluation_
             axes = np.array([gate.across, gate.normal, gate.down])
             points = gate.centre + (outline * gate.half_size * (4 / 3, 1, 4 / 3)) @ axes
             assert track.floor_z is None or points[:, 2].max() <= track.floor_z - 0.999
-            assert norm(off_frame(gate, vec(*track.start.position))) >= 1
+            assert frame_surface(gate, vec(*track.start.position), False).distance >= 1
             for other in gates:
                 if (
                     0
                     < np.linalg.norm(other.centre - gate.centre)
                     < gate.bounding_radius + other.bounding_radius + 1
                 ):
-                    assert min(norm(off_frame(other, vec(*point))) for point in points) >= 1
+                    surfaces = (frame_surface(other, vec(*point), False) for point in points)
+                    assert min(surface.distance for surface in surfaces) >= 1
 
 
 def test_a_long_track_turns_back_before_the_edge_of_the_world(monkeypatch):

@@ -39,9 +39,9 @@ def test_the_heading_frame_of_an_upright_gate_is_its_own():
     ("start", "end", "share"),
     [
         ((0.7, -1, -0.7), (0.7, 1, -0.7), 0.5),
-        ((0, 1, 0), (0, -1, 0), -1),  # backwards
-        ((0.9, -1, 0), (0.9, 1, 0), -1),  # through the post
-        ((0, -2, 0), (0, -1, 0), -1),  # short of the plane
+        ((0, 1, 0), (0, -1, 0), -1),  # It goes backwards.
+        ((0.9, -1, 0), (0.9, 1, 0), -1),  # It goes through the post.
+        ((0, -2, 0), (0, -1, 0), -1),  # It stops short of the plane.
     ],
 )
 def test_only_a_forward_path_through_the_opening_is_a_pass(start, end, share):
@@ -65,9 +65,12 @@ def test_distance_to_the_frame_of_a_wide_gate(point, distance):
 
 def test_nearby_misses_no_frame_and_spares_most_of_a_long_course():
     gates, [course] = pack(random_tracks(1, gates=300))
-    rng, gates, searched = np.random.default_rng(0), gates.view(np.recarray), []
+    gates = gates.view(np.recarray)
+    rng = np.random.default_rng(0)
+    searched = []
     for index in rng.integers(300, size=500):
-        point, within = gates.centre[index] + rng.normal(0, 5, 3), rng.uniform(0, 6)
+        point = gates.centre[index] + rng.normal(0, 5, 3)
+        within = rng.uniform(0, 6)
         found = nearby(gates, np.rec.array(course)[()], index, Vec(*point), within)
         gaps = np.linalg.norm(gates.centre - point, axis=1) - gates.bounding_radius
         assert set(np.flatnonzero(gaps <= within)) <= set(found)

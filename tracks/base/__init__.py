@@ -1,1 +1,1 @@
-"""What every package needs: errors, file writing, progress, jit and vectors."""
+"""Every package builds on these: errors, file writing, progress, jit and vectors."""

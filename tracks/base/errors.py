@@ -1,4 +1,4 @@
-"""The two ways a command fails. Each message is one line that names the cause and the fix."""
+"""A command fails in two ways. Each message is one line that names the cause and the fix."""
 
 
 class RacerError(Exception):

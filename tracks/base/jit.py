@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 f32 = cast(Callable[[float], float], np.float32)
 """Kernels work in float32, as AirSim does. A bare literal would widen them to float64."""
 
-# Not the whole of fastmath: a missing floor is an infinity, and NaN must stay visible.
+# Part of fastmath is left off, since a missing floor is an infinity and NaN must stay visible.
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
     "error_model": "numpy",
@@ -38,16 +38,15 @@ def inlined(function: Function) -> Function:
 
 @intrinsic
 def prefetch(_, array, offset):  # type: ignore[no-untyped-def]
-    """In a kernel: start to fetch the cache line `offset` bytes into an array. It cannot fault."""
+    """Start to fetch the cache line `offset` bytes into an array, in a kernel. It cannot fault."""
 
     def emit(context, builder, signature, args):  # type: ignore[no-untyped-def]
         data = context.make_array(array)(context, builder, args[0]).data
-        address, word = (
-            cgutils.pointer_add(builder, data, args[1], cgutils.voidptr_t),
-            ir.IntType(32),
-        )
+        address = cgutils.pointer_add(builder, data, args[1], cgutils.voidptr_t)
+        word = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [address, word(0), word(2), word(1)])  # to read, into L2, data
+        # The three constants say that the line is to be read, goes into L2, and holds data.
+        builder.call(hint, [address, word(0), word(2), word(1)])
 
     return numba.void(array, offset), emit

@@ -15,17 +15,25 @@ MAX_BYTES = 16_000_000
 
 
 class Versioned(msgspec.Struct):
-    """What every version of every format has in common."""
+    """Every version of every file format has this field, so it can be read before the rest."""
 
     version: int = 1
 
 
+def check_size(path: Path) -> None:
+    """Raise `ValueError` for a file that is too large to be one that a person wrote."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+
+
 def read_json(path: Path, schema: type[Schema], what: str, version: int = 1) -> Schema:
-    """`what` is the kind of file, as messages and docs/files.md name it. `version` is the
-    newest format that `schema` reads."""
+    """Return the file's content as a `schema`, or raise `InputError`.
+
+    `what` is the kind of file, as messages and docs/files.md name it. `version` is the newest
+    format that `schema` reads.
+    """
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        check_size(path)
         document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
         if msgspec.convert(document, Versioned, strict=False).version > version:
             raise InputError(f"{path} has a newer format version. Upgrade hjb-racer to open it.")

@@ -43,7 +43,7 @@ CACHE_FOLDER = _cache_folder()
 
 
 class KernelCache:
-    """What numba's dispatcher asks for a kernel's code: one checksummed file for each signature."""
+    """numba's dispatcher asks this for a kernel's code. Each signature has a checksummed file."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"

@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 
 SOURCE_ROOT = Path(__file__).parents[__name__.count(".")]
-"""The folder that holds the top-level packages, however deep in one of them this file lies."""
+"""This folder holds the top-level packages, however deep in one of them this file lies."""
 PACKAGES = ("tracks", "policies", "racer", "offline")
 
 _NAMES = r"[ \t]*(\((?:#.*|[^)])*\)|(?:\\\n|[^\n;#])*)"

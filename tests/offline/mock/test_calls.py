@@ -68,7 +68,8 @@ def test_pause_stops_the_clock_and_a_step_moves_it(adrl):
 
 
 def test_a_gate_can_be_moved_and_scaled_and_noise_is_three_metres(adrl):
-    assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, 50)), True)  # under the floor
+    # A script may even put a gate under the floor.
+    assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, 50)), True)
     assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, -3)), True)
     assert adrl.call("simSetObjectScale", "Gate0", Vector(2, 1, 3))
     assert not adrl.call("simSetObjectScale", "Gate9", Vector(2, 1, 3))
@@ -107,7 +108,7 @@ def test_the_camera_sees_a_gate_where_a_pinhole_would(adrl):
     raw, png, depth = adrl.call("simGetImages", requests, "", deadline_s=30)
     colour = np.frombuffer(raw["image_data_uint8"], np.uint8).reshape(240, 320, 3)
     assert (cv2.imdecode(np.frombuffer(png["image_data_uint8"], np.uint8), 1) == colour).all()
-    assert colour[0, 0, 0] > colour[0, 0, 2]  # the sky is blue, and blue comes first
+    assert colour[0, 0, 0] > colour[0, 0, 2]  # The sky is blue, and blue comes first.
     # The frame's face is 4 m from the camera, whose focal length is 160 pixels.
     row = np.reshape(depth["image_data_float"], (240, 320))[115]
     on_face = np.flatnonzero(np.abs(row[160:] - 4) < 1e-3)

@@ -55,13 +55,13 @@ def test_a_motion_call_answers_when_it_ends_and_false_if_it_is_replaced(adrl):
     state = adrl.call("getMultirotorState", "")
     assert replies == {first: False, second: True}
     assert state["timestamp"] - before >= 210e6
-    assert state["kinematics_estimated"]["position"]["z_val"] == 0  # no API control
+    assert state["kinematics_estimated"]["position"]["z_val"] == 0  # It has no API control.
 
 
 def test_rates_on_the_wire_are_forward_right_down(adrl):
     adrl.call("enableApiControl", True, "")
     adrl.send("moveByAngleRatesThrottle", 0.1, -0.2, -0.3, 0.8, 100, "")
-    adrl.call("moveByAngleRatesThrottle", 0, 0, 0, 0, 1.5, "drone_2")  # as a timer
+    adrl.call("moveByAngleRatesThrottle", 0, 0, 0, 0, 1.5, "drone_2")  # This serves as a timer.
     rates = adrl.call("simGetGroundTruthKinematics", "")["angular_velocity"]
     assert list(rates.values()) == pytest.approx([0.1, -0.2, -0.3], abs=0.01)
 

@@ -84,7 +84,8 @@ def test_after_60_ms_of_silence_the_drone_holds_its_position_until_the_next_comm
 
 def test_drones_in_a_batch_do_not_affect_each_other():
     commands = np.random.default_rng(0).uniform([-1, -1, -1, 0.7], 1, (70, 4)).astype(np.float32)
-    batch, alone = Simulator(pack([ROOM] * 70)), Simulator(pack([ROOM]))
+    batch = Simulator(pack([ROOM] * 70))
+    alone = Simulator(pack([ROOM]))
     for _ in range(50):
         batch.send(commands)
         batch.advance(7)
