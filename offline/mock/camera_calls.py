@@ -12,13 +12,18 @@ from offline.mock.world import World
 from racer.adrl.structs import Quaternion, Vector
 from tracks.base.arrays import Array
 from tracks.base.extras import require
-from tracks.base.vectors import Quat, Vec, rotate
+from tracks.base.vectors import Vec, rotate
 
 _CAMERAS = ("fpv_cam", "front_center", "0", "")
-_SCENE, _PLANAR_DEPTH, _DISTANCE, _SEGMENTATION = 0, 1, 2, 5
+_SCENE = 0
+_PLANAR_DEPTH = 1
+_DISTANCE = 2
+_SEGMENTATION = 5
 
 
 class ImageRequest(Struct):
+    """A request names one image that a client wants, and how it is to be encoded."""
+
     camera_name: str
     image_type: Literal[0, 1, 2, 5]
     pixels_as_float: bool
@@ -27,21 +32,23 @@ class ImageRequest(Struct):
 
 @rpc("simGetImages")
 async def get_images(world: World, requests: list[ImageRequest], name: str) -> list[dict[str, Any]]:
+    """Draw the requested images, all from where the vehicle is in the next frame."""
     require("cv2", "pictures")
     from racer.drawing import MOUNT, Camera, Picture, ground_under
 
     if unknown := {request.camera_name for request in requests} - {*_CAMERAS}:
         raise KeyError(f"no camera {unknown}")
     await next_frame(world)
-    vehicle, (gates, courses) = world.vehicle(name), world.sim.courses
-    attitude = Quat(*vehicle.get("quat").tolist())
+    vehicle = world.vehicle(name)
+    gates, courses = world.sim.courses
+    attitude = vehicle.attitude()
     camera = Camera(Vec(*vehicle.get("pos").tolist()) + rotate(attitude, MOUNT), attitude)
     lowest = max(courses["pad"][0, 2], *gates["centre"][:, 2])
-    ground_z = ground_under(world.track.floor_z, lowest)
-    about = {
+    ground_z = ground_under(world.level.track.floor_z, lowest)
+    metadata = {
         "camera_position": Vector.of(camera.position - Vec(*world.origin)),
         "camera_orientation": Quaternion.of(attitude),
-        "time_stamp": world.time_ns,
+        "time_stamp": world.clock.time_ns,
         "message": "",
         "width": camera.width,
         "height": camera.height,
@@ -53,23 +60,25 @@ async def get_images(world: World, requests: list[ImageRequest], name: str) -> l
         _DISTANCE: picture.distance,
         _SEGMENTATION: lambda: (picture.labels()[..., None] * [67, 151, 211]).astype(np.uint8),
     }
-    images = [await asyncio.to_thread(kinds[r.image_type]) for r in requests]  # the clock runs on
-    return [about | _encoded(*pair) for pair in zip(images, requests, strict=True)]
+    # A thread does the drawing, so that the clock runs on.
+    images = [await asyncio.to_thread(kinds[request.image_type]) for request in requests]
+    return [metadata | _encoded(*pair) for pair in zip(images, requests, strict=True)]
 
 
 @rpc("simGetImages")
 async def get_images_as_in_plain_airsim(
     world: World, requests: list[ImageRequest], name: str, external: bool
 ) -> list[dict[str, Any]]:
-    """ADRL refuses this form. It is served so that scripts on the `airsim` package run."""
+    """Serve the form of the call that ADRL refuses, so that scripts on `airsim` run."""
     return await get_images(world, requests, name)
 
 
 def _encoded(image: Array, request: ImageRequest) -> dict[str, Any]:
-    """The list that is not used holds a single zero."""
+    """Return an image's fields of the reply. The list that is not used holds a single zero."""
     import cv2
 
-    data, floats = b"\0", [0.0]
+    data = b"\0"
+    floats = [0.0]
     if request.pixels_as_float:
         floats = (image if image.ndim == 2 else image[..., 2] / 255).ravel().tolist()
     else:

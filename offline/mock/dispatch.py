@@ -19,7 +19,7 @@ class _Call(NamedTuple):
 
 
 CALLS: dict[str, dict[int, _Call]] = {}
-"""By wire name, then by the number of arguments."""
+"""This holds the handlers by wire name, and then by the number of arguments."""
 
 
 def rpc(*wire_names: str) -> Callable[[Handler], Handler]:
@@ -37,7 +37,7 @@ def rpc(*wire_names: str) -> Callable[[Handler], Handler]:
 
 
 async def dispatch(world: World, method: str, args: list[object]) -> tuple[str | None, object]:
-    """The reply's error and result. The errors are rpclib's, word for word."""
+    """Answer a request with an error and a result. The errors are rpclib's, word for word."""
     forms = _forms(world, method)
     thrown = f"rpclib: function '{method}' (called with {len(args)} arg(s)) threw an exception."
     if not forms:
@@ -58,13 +58,13 @@ async def dispatch(world: World, method: str, args: list[object]) -> tuple[str |
         ]
         world.catch_up()
         return None, await handler(world, *values)
-    except Exception as error:  # as in rpclib, no call brings the server down
+    except Exception as error:  # As in rpclib, no call brings the server down.
         detail = f" The exception contained this information: {type(error).__name__}: {error}."
         return thrown + detail * (not world.has(Quirk.OPAQUE_ERRORS)), None
 
 
 def _forms(world: World, method: str) -> dict[int, _Call]:
-    """Builds of ADRL differ in these calls."""
+    """Return a call's handlers by their number of arguments. Builds of ADRL differ in some."""
     if method in ("simGetDisqualified", "simGetLastGatePassed") and world.has(Quirk.NO_RACE_STATUS):
         return {}
     if method == "simGetObjectScaleInternal" and world.has(Quirk.NO_INTERNAL_SCALE):
@@ -75,7 +75,7 @@ def _forms(world: World, method: str) -> dict[int, _Call]:
 
 
 def as_text(value: Any) -> Any:
-    """rpclib takes msgpack's bin wherever it takes str."""
+    """Decode all bytes in a value, since rpclib takes msgpack's bin wherever it takes str."""
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, list):

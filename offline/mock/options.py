@@ -9,11 +9,19 @@ from offline.sim.slow_link import Latency
 
 @dataclass(frozen=True)
 class Options:
+    """These are a mock's settings.
+
+    Attributes:
+        clock_speed: The number of simulated seconds for each real one.
+        padded_names: Whether gates are named Gate00, Gate01 and so on. The official client's
+            opponent needs that, since it sorts names as text.
+        logs: The folder for race logs. Without one, none are written.
+        quirks: The real simulator's traps that the mock shows.
+        latency: How slow the network between the mock and its clients is.
+    """
+
     clock_speed: float = 1.0
-    """Simulated seconds for each real one."""
     padded_names: bool = False
-    """Gate00, Gate01, ...: the official client's opponent sorts names as text."""
     logs: Path | None = None
-    """The folder for race logs. None: write none."""
     quirks: frozenset[Quirk] = frozenset()
     latency: Latency | None = None

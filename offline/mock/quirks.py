@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Quirk(StrEnum):
+    """Each quirk has the name that `--quirk` takes. docs/simulator.md says what they do."""
+
     NAN_POSES = "nan-poses"
     SLOW_LEVEL = "slow-level"
     STRAY_ACTORS = "stray-actors"
@@ -32,6 +34,6 @@ FATAL = frozenset({Quirk.WITHHELD_POSES, Quirk.HANGING_RESET, Quirk.NO_VEHICLES}
 
 
 def named(names: list[str]) -> frozenset[Quirk]:
-    """`all` stands for every quirk under which a race is possible."""
+    """Return the quirks of these names. `all` is every one under which a race is possible."""
     quirks = {Quirk(name) for name in names if name != "all"}
     return frozenset(quirks | ({*Quirk} - FATAL if "all" in names else set()))

@@ -16,7 +16,12 @@ _COLLIDING_M = 0.3
 
 
 class Race:
-    """Its lists stay as they are after the end, as ADRL's do."""
+    """A race judges two drones frame by frame. Its lists stay after the end, as ADRL's do.
+
+    Attributes:
+        last_gates: What `simGetLastGatePassed` answers for each drone.
+        disqualified: What `simGetDisqualified` answers for each drone.
+    """
 
     def __init__(
         self,
@@ -26,22 +31,22 @@ class Race:
         log: RaceLog | None,
         quirks: frozenset[Quirk],
     ) -> None:
-        self.referee, self._log, self.running = Referee(courses, first), log, True
-        self.last_gates, self.disqualified = (
-            [-1, -1],
-            [False, tier == 2 or Quirk.FINISH_TELEPORT in quirks],
-        )
+        self.referee = Referee(courses, first)
+        self.running = True
+        self.last_gates = [-1, -1]
+        self.disqualified = [False, tier == 2 or Quirk.FINISH_TELEPORT in quirks]
+        self._log = log
         self._reports_late = Quirk.LATE_PASSES in quirks
         self._ends_at_first_gate = Quirk.BAD_RELOAD in quirks
         self._frames = 0
 
     def frame(self, reading: Reading) -> bool:
-        """Returns whether the race is over."""
+        """Judge one of the game's frames, and return whether the race is over."""
         scores = self.referee.scores
-        for drone in np.flatnonzero(
-            self.disqualified
-        ).tolist():  # hidden, so it passes and hits nothing
-            scores["pos"][drone], reading.touched[drone] = reading.states["pos"][drone], False
+        # A disqualified drone is hidden, so it passes and hits nothing.
+        for drone in np.flatnonzero(self.disqualified).tolist():
+            scores["pos"][drone] = reading.states["pos"][drone]
+            reading.touched[drone] = False
         before = scores["next_gate"].tolist()
         self.referee.judge(reading)
         if self._ends_at_first_gate:
@@ -50,26 +55,26 @@ class Race:
             scores["next_gate"] = scores["passed"] + scores["missed"]
         self._frames += 1
         if self._frames > 1:  # ADRL says −1 for a race's first frame.
-            self.last_gates = [
-                gate - 1 if gate else NO_GATE_YET for gate in scores["next_gate"].tolist()
-            ]
+            self.last_gates = _last_gates(scores["next_gate"].tolist())
         if self._reports_late and before != scores["next_gate"].tolist():
-            self.last_gates = [gate - 1 if gate else NO_GATE_YET for gate in before]
+            self.last_gates = _last_gates(before)
             return False
-        self._judge_meeting(reading)
+        self._judge_collision(reading)
         done = self.referee.finished | self.disqualified
-        for drone, name in enumerate(VEHICLES if self._log else ()):
-            assert self._log
-            state, out = reading.states[drone], self.disqualified[drone]
-            self._log.add(name, reading.time_s, state, scores[drone], out, done[drone])
+        if self._log:
+            for drone, name in enumerate(VEHICLES):
+                state = reading.states[drone]
+                is_out = self.disqualified[drone]
+                self._log.add(name, reading.time_s, state, scores[drone], is_out, done[drone])
         return bool(done.all() or reading.time_s >= TIME_LIMIT_S)
 
     def end(self) -> None:
+        """Stop the race, and sign its log."""
         if self._log and self.running:
             self._log.close()
         self.running = False
 
-    def _judge_meeting(self, reading: Reading) -> None:
+    def _judge_collision(self, reading: Reading) -> None:
         """Of two drones that touch, each that is behind by either of ADRL's measures is out.
 
         One measure is the last gate's number, in which a drone that has passed none is far ahead.
@@ -84,8 +89,12 @@ class Race:
         ]
 
     def _progress(self, drone: int, position: Array) -> float:
-        """ADRL's measure of the way along the present leg: metres flown times the leg's length."""
+        """Return ADRL's measure of the way along this leg: metres flown times the leg's length."""
         gates, rows = self.referee.courses
         corners = np.vstack([rows["pad"].mean(axis=0), gates["centre"], gates["centre"][-1]])
         leg = self.referee.scores["next_gate"][drone]
         return float((corners[leg + 1] - corners[leg]) @ (position - corners[leg]))
+
+
+def _last_gates(next_gates: list[int]) -> list[int]:
+    return [gate - 1 if gate else NO_GATE_YET for gate in next_gates]

@@ -14,8 +14,11 @@ from tracks.base.writing import claim_unused
 
 
 class RaceLog:
+    """A log is a new file in `folder`, which grows by a few lines in every frame of one race."""
+
     def __init__(self, folder: Path, level: str, tier: int, number: int) -> None:
-        level, now = "level_" + re.sub(r"\W", "_", level)[:100], datetime.now()
+        level = "level_" + re.sub(r"\W", "_", level)[:100]
+        now = datetime.now()
         # A fast clock can start two races in one second.
         times = (now + timedelta(seconds=late) for late in count())
         names = (f"{at:%d-%m-%Y_%H-%M-%S}_{level}_tier_{tier}_{number}.log" for at in times)
@@ -33,8 +36,9 @@ class RaceLog:
         disqualified: bool,
         finished: bool,
     ) -> None:
-        """One vehicle's lines for one frame. Unreal counts in centimetres, with z up."""
-        quat, (x, y, z) = Quat(*state["quat"].tolist()), (100 * state["pos"]).tolist()
+        """Write one vehicle's lines for one frame. Unreal counts in centimetres, with z up."""
+        quat = Quat(*state["quat"].tolist())
+        x, y, z = (100 * state["pos"]).tolist()
         down = unrotate(quat, Vec(0.0, 0.0, 1.0))
         angles = (
             math.atan2(down.y, down.z),
@@ -56,6 +60,7 @@ class RaceLog:
         )
 
     def close(self) -> None:
+        """End the log with its signature, which here is a CRC-32 of the text."""
         self._file.write(f"signature: {self._checksum}\n")
         self._file.close()
 

@@ -26,39 +26,47 @@ MAX_REQUEST_BYTES = 1 << 20
 _WORKERS = len(VEHICLES) + 4
 """As in ADRL, this many unfinished calls stall all the others."""
 _MAX_BACKLOG = 1000
-"""Of one connection's unanswered requests. Beyond it, the connection is not read."""
+"""A connection that has this many unanswered requests is not read until it has fewer."""
 _CLOCK_PERIOD_S = 0.003
 
 
 class _Server:
     def __init__(self, world: World) -> None:
-        self._world, self._workers = world, asyncio.Semaphore(_WORKERS)
+        self._world = world
+        self._workers = asyncio.Semaphore(_WORKERS)
         self._packer = msgpack.Packer(default=msgspec.to_builtins, use_single_float=True)
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self, listener: socket.socket, stop: threading.Event) -> None:
-        server = await asyncio.start_server(self._converse, sock=listener)
+        """Accept clients and keep the world's clock running, until `stop` is set."""
+        server = await asyncio.start_server(self._serve_connection, sock=listener)
         while not stop.is_set():
             self._world.catch_up()
             await asyncio.sleep(_CLOCK_PERIOD_S)
         server.close()
-        self._world.reset_race()  # closes its log
+        self._world.reset_race()  # This closes the race's log.
 
-    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Anything that is not a request ends this connection, and no other."""
+    async def _serve_connection(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        """Answer a client. Anything that is not a request ends this connection, and no other."""
         # ADRL leaves Nagle's algorithm on, and a client has to cope with it.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
         unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES)
-        backlog, received, parsed = asyncio.Semaphore(_MAX_BACKLOG), 0, 0
-        up, down = asyncio.Lock(), asyncio.Lock()
+        backlog = asyncio.Semaphore(_MAX_BACKLOG)
+        inbound = asyncio.Lock()
+        outbound = asyncio.Lock()
+        received = 0
+        parsed = 0
         with suppress(OSError, ValueError, msgpack.UnpackException, asyncio.CancelledError):
             while received - parsed <= MAX_REQUEST_BYTES and (data := await reader.read(1 << 16)):
                 unpacker.feed(data)
                 received += len(data)
                 for message in unpacker:
-                    request, parsed = _parse(message), unpacker.tell()
+                    request = _parse(message)
+                    parsed = unpacker.tell()
                     await backlog.acquire()
-                    task = asyncio.create_task(self._answer(writer, up, down, *request))
+                    task = asyncio.create_task(self._answer(writer, inbound, outbound, *request))
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
                     task.add_done_callback(lambda _: backlog.release())
@@ -84,7 +92,7 @@ class _Server:
             writer.write(self._packer.pack([REPLY, request_id, error, result]))
 
     async def _cross_network(self, lane: asyncio.Lock) -> None:
-        """Half of the round trip. The lock keeps one connection's messages in order."""
+        """Wait for half of the round trip. The lock keeps one connection's messages in order."""
         if latency := self._world.options.latency:
             speed = self._world.options.clock_speed
             due_s = time.perf_counter() * speed + latency.delays_s(self._world.rng, 1)[0] / 2
@@ -122,8 +130,9 @@ def serving(world: World, address: Address = LOOPBACK) -> Iterator[Address]:
 
 
 def serve_until_interrupted(world: World, address: Address) -> None:
+    """Serve the world, and say where, until the user presses Ctrl-C."""
     with serving(world, address) as bound, suppress(KeyboardInterrupt):
-        name = printable(world.track.name)
+        name = printable(world.level.track.name)
         print(f"Mock ADRL serves {name} on {bound}. Ctrl-C stops it.", flush=True)
         while True:
             time.sleep(1)

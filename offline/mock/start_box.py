@@ -9,13 +9,13 @@ from tracks.track import Gate
 
 PADS_APART_M = 1.5
 WALL_DISTANCE_M = 0.7
-"""From the middle of a pad."""
+"""The walls stand this far from the middle of a pad."""
 WALL_HEIGHT_M = 1.0
-"""Above a drone that rests on its pad. The walls reach as far below it."""
+"""The walls reach this far above a drone that rests on its pad, and as far below it."""
 
 
 def with_start_box(courses: Courses) -> Courses:
-    """The two drones' courses, with the box's four walls as one more frame, lying flat."""
+    """Return the two drones' courses, with the box's four walls as one more frame, lying flat."""
     half_turn = float(courses.rows["yaw"][0]) / 2
     cos = math.cos(half_turn)
     sin = math.sin(half_turn)

@@ -16,6 +16,7 @@ _NO_REMOTE_CONTROL = {
 
 @rpc("enableApiControl")
 async def enable_api_control(world: World, on: bool, name: str) -> None:
+    """Give clients control of the vehicle, or take it away, which stops the rotors."""
     vehicle = world.vehicle(name)
     vehicle.api_control = on
     if not on:
@@ -24,11 +25,13 @@ async def enable_api_control(world: World, on: bool, name: str) -> None:
 
 @rpc("isApiControlEnabled")
 async def is_api_control_enabled(world: World, name: str) -> bool:
+    """Return whether clients have control of the vehicle."""
     return world.vehicle(name).api_control
 
 
 @rpc("armDisarm")
 async def arm_disarm(world: World, arm: bool, name: str) -> bool:
+    """Arm or disarm the vehicle. Without API control nothing changes, and the answer is false."""
     vehicle = world.vehicle(name)
     if vehicle.api_control:
         vehicle.armed = arm
@@ -39,12 +42,13 @@ async def arm_disarm(world: World, arm: bool, name: str) -> bool:
 
 @rpc("getMultirotorState")
 async def multirotor_state(world: World, name: str) -> dict[str, Any]:
+    """Return the vehicle's kinematics in the local frame, the time, and whether it has landed."""
     vehicle = world.vehicle(name)
     return {
-        "collision": Collision(),  # ADRL never fills this in
+        "collision": Collision(),  # ADRL never fills this in.
         "kinematics_estimated": vehicle.kinematics(),
         "gps_location": _HOME,
-        "timestamp": world.time_ns,
+        "timestamp": world.clock.time_ns,
         "landed_state": int(not vehicle.get("landed")),
         "rc_data": _NO_REMOTE_CONTROL,
     }
@@ -52,21 +56,25 @@ async def multirotor_state(world: World, name: str) -> dict[str, Any]:
 
 @rpc("simGetGroundTruthKinematics")
 async def ground_truth(world: World, name: str) -> Kinematics:
+    """Return the vehicle's kinematics in the local frame."""
     return world.vehicle(name).kinematics()
 
 
 @rpc("simGetVehiclePose")
 async def vehicle_pose(world: World, name: str) -> Pose:
+    """Return the vehicle's pose in the local frame."""
     kinematics = world.vehicle(name).kinematics()
     return Pose(kinematics.position, kinematics.orientation)
 
 
 @rpc("simSetVehiclePose")
 async def set_vehicle_pose(world: World, pose: Pose, ignore_collision: bool, name: str) -> None:
+    """Teleport the vehicle to a pose in the local frame."""
     await next_frame(world)
     place(world.vehicle(name), world.origin + pose.position.xyz, pose)
 
 
 @rpc("simGetCollisionInfo")
 async def collision_info(world: World, name: str) -> Collision:
+    """Return the vehicle's last collision."""
     return world.vehicle(name).collision
