@@ -1,23 +1,24 @@
-"""The command line. Each command imports what it needs, so that `--help` is instant."""
+"""The command line. A command imports `hjb_racer` as it runs, so that `--help` is instant."""
 
-import functools
 import io
 import json
 import math
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from offline.mock.quirks import Quirk, named
+from offline.mock.quirks import Quirk
 from tracks.base.errors import InputError, RacerError
-from tracks.base.extras import require
 from tracks.base.text import printable
-from tracks.track import Track
 
+_Result = TypeVar("_Result")
+
+STAGES = ("hjb", "sl", "hjb-rl", "rl", "lookahead", "quick", "pd", "bang-bang")
+METHODS = ("cma", "finite-differences", "policy-gradient")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
@@ -28,16 +29,28 @@ _POLICY_HELP = (
 
 
 class _Number(click.FloatRange):
-    """A range that NaN is outside of."""
+    """A range of finite numbers. Click's own lets NaN through."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Return the option's value as a number, or fail with a usage error."""
         number = super().convert(value, param, ctx)
         if not math.isfinite(number):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
 
 
+def _share(text: str) -> float:
+    number = float(text.removesuffix("%"))
+    is_percent = text.endswith("%")
+    if not (0 <= number <= 100 if is_percent else 0 <= number < 1):
+        raise ValueError(f"{text} is no share. Write it as 0.01 or 1%, up to 100%.")
+    return number / 100 if is_percent else number
+
+
 _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADRL's own drone.")
+_flown_drone = click.option(
+    "--drone", type=_FILE, help="A drone file, in place of the drone that the policy is made for."
+)
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Repeats a run exactly."
 )
@@ -48,22 +61,14 @@ _minutes = click.option(
     "--minutes", type=_Number(0, min_open=True), help="Stop early after this long."
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-
-
-def _network(command: Callable[..., None]) -> Callable[..., None]:
-    """Three options, which reach the command as one `network`."""
-    span = _Number(0, 1000)
-
-    @click.option("--delay-ms", type=span, default=0, help="A slow link's round trip.")
-    @click.option("--jitter-ms", type=span, default=0, help="It varies by up to this, either way.")
-    @click.option("--stall-ms", type=span, default=0, help="It stalls this long, every 2 s.")
-    @functools.wraps(command)
-    def with_network(delay_ms: float, jitter_ms: float, stall_ms: float, **options: Any) -> None:
-        from offline.sim.slow_link import Latency
-
-        command(network=Latency(delay_ms, jitter_ms, stall_ms), **options)
-
-    return with_network
+_SPAN_MS = _Number(0, 1000)
+_delay = click.option("--delay-ms", type=_SPAN_MS, default=0, help="A slow link's round trip.")
+_jitter = click.option(
+    "--jitter-ms", type=_SPAN_MS, default=0, help="It varies by up to this, either way."
+)
+_stall = click.option(
+    "--stall-ms", type=_SPAN_MS, default=0, help="It stalls this long, every 2 s."
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -79,9 +84,12 @@ def cli() -> None:
       hjb-racer train lookahead --track my-track.json --out runs/mine
       hjb-racer report runs/race-20270102-120000.csv --video
     """
+    from tracks.base.progress import show_remarks
+
+    show_remarks()
 
 
-def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
+def _print(result: _Result, as_json: bool, for_people: Callable[[_Result], None]) -> None:
     if as_json:
         print(json.dumps(result, indent=2))
     else:
@@ -92,7 +100,7 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 @click.option("--track", help=f"{_TRACK_HELP} With --sim, any ADRL level.")
 @click.option("--policy", default="best", help=_POLICY_HELP)
 @click.option("--sim", metavar="HOST[:PORT]", help="A running simulator. Without it, the mock.")
-@_drone
+@_flown_drone
 @click.option("--vehicle", default="drone_1", help="Its name in ADRL's settings.json.")
 @click.option(
     "--tier", type=click.IntRange(1, 3), default=1, help="ADRL's race tier. Only 1 is flown."
@@ -112,19 +120,13 @@ def _report(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> No
 )
 @_records
 @_json
-def race(
-    track: str | None, sim: str | None, drone: Path | None, as_json: bool, **entry: Any
-) -> None:
+def race(as_json: bool, **options: Any) -> None:
     """Fly one race over RPC, in real time. Exits with 0 if the simulator counts every gate."""
-    from hjb_racer.printing import print_race
-    from hjb_racer.racing import race_on
-    from policies.drone import load_drone
-    from racer.race import RaceOptions
+    from hjb_racer.commands.race import each_race, print_race, race
 
-    result = race_on(sim, track, load_drone(drone) if drone else None, RaceOptions(**entry))
-    _report(result, as_json, print_race)
-    races = result.get("results", [result])
-    sys.exit(any(not one["finished"] or one["gates_missed"] for one in races))
+    result = race(**options)
+    _print(result, as_json, print_race)
+    sys.exit(any(not one["finished"] or one["gates_missed"] for one in each_race(result)))
 
 
 @cli.command()
@@ -146,20 +148,14 @@ def race(
     multiple=True,
     help="Show one of the real simulator's traps. Repeatable.",
 )
-@_network
-def sim(
-    track: str, host: str, port: int, drone: Path | None, quirks: list[str], **options: Any
-) -> None:
+@_delay
+@_jitter
+@_stall
+def sim(**options: Any) -> None:
     """Serve the mock ADRL until Ctrl-C."""
-    from offline.mock.options import Options
-    from offline.mock.server import serve_until_interrupted
-    from offline.mock.world import World
-    from policies.drone import load_drone
-    from racer.adrl.wire import Address
-    from tracks.files import load_track
+    from hjb_racer.commands.sim import serve_mock
 
-    world = World(load_track(track), load_drone(drone), Options(quirks=named(quirks), **options))
-    serve_until_interrupted(world, Address(host, port))
+    serve_mock(**options)
 
 
 @cli.command()
@@ -176,24 +172,19 @@ def sim(
 @click.option(
     "--races", type=click.IntRange(1), help="On each track.  [default: 200; on random tracks, 1]"
 )
-@_network
+@_delay
+@_jitter
+@_stall
 @click.option("--gap", is_flag=True, help="Show the median gap to the time-optimal lap.")
 @click.option("--recovery", is_flag=True, help="Let recovery step in, as it does in a race.")
-@_drone
+@_flown_drone
 @_seed
 @_json
-def evaluate(
-    policies: list[str], tracks: list[str], drone: Path | None, as_json: bool, **options: Any
-) -> None:
+def evaluate(policies: Sequence[str], tracks: Sequence[str], as_json: bool, **options: Any) -> None:
     """Fly many seeded races in this process, under the standard conditions."""
-    from hjb_racer.evaluation import Evaluation, evaluate
-    from hjb_racer.printing import print_statistics
-    from policies.drone import load_drone
-    from tracks.files import load_track
+    from hjb_racer.commands.evaluate import evaluate, print_evaluation
 
-    loaded = list(map(load_track, tracks)) if tracks or options["random_tracks"] else [load_track()]
-    rows = evaluate(policies, loaded, Evaluation(drone=load_drone(drone), **options))
-    _report(rows, as_json, print_statistics)
+    _print(evaluate(list(policies), list(tracks), **options), as_json, print_evaluation)
 
 
 @cli.command()
@@ -201,58 +192,34 @@ def evaluate(
 @_drone
 @_records
 @_json
-def optimum(track: str, drone: Path | None, out: Path, as_json: bool) -> None:
+def optimum(as_json: bool, **options: Any) -> None:
     """Solve for the time-optimal lap of a point mass with the drone's thrust and drag."""
-    require("casadi", "optimum")
-    from offline.optimum.record import record_optimum
-    from policies.drone import load_drone
-    from tracks.files import load_track
+    from hjb_racer.commands.optimum import optimum, print_optimum
 
-    result = record_optimum(load_track(track), load_drone(drone), out)
-    line = "The optimal lap of {track} takes {time_s:.3f} s. Record: {record}"
-    _report(result, as_json, lambda _: print(printable(line.format(**result))))
+    _print(optimum(**options), as_json, print_optimum)
 
 
 @cli.command()
-@click.argument(
-    "stage",
-    type=click.Choice(["hjb", "sl", "hjb-rl", "rl", "lookahead", "quick", "pd", "bang-bang"]),
-)
+@click.argument("stage", type=click.Choice(list(STAGES)))
 @click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
 @click.option("--track", help="For lookahead, quick and pd: train for this track.")
+@_drone
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
 @_iterations
 @_minutes
 @click.option("--learning-rate", type=_Number(0, 1, min_open=True), help="In place of its own.")
 @click.option("--grid", type=_Number(0.2, 100), help="For hjb: nodes on each axis, times this.")
-@click.option(
-    "--method",
-    type=click.Choice(["cma", "finite-differences", "policy-gradient"]),
-    help="For pd.  [default: cma]",
-)
+@click.option("--method", type=click.Choice(METHODS), help="For pd.  [default: cma]")
 @click.option("--sim", metavar="HOST[:PORT]", help="For pd: fly the episodes on this simulator.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --out.")
 @_seed
 @_json
-def train(track: str | None, as_json: bool, **run: Any) -> None:
+def train(as_json: bool, **options: Any) -> None:
     """Train a stage, after the earlier ones that it needs."""
-    from offline.training import runner as stages
-    from offline.training.run_folder import Run
-    from tracks.files import load_track
+    from hjb_racer.commands.train import print_training, train
 
-    if checkpoint := stages.train(Run(track=load_track(track) if track else None, **run)):
-        _report(
-            {"checkpoint": str(checkpoint)},
-            as_json,
-            lambda _: print(printable(f"Wrote {checkpoint}")),
-        )
-
-
-def _share(text: str) -> float:
-    number, is_percent = float(text.removesuffix("%")), text.endswith("%")
-    if not (0 <= number <= 100 if is_percent else 0 <= number < 1):
-        raise ValueError(f"{text} is no share. Write it as 0.01 or 1%, up to 100%.")
-    return number / 100 if is_percent else number
+    if result := train(**options):
+        _print(result, as_json, print_training)
 
 
 @cli.command()
@@ -273,20 +240,13 @@ def _share(text: str) -> float:
 @_minutes
 @_seed
 @_json
-def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any) -> None:
+def adapt(as_json: bool, **options: Any) -> None:
     """Fit a policy to the drone that flew these records. Exits with 1 if it is over --risk."""
-    require("gpytorch", "adapt")
-    from hjb_racer.printing import print_adaptation
-    from offline.training.adaptation.stage import Adaptation, adapt
-    from tracks.files import load_track
+    from hjb_racer.commands.adapt import adapt, check_risk_is_met, print_adaptation
 
-    result = adapt(records, Adaptation(track=load_track(track) if track else None, **options))
-    _report(result, as_json, print_adaptation)
-    if not result["met"]:
-        raise RacerError(
-            f"No policy was shown to lap under a risk of {100 * result['risk_limit']:g} %. Record "
-            "more flight, give more --iterations, or start from --policy lookahead."
-        )
+    result = adapt(**options)
+    _print(result, as_json, print_adaptation)
+    check_risk_is_met(result)
 
 
 @cli.command()
@@ -298,13 +258,11 @@ def adapt(records: list[Path], track: str | None, as_json: bool, **options: Any)
 )
 @_seed
 @_json
-def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
+def reproduce(as_json: bool, **options: Any) -> None:
     """Redo the HJB-RL paper's tables and figures."""
-    require("matplotlib", "pictures")
-    from hjb_racer.printing import print_tables
-    from offline.paper.reproduce import reproduce
+    from hjb_racer.commands.reproduce import print_tables, reproduce
 
-    _report(reproduce(out, retrain, seed), as_json, print_tables)
+    _print(reproduce(**options), as_json, print_tables)
 
 
 @cli.command()
@@ -314,19 +272,12 @@ def reproduce(out: Path, retrain: bool, seed: int, as_json: bool) -> None:
     "--write-settings", type=_FILE, help="Only write the settings.json that ADRL needs, here."
 )
 @_json
-def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_json: bool) -> None:
+def doctor(as_json: bool, **options: Any) -> None:
     """Check a simulator's set-up, and fly a few seconds to compare its drone with our model."""
-    from hjb_racer import doctor
-    from hjb_racer.printing import print_checks
-    from hjb_racer.racing import simulator
-    from policies.drone import load_drone
+    from hjb_racer.commands.doctor import doctor, print_checks
 
-    if write_settings:
-        rows = [doctor.write_settings(write_settings)]
-    else:
-        with simulator(sim, None, load_drone(drone) if drone else None) as (address, _):
-            rows = doctor.examine(address)
-    _report(rows, as_json, print_checks)
+    rows = doctor(**options)
+    _print(rows, as_json, print_checks)
     sys.exit(not all(row["ok"] for row in rows))
 
 
@@ -335,14 +286,11 @@ def doctor(sim: str | None, drone: Path | None, write_settings: Path | None, as_
 @click.option("--out", type=_FOLDER, default="runs", help="Where the page and pictures go.")
 @click.option("--video", is_flag=True, help="Also write each flight as an MP4.")
 @_json
-def report(files: list[Path], out: Path, video: bool, as_json: bool) -> None:
+def report(as_json: bool, **options: Any) -> None:
     """Make a page on flight records or ADRL's race logs. Several overlay."""
-    for module in ("plotly", "matplotlib", "cv2"):
-        require(module, "pictures")
-    from hjb_racer.printing import print_report
-    from racer.report.folder import report
+    from hjb_racer.commands.report import print_report, report
 
-    _report(report(files, out, video), as_json, print_report)
+    _print(report(**options), as_json, print_report)
 
 
 @cli.group()
@@ -354,10 +302,9 @@ def track() -> None:
 @_json
 def list_tracks(as_json: bool) -> None:
     """List the built-in tracks."""
-    from hjb_racer.printing import print_tracks
-    from tracks.files import BUILTIN, load_track
+    from hjb_racer.commands.track import list_tracks, print_tracks
 
-    _report([load_track(name).summary() for name in BUILTIN], as_json, print_tracks)
+    _print(list_tracks(), as_json, print_tracks)
 
 
 @track.command()
@@ -365,30 +312,22 @@ def list_tracks(as_json: bool) -> None:
 @click.option("--gates", type=click.IntRange(1, 10_000), help="[default: 6 to 14]")
 @_seed
 @_json
-def generate(out: Path, gates: int | None, seed: int, as_json: bool) -> None:
+def generate(as_json: bool, **options: Any) -> None:
     """Write a random track."""
-    from tracks.generator import random_tracks
+    from hjb_racer.commands.track import generate_track, print_track
 
-    _write_track(random_tracks(1, seed, gates=gates)[0], out, as_json)
+    _print(generate_track(**options), as_json, print_track)
 
 
 @track.command()
 @click.argument("name", default="Soccer_Field_Easy")
 @click.option("--out", type=_FILE, help="The picture to write.  [default: NAME.png]")
 @_json
-def show(name: str, out: Path | None, as_json: bool) -> None:
+def show(as_json: bool, **options: Any) -> None:
     """Draw a built-in track or a track file."""
-    require("matplotlib", "pictures")
-    from racer.report.pictures import lap_picture, save_new
-    from tracks.files import load_track
+    from hjb_racer.commands.track import print_picture, show_track
 
-    shown, out = load_track(name), out or Path(f"{Path(name).stem}.png")
-    save_new(
-        lap_picture(shown, f"{shown.name}: {len(shown.gates)} gates, {shown.length_m:.0f} m"), out
-    )
-    _report(
-        shown.summary() | {"picture": str(out)}, as_json, lambda _: print(printable(f"Wrote {out}"))
-    )
+    _print(show_track(**options), as_json, print_picture)
 
 
 @track.command("import")
@@ -403,35 +342,15 @@ def show(name: str, out: Path | None, as_json: bool) -> None:
 )
 @click.option("--out", type=_FILE, required=True, help="The track file to write.")
 @_json
-def import_track(
-    csv_file: Path | None,
-    sim: str | None,
-    level: str | None,
-    out: Path,
-    as_json: bool,
-    **layout: Any,
-) -> None:
+def import_track(as_json: bool, **options: Any) -> None:
     """Make a track file from a CSV list of gates, or from a running simulator."""
-    from hjb_racer.racing import read_level
-    from tracks.gate_lists import read_gate_list
+    from hjb_racer.commands.track import import_track, print_track
 
-    if csv_file and not (sim or level):
-        _write_track(read_gate_list(csv_file, **layout), out, as_json)
-    elif sim and not (csv_file or any(layout.values())):
-        _write_track(read_level(sim, level), out, as_json)
-    else:
-        raise InputError("Give a CSV file (with --columns, --start), or --sim (with --level).")
-
-
-def _write_track(made: Track, out: Path, as_json: bool) -> None:
-    from hjb_racer.printing import print_tracks
-    from tracks.files import save_track
-
-    save_track(made, out)
-    _report(made.summary() | {"file": str(out)}, as_json, lambda row: print_tracks([row]))
+    _print(import_track(**options), as_json, print_track)
 
 
 def main() -> None:
+    """Run the command line. An error is one line, with status 2 for bad input and 1 otherwise."""
     warnings.formatwarning = lambda message, *_, **__: f"Note: {printable(str(message))}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):  # A redirect on Windows lacks most characters.
         sys.stdout.reconfigure(errors="backslashreplace")

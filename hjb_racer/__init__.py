@@ -1,41 +1,86 @@
-"""hjb-racer's Python API. Each name is imported when it is first used; see docs/python.md."""
+"""Race drones in AirSim Drone Racing Lab (ADRL), and train the policies that fly them.
+
+    import hjb_racer
+
+    row = hjb_racer.evaluate("lookahead", "Qualifier_Tier_1", races=100)
+    result = hjb_racer.race("best", sim="localhost")
+
+Each verb returns what its command prints with `--json`, and raises `RacerError` if it fails.
+Units are SI, and world axes are north, east and down. Remarks and progress bars appear only if the
+logger "hjb_racer" is enabled for INFO. Importing this package also registers the Gymnasium
+environment "HjbRacer-v0". docs/python.md is the manual.
+"""
 
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from hjb_racer.clashes import check_nothing_is_hidden
+
 if TYPE_CHECKING:
-    from hjb_racer.api import evaluate as evaluate
-    from hjb_racer.api import load_policy as load_policy
-    from hjb_racer.api import race as race
-    from policies.controller import View as View
-    from policies.drone import Drone as Drone
-    from tracks.base.errors import RacerError as RacerError
-    from tracks.files import load_track as load_track
-    from tracks.track import Gate as Gate
-    from tracks.track import Start as Start
-    from tracks.track import Track as Track
+    from hjb_racer.arguments import load_policy
+    from hjb_racer.commands.adapt import adapt
+    from hjb_racer.commands.doctor import doctor
+    from hjb_racer.commands.evaluate import evaluate
+    from hjb_racer.commands.optimum import optimum
+    from hjb_racer.commands.race import race
+    from hjb_racer.commands.report import report
+    from hjb_racer.commands.reproduce import reproduce
+    from hjb_racer.commands.train import train
+    from policies.controller import Command, Controller, Route, View
+    from policies.drone import Drone, load_drone
+    from tracks.base.errors import InputError, RacerError
+    from tracks.files import load_track
+    from tracks.track import Gate, Start, Track
+
+__version__ = "0.2.0"
+__all__ = [
+    "Command",
+    "Controller",
+    "Drone",
+    "Gate",
+    "InputError",
+    "RacerError",
+    "Route",
+    "Start",
+    "Track",
+    "View",
+    "adapt",
+    "doctor",
+    "evaluate",
+    "load_drone",
+    "load_policy",
+    "load_track",
+    "optimum",
+    "race",
+    "report",
+    "reproduce",
+    "train",
+]
 
 _HOMES = {
-    **dict.fromkeys(("evaluate", "load_policy", "race"), "hjb_racer.api"),
+    **dict.fromkeys(("Command", "Controller", "Route", "View"), "policies.controller"),
+    **dict.fromkeys(("Drone", "load_drone"), "policies.drone"),
     **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
-    "Drone": "policies.drone",
-    "View": "policies.controller",
-    "RacerError": "tracks.base.errors",
+    **dict.fromkeys(("InputError", "RacerError"), "tracks.base.errors"),
+    "load_policy": "hjb_racer.arguments",
     "load_track": "tracks.files",
 }
+"""Every other name is a verb, whose module in `hjb_racer.commands` has the same name."""
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a name when it is first used, since most of them load numba."""
+    if name not in __all__:
         raise AttributeError(f"module 'hjb_racer' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_HOMES.get(name, f"hjb_racer.commands.{name}")), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return [*__all__, "__version__"]
 
 
+check_nothing_is_hidden()
 if find_spec("gymnasium"):
     import_module("gymnasium").register(
         "HjbRacer-v0",

@@ -5,7 +5,6 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from racer.link import Reading
 from racer.loop import TIME_LIMIT_S, Step, fly, warm_up
 from racer.record import RecordWriter
 from racer.results import Ending, Results
+from racer.summaries import RaceResult, RaceSummary, SeriesResult
 from racer.viewer import viewing
 from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar, say
@@ -32,7 +32,7 @@ from tracks.files import load_track
 from tracks.track import Track
 
 MAX_DELAY_S = 0.13
-"""Of the round trip. It is as far as we have measured races to stay clean."""
+"""This is the longest round trip at which we have measured races to stay clean."""
 MAX_TAKEOFF_M = 50.0
 _NOTABLE_DELAY_S = 0.01
 
@@ -66,7 +66,9 @@ class RaceOptions:
             raise InputError("With --join the other client starts each race. Leave out --races.")
 
 
-def race(address: Address, wanted: Track | str | None, options: RaceOptions) -> dict[str, Any]:
+def race(
+    address: Address, wanted: Track | str | None, options: RaceOptions
+) -> RaceResult | SeriesResult:
     """Race on the simulator at that address, and return what `race --json` prints.
 
     `wanted` is a level to load, or a track whose floor and ceiling go with the gates that are
@@ -90,7 +92,7 @@ def race(address: Address, wanted: Track | str | None, options: RaceOptions) -> 
         who = f"{BEST} chose {chosen.name}, which" if entrant.specialists else chosen.name
         say(f"{who} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
-        flown: list[tuple[Results, dict[str, Any]]] = []
+        flown: list[tuple[Results, RaceResult]] = []
         with progress_bar("race", gates * options.races, timed=options.races > 1) as update:
 
             def show(step: Step) -> None:
@@ -100,13 +102,18 @@ def race(address: Address, wanted: Track | str | None, options: RaceOptions) -> 
             for link in chain([first], links):
                 flown.append(_fly_and_record(client, link, chosen, options, show))
 
-    about = {"policy": chosen.name, "track": track.name}
-    each = [summary | about for _, summary in flown]
+    each = [result for _, result in flown]
     if options.races == 1:
         return each[0]
     together = Results.join([results for results, _ in flown])
-    disqualified = int((together.endings == Ending.DISQUALIFIED).sum())
-    return {**about, **together.statistics(), "disqualified": disqualified, "results": each}
+    series: SeriesResult = {
+        "policy": chosen.name,
+        "track": track.name,
+        **together.statistics(),
+        "disqualified": int((together.endings == Ending.DISQUALIFIED).sum()),
+        "results": each,
+    }
+    return series
 
 
 def _links(
@@ -130,7 +137,7 @@ def _fly_and_record(
     entrant: Entrant,
     options: RaceOptions,
     show: Callable[[Step], None],
-) -> tuple[Results, dict[str, Any]]:
+) -> tuple[Results, RaceResult]:
     gains = rate_gains_for(entrant.controller)
     record = RecordWriter(options.out, link.track, entrant.name, options.vehicle, gains)
     kept = f"The flight so far is in {record.path}"
@@ -150,12 +157,18 @@ def _fly_and_record(
         raise RacerError(
             f"Interrupted. The drone was stopped and control handed back. {kept}"
         ) from None
-    return results, summary | {"record": str(record.path)}
+    result: RaceResult = {
+        **summary,
+        "record": str(record.path),
+        "policy": entrant.name,
+        "track": link.track.name,
+    }
+    return results, result
 
 
 def _fly_and_measure(
     link: AdrlLink, controller: Controller, options: RaceOptions, watch: Callable[[Step], None]
-) -> tuple[Results, dict[str, Any]]:
+) -> tuple[Results, RaceSummary]:
     readings: list[Reading] = []
     next_gates: list[int] = []
 
@@ -176,15 +189,14 @@ def _fly_and_measure(
     path = np.array([one.states["pos"][0] for one in readings if one.time_s < one.ended_s])
     radius_m = (options.drone or controller.drone).radius
     clearance_m = least_clearance_m(link.courses, path, np.array(next_gates), radius_m)
-    return results, summary | {
-        "tier": options.tier,
-        "wall_time_s": _wall_time_s(readings, summary["time_s"]),
-        "min_clearance_m": 0.0 if summary["collisions"] else round(clearance_m, 3),
-    }
+    summary["tier"] = options.tier
+    summary["wall_time_s"] = _wall_time_s(readings, summary["time_s"])
+    summary["min_clearance_m"] = 0.0 if summary["collisions"] else round(clearance_m, 3)
+    return results, summary
 
 
 def _wall_time_s(readings: list[Reading], time_s: float | None) -> float | None:
-    """What a wall clock showed at that simulated time."""
+    """Return what a wall clock showed at that simulated time."""
     if time_s is None:
         return None
     times_s, walls_s = np.array([(reading.time_s, reading.wall_s) for reading in readings]).T
@@ -203,7 +215,8 @@ def _check_delay(delay_s: float) -> None:
 
 
 def _progress_note(step: Step, gates: int) -> str:
-    score, speed = step.scores[0], np.linalg.norm(step.reading.states["vel"][0])
+    score = step.scores[0]
+    speed = np.linalg.norm(step.reading.states["vel"][0])
     time_s = score["gate_s"] if score["next_gate"] == gates else step.reading.time_s
     return (
         f"gate {score['next_gate']:2}/{gates}  {time_s:6.2f} s  {speed:4.1f} m/s  "

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from policies.control.aids import Mode
 from racer.loop import Step
+from racer.summaries import Outcome
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError, RacerError
 from tracks.base.jsonfile import Schema, Versioned
@@ -33,10 +34,12 @@ COLUMNS = (
     "next_gate", "gates_passed", "collisions", "touched", "mode",
 )  # fmt: skip
 _MODES = {mode.name.lower(): mode for mode in Mode}
+_OPTIONAL_KEYS = ("ending", "disqualified", "tier", "wall_time_s", "min_clearance_m")
+"""The last line of a record may lack these keys of `Outcome`."""
 
 
 class RecordWriter:
-    """Each line reaches the file as it is written, so a crash keeps the flight so far."""
+    """Writes one record. Each line reaches the file at once, so a crash keeps the flight so far."""
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class RecordWriter:
         vehicle: str,
         rate_kp: tuple[float, ...] | None = None,
     ) -> None:
+        """Begin a record in the folder, under an unused name that holds the date and time."""
         began = datetime.now().astimezone()
         header = _comment(
             format=FORMAT,
@@ -69,7 +73,8 @@ class RecordWriter:
 
     def add(self, step: Step) -> None:
         """Record the batch's first drone."""
-        state, score = step.reading.states[0], step.scores[0]
+        state = step.reading.states[0]
+        score = step.scores[0]
         vectors = (*state.item(), step.thrust[0], step.commands[0])
         numbers = (f"{number:.7g}" for vector in vectors for number in vector.tolist())
         counts = (
@@ -81,7 +86,7 @@ class RecordWriter:
         mode = Mode(step.modes[0]).name.lower()
         self._write(",".join([f"{step.reading.time_s:.4f}", *numbers, *map(str, counts), mode]))
 
-    def finish(self, result: dict[str, Any]) -> None:
+    def finish(self, result: Outcome) -> None:
         """Write the race's result as the last line."""
         self._write(_comment(result=result))
 
@@ -110,48 +115,24 @@ class Header(msgspec.Struct):
     rate_kp: tuple[float, float, float] | None = None
 
 
-_Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
-_Finite = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
-
-
-class _Result(msgspec.Struct):
-    """A race's result, less the shares, which the rows tell. Not every record has the last five."""
-
-    finished: bool
-    clean: bool
-    time_s: _Finite | None
-    total_s: _Finite | None
-    penalty_s: _Finite
-    gates_passed: _Count
-    gates_missed: _Count
-    gates_total: _Count
-    collisions: _Count
-    tier: _Count | None = None
-    disqualified: bool | None = None
-    wall_time_s: _Finite | None = None
-    min_clearance_m: _Finite | None = None
-    ending: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.finished and self.time_s is None:
-            raise ValueError("a finished race lacks its `time_s`")
-
-
 class _LastLine(msgspec.Struct):
-    result: _Result
+    result: dict[str, Any]
 
 
 class Recording(NamedTuple):
-    """A flight record, read and checked."""
+    """A flight record that has been read and checked.
+
+    Attributes:
+        table: A row for each step, with all of `COLUMNS` but the mode.
+        modes: The `Mode` of each step.
+        result: What the last line says, or None if the record was cut short.
+    """
 
     path: Path
     header: Header
     table: Array
-    """A row for each step, with all of `COLUMNS` but the mode."""
     modes: Array
-    """The `Mode` of each step."""
-    result: dict[str, Any]
-    """Empty if the record was cut short."""
+    result: Outcome | None
 
     def columns(self, *names: str) -> Array:
         """Return the named columns of the table. A single one is a vector."""
@@ -160,7 +141,7 @@ class Recording(NamedTuple):
 
 @contextmanager
 def opened(path: Path) -> Iterator[str]:
-    """The text of a record or a log. What goes wrong in reading it becomes one clear line."""
+    """Yield the text of a record or a log. A fault in reading it becomes a one-line error."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
@@ -200,9 +181,9 @@ def _parse_lines(path: Path, lines: list[str]) -> Recording:
 
     if not filled.get(len(lines), "").endswith(("}}", *(f",{name}" for name in _MODES))):
         filled.pop(len(lines), None)  # A crash or a full disk cut it short.
-    result = {}
+    result = None
     if filled and filled[max(filled)].startswith("#"):
-        result = msgspec.structs.asdict(_decode(filled.pop(max(filled)), _LastLine, "last").result)
+        result = _outcome(filled.pop(max(filled)))
     if len(filled) < 3:
         raise ValueError("it holds too little flight")
     if filled.pop(min(filled)) != ",".join(COLUMNS):
@@ -211,10 +192,26 @@ def _parse_lines(path: Path, lines: list[str]) -> Recording:
     return Recording(path, header, table, modes, result)
 
 
+def _outcome(comment: str) -> Outcome:
+    """Read the last line. Its shares are left out, since the rows tell them."""
+    given = _decode(comment, _LastLine, "last").result
+    with _explaining_faults("last"):
+        outcome = msgspec.convert(dict.fromkeys(_OPTIONAL_KEYS) | given, Outcome)
+        if outcome["finished"] and outcome["time_s"] is None:
+            raise ValueError("a finished race lacks its `time_s`")
+    return outcome
+
+
 def _decode(comment: str, schema: type[Schema], which: str) -> Schema:
-    try:
+    with _explaining_faults(which):
         # Unlike msgspec's parser, json's takes a name with a lone surrogate.
         return msgspec.convert(json.loads(comment.removeprefix("#")), schema)
+
+
+@contextmanager
+def _explaining_faults(which: str) -> Iterator[None]:
+    try:
+        yield
     except RecursionError as error:
         raise ValueError(f"its {which} line is nested too deeply") from error
     except (ValueError, msgspec.ValidationError) as error:

@@ -1,5 +1,7 @@
-"""`race --view`: the drone's camera in a window. It is a process of its own, with its own
-connection, so that the control loop never waits for it."""
+"""`race --view`: the drone's camera in a window.
+
+The window is a process with its own connection, so that the control loop never waits for it.
+"""
 
 import os
 import subprocess
@@ -16,6 +18,7 @@ _PAUSE_MS = 40
 
 @contextmanager
 def viewing(address: Address, vehicle: str) -> Iterator[None]:
+    """Show the vehicle's camera in a window for the length of a block."""
     # -P keeps a policies.py in the user's folder from hiding our package.
     command = [sys.executable, "-P", "-m", __name__, str(address), vehicle]
     with subprocess.Popen(
@@ -30,7 +33,8 @@ def viewing(address: Address, vehicle: str) -> Iterator[None]:
 def _show(address: str, vehicle: str) -> None:
     import tkinter as tk
 
-    window, connection = tk.Tk(className="hjb-racer"), Connection(Address.parse(address))
+    window = tk.Tk(className="hjb-racer")
+    connection = Connection(Address.parse(address))
     label = tk.Label(window)
     label.pack()
     while True:
@@ -44,5 +48,5 @@ def _show(address: str, vehicle: str) -> None:
 if __name__ == "__main__":
     try:
         _show(*sys.argv[1:])
-    except Exception as error:  # no screen, no Tk, no camera, or the window was closed
+    except Exception as error:  # There is no screen, Tk or camera, or the window was closed.
         print(f"Note: the view has closed ({error}). The race goes on.", file=sys.stderr)

@@ -15,7 +15,7 @@ from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.observations.catalog import NEXT_GATE
 from tracks.base.errors import InputError
 from tracks.base.extras import require
-from tracks.base.progress import hush, progress_bar, say
+from tracks.base.progress import LOGGER, progress_bar, say
 from tracks.base.threads import one_thread_by_default
 from tracks.plausibility import check_raceable
 
@@ -43,7 +43,7 @@ def train(run: Run) -> Path | None:
         check_raceable(run.track)
     is_first = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
     if not is_first:
-        hush()
+        LOGGER.setLevel("WARNING")
     if run.stage in _REINFORCED or (is_first and run.stage == "sl"):
         _train_network(run)
     elif is_first and run.stage == "hjb":

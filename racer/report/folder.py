@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from hjb_racer.printing import flown_by, outcome
 from racer.report.flights import Flight
 from racer.report.page import page
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
+from racer.summaries import ReportRow
+from racer.wording import flown_by, outcome
 from tracks.base.progress import say
 from tracks.base.writing import claim_unused, numbered, write_file
 
 _MOST_PICTURES = 10
 
 
-def report(files: Sequence[Path], out: Path, video: bool) -> list[dict[str, Any]]:
+def report(files: Sequence[Path], out: Path, video: bool) -> list[ReportRow]:
     """Write the report, and return a row for each flight. An earlier report in `out` is kept."""
     flights = [flight for file in files for flight in read_flights(file)]
     path = _write_page(page(flights), out)
@@ -36,7 +36,7 @@ def report(files: Sequence[Path], out: Path, video: bool) -> list[dict[str, Any]
 
             write_video(flight, path.with_suffix(f".{number}.mp4"))
     say(f"Wrote {path}")
-    return [flight.result | {"page": str(path)} for flight in flights]
+    return [{**flight.result, "page": str(path)} for flight in flights]
 
 
 def _title(flight: Flight) -> str:

@@ -9,32 +9,33 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
-from hjb_racer.printing import report_cells
 from policies.control.aids import Mode
 from racer.report.flights import AID_COLOURS, Flight, flown_in
+from racer.wording import aid_shares, report_cells
 from tracks.base.arrays import Array
 from tracks.base.text import printable
 from tracks.courses import pack_gates
 from tracks.shapes import opening_outlines
 
-_MOST_SAMPLES, _REPLAY_FRAMES = 1500, 200
+_MOST_SAMPLES = 1500
+_REPLAY_FRAMES = 200
 _STYLE = """body{font:15px system-ui,sans-serif;max-width:1100px;margin:2em auto;padding:0 1em}
 table{border-collapse:collapse}
 td,th{padding:.3em .8em;border-bottom:1px solid #ddd;text-align:left}"""
 
 Lines = list[tuple[Flight, dict[str, object], Array]]
-"""Each flight with its trace style, and the samples to draw."""
+"""It holds each flight with its trace style and the indices of the samples to draw."""
 
 
 def page(flights: list[Flight]) -> str:
     """Return the page's HTML."""
     lines: Lines = [
         (
-            f,
-            {"name": _as_text(f.label), "legendgroup": str(n), "line_color": colour},
-            _samples_to_draw(f),
+            flight,
+            {"name": _as_text(flight.label), "legendgroup": str(number), "line_color": colour},
+            _samples_to_draw(flight),
         )
-        for n, (f, colour) in enumerate(zip(flights, cycle(qualitative.D3)))
+        for number, (flight, colour) in enumerate(zip(flights, cycle(qualitative.D3)))
     ]
     sections = {
         "Replay (drag to turn, slide to scrub)": _replay(lines),
@@ -82,17 +83,17 @@ def _samples_to_draw(flight: Flight) -> Array:
 
 def _aid_paths(lines: Lines) -> Iterator[tuple[Array, dict[str, object]]]:
     """Yield the path that each aid flew in each flight, with NaN in its gaps, and its style."""
-    for (flight, style, some), (aid, colour) in product(lines, AID_COLOURS.items()):
+    for (flight, style, drawn), (aid, colour) in product(lines, AID_COLOURS.items()):
         if (flown := flown_in(aid, flight.modes)).any():
             name = aid.name.lower()
             aid_style = {
-                "name": f"{name} flew {flight.result[f'{name}_share']:.1%} of {style['name']}",
+                "name": f"{name} flew {aid_shares(flight.result)[name]:.1%} of {style['name']}",
                 "mode": "lines",
                 "line_color": colour,
                 "line_width": 10,
                 "opacity": 0.5,
             }
-            yield np.where(flown[:, None], flight.pos, np.nan)[some], style | aid_style
+            yield np.where(flown[:, None], flight.pos, np.nan)[drawn], style | aid_style
 
 
 def _gate_outlines(lines: Lines) -> Array:
@@ -106,22 +107,22 @@ def _in_space(points: Array, **style: object) -> go.Scatter3d:
 
 def _replay(lines: Lines) -> go.Figure:
     times = np.linspace(0, max(flight.t[-1] for flight, _, _ in lines), _REPLAY_FRAMES)
-    places = np.array(
+    positions = np.array(
         [[np.interp(times, f.t, axis) for axis in f.pos.T] for f, _, _ in lines]
     ).transpose(2, 0, 1)
     marker = {"size": 6, "color": [style["line_color"] for _, style, _ in lines]}
     paths = [
-        _in_space(f.pos[some], mode="lines", line_width=3, **style) for f, style, some in lines
+        _in_space(f.pos[drawn], mode="lines", line_width=3, **style) for f, style, drawn in lines
     ]
     paths += [_in_space(path, **style) for path, style in _aid_paths(lines)]
     gates = _in_space(
         _gate_outlines(lines), mode="lines", line={"color": "black", "width": 5}, showlegend=False
     )
     frames = [
-        go.Frame(data=[_in_space(now)], traces=[0], name=str(n)) for n, now in enumerate(places)
+        go.Frame(data=[_in_space(now)], traces=[0], name=str(n)) for n, now in enumerate(positions)
     ]
     figure = go.Figure(
-        [_in_space(places[0], mode="markers", marker=marker, showlegend=False), gates, *paths],
+        [_in_space(positions[0], mode="markers", marker=marker, showlegend=False), gates, *paths],
         frames=frames,
     )
     jump = {"mode": "immediate", "frame": {"duration": 0}, "transition": {"duration": 0}}
@@ -164,10 +165,10 @@ def _top_view(lines: Lines) -> go.Figure:
     )
     for path, style in _aid_paths(lines):
         figure.add_scatter(x=path[:, 1], y=path[:, 0], **style)
-    for flight, style, some in lines:
-        marker = {"color": flight.speed[some], "coloraxis": "coloraxis", "size": 4}
+    for flight, style, drawn in lines:
+        marker = {"color": flight.speed[drawn], "coloraxis": "coloraxis", "size": 4}
         figure.add_scatter(
-            x=flight.pos[some, 1], y=flight.pos[some, 0], mode="markers", marker=marker, **style
+            x=flight.pos[drawn, 1], y=flight.pos[drawn, 0], mode="markers", marker=marker, **style
         )
     axes = {"xaxis_title": "east (m)", "yaxis_title": "north (m)", "yaxis_scaleanchor": "x"}
     return figure.update_layout(
@@ -180,11 +181,11 @@ def _over_time(lines: Lines) -> go.Figure:
     figure = make_subplots(len(titles), 1, shared_xaxes=True, vertical_spacing=0.03)
     for row, title in enumerate(titles):
         figure.update_yaxes(title_text=title, row=row + 1)
-        for flight, style, some in lines:
+        for flight, style, drawn in lines:
             values = (flight.modes, flight.speed, flight.throttle, *flight.rates.T)[row]
             figure.add_scatter(
-                x=flight.t[some],
-                y=values[some],
+                x=flight.t[drawn],
+                y=values[drawn],
                 mode="lines",
                 line_shape="hv" if row == 0 else "linear",
                 showlegend=row == 1,
@@ -202,12 +203,16 @@ def _over_time(lines: Lines) -> go.Figure:
 
 
 def passes(flight: Flight) -> tuple[Array, Array, Array]:
-    """The gates passed, when, and where in each opening: from −1 to 1, rightward and upward."""
+    """Return the numbers of the gates that were passed, the times, and the points of crossing.
+
+    A point runs from −1 to 1 across its opening, rightward and upward.
+    """
     after = np.flatnonzero(np.diff(flight.next_gate) > 0) + 1
     numbers = flight.next_gate[after] - 1
     if not flight.track or not (numbers < len(flight.track.gates)).all():
         return numbers, flight.t[after], np.full((len(after), 2), np.nan)
-    gates, vel = pack_gates(flight.track.gates)[numbers], flight.vel[after]
+    gates = pack_gates(flight.track.gates)[numbers]
+    vel = flight.vel[after]
     offset = flight.pos[after] - gates["centre"]
     since_s = (offset * gates["normal"]).sum(axis=1) / np.maximum(
         (vel * gates["normal"]).sum(axis=1), 0.5

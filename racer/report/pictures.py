@@ -24,7 +24,7 @@ _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", "
 
 
 def draw_gates(axes: Axes, track: Track) -> None:
-    """From above, with north up."""
+    """Draw the track's gates from above, with north up."""
     north, east, _ = opening_outlines(pack_gates(track.gates)).T
     axes.plot(east, north, "k", linewidth=2.5)
     axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")
@@ -77,8 +77,9 @@ def lap_picture(
         )
         at = along[np.linalg.norm(path - gate.position, axis=1).argmin()]
         side.plot([at, at], np.array([-1, 1]) * gate.height / 2 - gate.position[2], "k")
-    for z in filter(lambda z: z is not None, (track.floor_z, track.ceiling_z)):
-        side.axhline(-(z or 0), color="grey")
+    for z in (track.floor_z, track.ceiling_z):
+        if z is not None:
+            side.axhline(-z, color="grey")
     top.set_adjustable("datalim")
     top.margins(0.12)
     side.margins(y=0.3)
@@ -93,7 +94,7 @@ def save_new(figure: Figure, path: Path) -> None:
         raise InputError(
             f"{path} names no picture format. End it with one of {', '.join(_SUFFIXES)}."
         )
-    # Drawn in memory, since not all of matplotlib's writers report a full disk as an OSError.
+    # It is drawn in memory, since not all of matplotlib's writers report a full disk as an OSError.
     content = BytesIO()
     figure.savefig(content, format=suffix[1:], dpi=100)
     write_file(path, content.getvalue())

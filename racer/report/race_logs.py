@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from racer.report.flights import Flight, result_of, shares
+from racer.report.flights import Flight, shares
+from racer.results import Ending, outcome_of
+from racer.summaries import FlightResult
 from tracks.base.arrays import Array
 from tracks.files import builtin_name, load_track
 from tracks.track import Track
@@ -17,9 +19,11 @@ _NUMBER = r"-?\d+(?:\.\d+)?"
 _FACT = re.compile(r"(\S+)\s+time\s+(\d{1,12})\s+(\w+)\s+(\S+)")
 _POSE = re.compile(rf"\({_NUMBER}(?:,{_NUMBER}){{5}}\)")
 _COUNTS = ("gates_passed", "gates_missed", "collision_count", "disqualified", "finished")
+_DIFFERENCE_FRAMES = 4
+"""Frames come unevenly, so differences are taken over so many before and after."""
 
 Facts = dict[str, dict[int, str]]
-"""A vehicle's logged values, by key and then by millisecond."""
+"""These are a vehicle's logged values, by key and then by millisecond."""
 
 
 def _facts_by_vehicle(text: str) -> dict[str, Facts]:
@@ -54,9 +58,9 @@ def read_log(path: Path, text: str) -> list[Flight]:
         flight.result["tier"] = int(tier[1]) if tier else None
     # Unreal's origin differs from level to level, and the first vehicle's pad shows by how much.
     if track:
-        lower = track.start.position[2] - flights[0].pos[0, 2]
+        offset_z = track.start.position[2] - flights[0].pos[0, 2]
         for flight in flights:
-            flight.pos[:, 2] += lower
+            flight.pos[:, 2] += offset_z
     return flights
 
 
@@ -80,36 +84,47 @@ def _logged_flight(path: Path, track: Track | None, vehicle: str, facts: Facts) 
     ms = np.array(list(poses))
     table = np.loadtxt([pose.strip("()") for pose in poses.values()], delimiter=",")
 
-    def running(key: str) -> Array:
+    def count_at_poses(key: str) -> Array:
         changes = [(at, int(value)) for at, value in sorted(facts[key].items()) if at <= end_ms]
         times, values = np.array([(-1, 0), *changes]).T
         return np.asarray(values[np.searchsorted(times, np.append(ms[:-1], np.inf), "right") - 1])
 
-    passed = running("gates_passed")
-    missed = running("gates_missed")
-    collisions = running("collision_count")
+    passed = count_at_poses("gates_passed")
+    missed = count_at_poses("gates_missed")
+    collisions = count_at_poses("collision_count")
     time_s = None if disqualified or end_ms == np.inf else end_ms / 1000
-    result = result_of(track, int(passed[-1]), int(missed[-1]), int(collisions[-1]), time_s)
-    result |= {"disqualified": disqualified, "wall_time_s": time_s}
+    gates_total = len(track.gates) if track else None
+    outcome = outcome_of(time_s, int(passed[-1]), int(missed[-1]), gates_total, int(collisions[-1]))
+    outcome["disqualified"] = disqualified
+    outcome["wall_time_s"] = time_s
     if disqualified:
-        result["ending"] = "disqualified"
+        outcome["ending"] = Ending.DISQUALIFIED.label
+    unknown = np.full(len(ms), np.nan)
+    result: FlightResult = {
+        "track": track.name if track else None,
+        **outcome,
+        **shares(unknown),
+        "policy": None,
+        "vehicle": vehicle,
+        "record": str(path),
+    }
+
     t = ms / 1000
-    pos = table[:, :3] * (0.01, 0.01, -0.01)
-    unknown = np.full(len(t), np.nan)
-    turns = Rotation.from_euler("xyz", table[:, 3:], degrees=True)
-    # Frames come unevenly, so differences are taken over several.
-    before, after = (np.clip(np.arange(len(t)) + shift, 0, len(t) - 1) for shift in (-4, 4))
-    span = (t[after] - t[before])[:, None]
+    pos = table[:, :3] * (0.01, 0.01, -0.01)  # Unreal's axes are in centimetres, with z up.
+    attitudes = Rotation.from_euler("xyz", table[:, 3:], degrees=True)
+    before = np.maximum(np.arange(len(t)) - _DIFFERENCE_FRAMES, 0)
+    after = np.minimum(np.arange(len(t)) + _DIFFERENCE_FRAMES, len(t) - 1)
+    span_s = (t[after] - t[before])[:, None]
     return Flight(
-        f"{vehicle} ({path.stem[:19]})",
-        track,
-        result | shares(unknown) | {"policy": None, "vehicle": vehicle, "record": str(path)},
-        t,
-        pos,
-        (pos[after] - pos[before]) / span,
-        turns.as_quat(scalar_first=True),
-        (turns[before].inv() * turns[after]).as_rotvec() / span,
-        unknown,
-        passed + missed,
-        unknown,
+        label=f"{vehicle} ({path.stem[:19]})",
+        track=track,
+        result=result,
+        t=t,
+        pos=pos,
+        vel=(pos[after] - pos[before]) / span_s,
+        quat=attitudes.as_quat(scalar_first=True),
+        rates=(attitudes[before].inv() * attitudes[after]).as_rotvec() / span_s,
+        throttle=unknown,
+        next_gate=passed + missed,
+        modes=unknown,
     )

@@ -1,14 +1,15 @@
 """From a path to its flights: one of our records, or one of ADRL's race logs."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from policies.control.aids import Mode
 from racer.record import FORMAT, Recording, opened, parse_record
-from racer.report.flights import Flight, result_of, shares
+from racer.report.flights import Flight, shares
 from racer.report.race_logs import read_log
+from racer.results import outcome_of
+from racer.summaries import FlightResult, Outcome
 from tracks.courses import pack_gates
 from tracks.track import Track
 
@@ -17,7 +18,7 @@ _LATE_WORD_S = 0.5
 
 
 def read_flights(path: Path) -> list[Flight]:
-    """A log holds a flight for each vehicle that moved."""
+    """Return a record's flight, or a flight for each vehicle that moved in a race log."""
     with opened(path) as text:
         if text.lstrip().startswith("HEADER"):
             return read_log(path, text)
@@ -31,33 +32,40 @@ def _recorded_flight(record: Recording) -> Flight:
     header = record.header
     columns = record.columns
     track = header.track.to_track()
-    result = {"track": track.name} | (record.result or _result_in_rows(record, track))
-    about = {"policy": header.policy, "vehicle": header.vehicle, "record": str(path)}
+    result: FlightResult = {
+        "track": track.name,
+        **(record.result or _result_in_rows(record, track)),
+        **shares(record.modes),
+        "policy": header.policy,
+        "vehicle": header.vehicle,
+        "record": str(path),
+    }
     return Flight(
-        f"{Path(header.policy).name} ({path.stem})",
-        track,
-        result | shares(record.modes) | about,
-        columns("t"),
-        columns("x", "y", "z"),
-        columns("vx", "vy", "vz"),
-        columns("qw", "qx", "qy", "qz"),
-        columns("p", "q", "r"),
-        columns("cmd_throttle"),
-        columns("next_gate").astype(int),
-        record.modes,
+        label=f"{Path(header.policy).name} ({path.stem})",
+        track=track,
+        result=result,
+        t=columns("t"),
+        pos=columns("x", "y", "z"),
+        vel=columns("vx", "vy", "vz"),
+        quat=columns("qw", "qx", "qy", "qz"),
+        rates=columns("p", "q", "r"),
+        throttle=columns("cmd_throttle"),
+        next_gate=columns("next_gate").astype(int),
+        modes=record.modes,
     )
 
 
-def _result_in_rows(record: Recording, track: Track) -> dict[str, Any]:
+def _result_in_rows(record: Recording, track: Track) -> Outcome:
     """Work out the result of a record that was cut short."""
     counts = record.columns("next_gate", "gates_passed", "collisions").astype(int)
     # Gates that a drone coasts through while it is being stopped do not count.
     end = min(np.flatnonzero(record.modes == Mode.STOP), default=-1)
     next_gate, passed, collisions = counts[end].tolist()
-    if next_gate < len(track.gates):
-        return result_of(track, passed, next_gate - passed, collisions, None)
-    collisions = int(counts[-1, 2])  # Word of a contact can come after the finish.
-    return result_of(track, passed, next_gate - passed, collisions, _finish_s(record, track))
+    time_s = None
+    if next_gate == len(track.gates):
+        time_s = _finish_s(record, track)
+        collisions = int(counts[-1, 2])  # Word of a contact can come after the finish.
+    return outcome_of(time_s, passed, next_gate - passed, len(track.gates), collisions)
 
 
 def _finish_s(record: Recording, track: Track) -> float:

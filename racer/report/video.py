@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hjb_racer.printing import flown_by
 from policies.control.aids import Mode
 from racer.drawing import MOUNT, Camera, Picture, ground_under
 from racer.report.flights import Flight
+from racer.wording import flown_by
 from tracks.base.arrays import Array
 from tracks.base.progress import progress_bar
 from tracks.base.text import printable
@@ -19,18 +19,21 @@ from tracks.base.vectors import Quat, Vec, level, rotate, unrotate
 from tracks.base.writing import writing
 from tracks.courses import pack_gates
 
-_FPS, _WIDTH, _HEIGHT = 25, 480, 320
-_BEHIND_M, _ABOVE_M = 2.5, 0.5
+_FPS = 25
+_WIDTH = 480
+_HEIGHT = 320
+_BEHIND_M = 2.5
+_ABOVE_M = 0.5
 _INK = (20, 20, 20)
 _ARMS = [Vec(0.16 * x, 0.16 * y, 0.0) for x in (1, -1) for y in (1, -1)]
 
 
 def _draw_drone(image: Array, camera: Camera, pos: Vec, quat: Quat) -> None:
     def pixel(point: Vec) -> tuple[int, int]:
-        seen = unrotate(camera.orientation, point - camera.position)
-        return round(_WIDTH / 2 * (1 + seen.y / seen.x)), round(
-            _HEIGHT / 2 + _WIDTH / 2 * seen.z / seen.x
-        )
+        offset = unrotate(camera.orientation, point - camera.position)
+        column = _WIDTH / 2 * (1 + offset.y / offset.x)
+        row = _HEIGHT / 2 + _WIDTH / 2 * offset.z / offset.x
+        return round(column), round(row)
 
     for arm in _ARMS:
         rotor = pixel(pos + rotate(quat, arm))
@@ -43,9 +46,10 @@ def _draw_drone(image: Array, camera: Camera, pos: Vec, quat: Quat) -> None:
 def _frame(gates: Array, ground_z: float, pos: Vec, quat: Quat, heading: Quat) -> Array:
     behind = Camera(pos - rotate(heading, Vec(_BEHIND_M, 0.0, _ABOVE_M)), heading, _WIDTH, _HEIGHT)
     aboard = Camera(pos + rotate(quat, MOUNT), quat, _WIDTH, _HEIGHT)
-    chase, own = (Picture(gates, ground_z, camera).colour() for camera in (behind, aboard))
+    chase = Picture(gates, ground_z, behind).colour()
+    first_person = Picture(gates, ground_z, aboard).colour()
     _draw_drone(chase, behind, pos, quat)
-    return np.hstack([chase, own])
+    return np.hstack([chase, first_person])
 
 
 def caption(flight: Flight, time_s: float) -> tuple[str, str]:
@@ -61,12 +65,12 @@ def caption(flight: Flight, time_s: float) -> tuple[str, str]:
 def _frames(flight: Flight, times: Array) -> Iterator[Array]:
     gates = pack_gates(flight.track.gates if flight.track else [])
     ground_z = ground_under(flight.track.floor_z if flight.track else None, flight.pos[:, 2].max())
-    places = np.column_stack([np.interp(times, flight.t, axis) for axis in flight.pos.T])
+    positions = np.column_stack([np.interp(times, flight.t, axis) for axis in flight.pos.T])
     ahead = np.array(rotate(Quat(*flight.quat[0]), Vec(1.0, 0.0, 0.0)))
-    for time_s, place, sample in zip(times, places, np.searchsorted(flight.t, times), strict=True):
+    for time_s, pos, sample in zip(times, positions, np.searchsorted(flight.t, times), strict=True):
         ahead = 0.85 * ahead + 0.15 * flight.vel[sample]
         heading = level(math.atan2(ahead[1], ahead[0]))
-        frame = _frame(gates, ground_z, Vec(*place), Quat(*flight.quat[sample]), heading)
+        frame = _frame(gates, ground_z, Vec(*pos), Quat(*flight.quat[sample]), heading)
         now, whole_race = caption(flight, time_s)
         cv2.putText(frame, now, (12, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.7, _INK, 2, cv2.LINE_AA)
         cv2.putText(

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 import pytest
 
-from hjb_racer.printing import report_cells
 from offline.optimum.record import record_optimum
 from policies.drone import ADRL_DRONE
 from racer.race import RaceOptions, race
@@ -20,6 +19,7 @@ from racer.report.page import passes
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
 from racer.report.video import caption, write_video
+from racer.wording import report_cells
 from tracks.base.errors import InputError, RacerError
 
 HOSTILE = "</script><img src=x onerror=\"document.title='taken'\">"

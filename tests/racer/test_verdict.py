@@ -274,7 +274,7 @@ def test_walls_round_the_start_cost_a_contact_unless_the_drone_climbs_first(
     serve, soccer, tmp_path
 ):
     address, _ = serve(soccer, quirks=frozenset({Quirk.START_BOX, Quirk.DEAD_STOPS}))
-    launch = doctor.examine(address)[-1]
+    launch = doctor(sim=str(address))[-1]
     assert (launch["ok"], "--takeoff-height 1.6, which clears" in launch["finding"]) == (
         False,
         True,

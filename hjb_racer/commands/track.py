@@ -1,0 +1,106 @@
+"""`track`: list, draw, generate and import tracks."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NotRequired, TypedDict
+
+from hjb_racer.printing import print_line, print_table
+from tracks.base.errors import InputError
+from tracks.base.extras import require
+from tracks.files import BUILTIN, load_track, save_track
+from tracks.track import Point, Track
+
+# The other imports are made where they are needed, so that `track list` does not wait for numba.
+
+
+class TrackRow(TypedDict):
+    """A track in brief, with the path of the track file or the picture that was written of it."""
+
+    name: str
+    gates: int
+    length_m: float
+    file: NotRequired[str]
+    picture: NotRequired[str]
+
+
+def list_tracks() -> list[TrackRow]:
+    """Return a row for each built-in track."""
+    return [_row(load_track(name)) for name in BUILTIN]
+
+
+def generate_track(out: Path, gates: int | None, seed: int) -> TrackRow:
+    """Write a random track of so many gates, or else of 6 to 14."""
+    from tracks.generator import random_tracks
+
+    [track] = random_tracks(1, seed, gates=gates)
+    return _save(track, out)
+
+
+def show_track(name: str, out: Path | None) -> TrackRow:
+    """Draw a built-in track or a track file, by default to NAME.png."""
+    require("matplotlib", "pictures")
+    from racer.report.pictures import lap_picture, save_new
+
+    track = load_track(name)
+    picture = out or Path(f"{Path(name).stem}.png")
+    title = f"{track.name}: {len(track.gates)} gates, {track.length_m:.0f} m"
+    save_new(lap_picture(track, title), picture)
+    return {**_row(track), "picture": str(picture)}
+
+
+def import_track(
+    csv_file: Path | None,
+    *,
+    sim: str | None,
+    level: str | None,
+    columns: str | None,
+    start: Point | None,
+    out: Path,
+) -> TrackRow:
+    """Write a track file from a CSV list of gates, or from a running simulator's level."""
+    from tracks.gate_lists import read_gate_list
+
+    if csv_file and not (sim or level):
+        return _save(read_gate_list(csv_file, columns, start), out)
+    if sim and not (csv_file or columns or start):
+        return _save(_read_level(sim, level), out)
+    raise InputError("Give a CSV file (with --columns, --start), or --sim (with --level).")
+
+
+def _read_level(sim: str, level: str | None) -> Track:
+    """Return the level as a track whose start is where the drone rests after a reset."""
+    from racer.adrl.client import Client
+    from racer.adrl.level import line_up, open_level
+    from racer.adrl.wire import Address
+
+    with closing(Client(Address.parse(sim))) as client:
+        return line_up(client, open_level(client, level)).track
+
+
+def _row(track: Track) -> TrackRow:
+    return TrackRow(name=track.name, gates=len(track.gates), length_m=round(track.length_m, 1))
+
+
+def _save(track: Track, out: Path) -> TrackRow:
+    save_track(track, out)
+    return {**_row(track), "file": str(out)}
+
+
+def print_tracks(rows: Sequence[TrackRow]) -> None:
+    """Print the tracks as a table."""
+    cells = [
+        {"track": row["name"], "gates": str(row["gates"]), "length (m)": f"{row['length_m']:.0f}"}
+        for row in rows
+    ]
+    print_table(cells, left=("track",))
+
+
+def print_track(row: TrackRow) -> None:
+    """Print the track that `generate_track` or `import_track` wrote."""
+    print_tracks([row])
+
+
+def print_picture(row: TrackRow) -> None:
+    """Print where `show_track` wrote its picture."""
+    print_line(f"Wrote {row['picture']}")
