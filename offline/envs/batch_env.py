@@ -22,11 +22,11 @@ from tracks.courses import COURSE, Courses
 DECISION_S = DECISION_STEPS * STEP_S
 _SMALLEST_POOL = 256
 Connect = Callable[[Courses, np.random.Generator], LocalLink]
-"""Makes the link that the drones fly on."""
+"""It makes the link that the drones fly on."""
 
 
 class StepResult(NamedTuple):
-    """(N,) arrays on one decision."""
+    """What one decision earned each of N drones, and whether it ended their episodes."""
 
     reward: Array
     succeeded: Array
@@ -37,35 +37,44 @@ class Task(Protocol):
     """What is to be learned: where episodes start, what they earn and when they end."""
 
     @property
-    def observation(self) -> Observation: ...
+    def observation(self) -> Observation:
+        """What the policy is shown."""
+
     @property
-    def conditions(self) -> Conditions: ...
+    def conditions(self) -> Conditions:
+        """How one episode's drone differs from the next."""
+
     @property
-    def gates(self) -> Array: ...
+    def gates(self) -> Array:
+        """The packed gates of all the task's courses."""
+
     @property
     def limit_s(self) -> float:
-        """An episode is cut short after this long without a gate."""
+        """The time without a gate after which an episode is truncated."""
 
-    memory: list[Array]
-    """Everything that the task changes as training goes, so that a run can be resumed."""
+    state: list[Array]
+    """These arrays hold all that the task changes in training, so that a run can be resumed."""
 
-    def starts(self, rng: np.random.Generator, count: int) -> Starts: ...
+    def starts(self, rng: np.random.Generator, count: int) -> Starts:
+        """Draw the beginnings of so many episodes."""
 
-    def judge(self, before: View, after: View, scores: Array) -> StepResult:
-        """`scores` are the referee's, since each episode began."""
+    def reward(self, before: View, after: View, scores: Array) -> StepResult:
+        """Return what one decision earned. `scores` are the referee's, since each episode began."""
 
-    def review(self, success_rate: float, progress: float) -> None:
-        """After each iteration, `progress` of the way through training: move the curriculum on."""
+    def update_curriculum(self, success_rate: float, progress: float) -> None:
+        """Move the curriculum on after an iteration, `progress` of the way through training."""
 
 
 class Outcome(NamedTuple):
-    verdict: StepResult
+    """Everything that came of one step of the environment."""
+
+    result: StepResult
     truncated: Array
-    """The episodes that only the time limit ended. Their futures still have a value."""
+    """It marks the episodes that only the time limit ended, whose futures still have a value."""
     over: Array
-    """The numbers of the drones whose episodes ended, for whatever reason."""
+    """These are the numbers of the drones whose episodes ended, for whatever reason."""
     last_view: View
-    """Of those drones, before they were started anew."""
+    """It shows those drones before they were started anew."""
 
 
 class BatchEnv:
@@ -112,37 +121,40 @@ class BatchEnv:
             self.referee.judge(reading)
             states = reading.states
         after = self._view_of(states)
-        verdict = self.task.judge(before, after, self.referee.scores)
+        result = self.task.reward(before, after, self.referee.scores)
 
         self.ages_s += DECISION_S
         self.ages_s *= after.next_gate == before.next_gate
-        ended = verdict.succeeded | verdict.failed
+        ended = result.succeeded | result.failed
         truncated = (self.ages_s >= self.task.limit_s) & ~ended
         [over] = (ended | truncated).nonzero()
-        outcome = Outcome(verdict, truncated, over, after.take(over))
+        outcome = Outcome(result, truncated, over, after.take(over))
         if len(over):
             self._restart(over)
         return outcome
 
     def state(self) -> list[Array]:
-        """The arrays that hold everything about the episodes under way, and the task's memory."""
-        link, reset_pool = self.link, self._reset_pool
+        """Return the arrays that hold everything about the episodes under way and the task."""
+        link = self.link
+        reset_pool = self._reset_pool
         return [
             link.sim.blocks, link.courses.rows, link.steps, self.referee.scores, self.ages_s,
             reset_pool.sim.blocks, reset_pool.sim.courses.rows,
             reset_pool.referee.scores, reset_pool.used,
-            *self.task.memory,
+            *self.task.state,
         ]  # fmt: skip
 
     def _view_of(self, states: Array) -> View:
         return self._belief.view(states, self.referee.scores["next_gate"])
 
     def _restart(self, drones: Array) -> None:
-        reset_pool, scores = self._reset_pool, self.referee.scores
+        reset_pool = self._reset_pool
+        scores = self.referee.scores
         if reset_pool.used[0] + len(drones) > len(reset_pool.sim.everyone):
             starts = self.task.starts(self._rng, len(reset_pool.sim.everyone))
             reset_pool.fill(starts, self.task.conditions, self._rng)
         self.link.sim.copy_from(reset_pool.sim, reset_pool.used[0], drones)
         scores.put(drones, reset_pool.referee.scores[reset_pool.used[0] :])
-        scores["seen_s"][drones], self.ages_s[drones] = self.link.time_s, 0
+        scores["seen_s"][drones] = self.link.time_s
+        self.ages_s[drones] = 0
         reset_pool.used += len(drones)

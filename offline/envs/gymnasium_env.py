@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from offline.envs.batch_env import BatchEnv
-from offline.envs.race_task import RaceTask, Reward
+from offline.envs.race_task import RaceTask, RewardWeights
 from offline.sim.conditions import STANDARD
 from policies.observations.catalog import GATE_SEQUENCE
 from tracks.base.arrays import Array
@@ -22,18 +22,28 @@ from tracks.track import Track
 Actions = Literal["thrust", "rates"]
 
 _MOST_ENVS = 1_000_000
-_REWARD = Reward(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_second=-0.1)
-"""Mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
+_REWARD = RewardWeights(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_second=-0.1)
+"""It is mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
 _OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
 """Only a speed of over 66 m/s would leave this box, and drag holds the drone under 45."""
 THRUST_SPAN = 1.6
 """An action of −1 or 1 asks for this many full thrusts beyond hover, which reaches every limit."""
-_RATES_SPAN, _RATES_MIDDLE = np.array([[8, 8, 2, 0.5], [0, 0, 0, 0.5]], np.float32)
+_RATES_SPAN = np.array([8, 8, 2, 0.5], np.float32)
+_RATES_MIDDLE = np.array([0, 0, 0, 0.5], np.float32)
 
 
 class RaceVectorEnv(VectorEnv[Array, Array, Array]):
-    """An episode starts on the pad. It terminates at the finish, a contact or a skipped gate, and
-    is truncated after 25 s without a gate. The next begins in the same step."""
+    """Many drones, each of which races the same track by itself.
+
+    An episode starts on the pad. It terminates at the finish, a contact or a skipped gate, and is
+    truncated after 25 s without a gate. The next begins in the same step.
+
+    Args:
+        num_envs: The number of drones.
+        track: A `Track`, a built-in track's name or a track file.
+        actions: Whether an action is a thrust vector, or body rates and throttle.
+        render_mode: Nothing is rendered, so any mode but None gets a warning.
+    """
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
@@ -53,7 +63,8 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         if render_mode is not None:
             # It is no error, because Stable-Baselines3 asks every environment for "rgb_array".
             warnings.warn(f"This environment cannot render as {render_mode!r}.", stacklevel=2)
-        self.num_envs = num_envs = int(num_envs)
+        num_envs = int(num_envs)
+        self.num_envs = num_envs
         self._by_rates = actions == "rates"
         self._env: BatchEnv | None = None
         track = track if isinstance(track, Track) else load_track(track)
@@ -67,20 +78,22 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Put every drone on its pad, and return the observations and an empty info."""
         super().reset(seed=seed)
         self._env = BatchEnv(self._task, self.num_envs, self.np_random)
         self._env.ages_s[:] = 0
         return self._env.observe(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Fly one decision of 42 ms. Each component of the actions is clipped to ±1."""
         if self._env is None:
             raise gym.error.ResetNeeded("No episode has begun. Call reset() before step().")
         actions = np.minimum(np.maximum(actions, -1, dtype=np.float32), 1)
         if actions.shape != self.action_space.shape or np.isnan(actions).any():
             raise InputError(f"Actions must be numbers of shape {self.action_space.shape}.")
         scaled = actions * _RATES_SPAN + _RATES_MIDDLE if self._by_rates else actions * THRUST_SPAN
-        verdict, truncated, over, last_view = self._env.step(scaled)
-        terminated = verdict.succeeded | verdict.failed
+        result, truncated, over, last_view = self._env.step(scaled)
+        terminated = result.succeeded | result.failed
         info: dict[str, Any] = {}
         if len(over):
             ended = terminated | truncated
@@ -89,14 +102,14 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
             info = {
                 "final_obs": final,
                 "_final_obs": ended,
-                "is_success": verdict.succeeded,
+                "is_success": result.succeeded,
                 "_is_success": ended,
             }
-        return self._env.observe(), verdict.reward, terminated, truncated, info
+        return self._env.observe(), result.reward, terminated, truncated, info
 
 
 class RaceEnv(gym.Env[Array, Array]):
-    """`RaceVectorEnv` with one drone."""
+    """One drone that races a track, with the episodes and the arguments of `RaceVectorEnv`."""
 
     def __init__(
         self,
@@ -111,14 +124,16 @@ class RaceEnv(gym.Env[Array, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Put the drone on its pad, and return the observation and an empty info."""
         super().reset(seed=seed)
         return self._batch.reset(seed=int(self.np_random.integers(2**62)))[0][0], {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        seen, reward, terminated, truncated, info = self._batch.step(np.asarray(action)[None])
+        """Fly one decision of 42 ms. Each component of the action is clipped to ±1."""
+        obs, reward, terminated, truncated, info = self._batch.step(np.asarray(action)[None])
         ending = {"is_success": bool(info["is_success"][0])} if info else {}
         return (
-            info.get("final_obs", seen)[0],
+            info.get("final_obs", obs)[0],
             float(reward[0]),
             bool(terminated[0]),
             bool(truncated[0]),

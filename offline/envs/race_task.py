@@ -21,38 +21,51 @@ from tracks.distance import EVERYTHING, nearest_surface
 from tracks.geometry import nearby, way_to_gate
 from tracks.track import Track
 
-_MOMENT = np.dtype([("course", COURSE), ("state", STATE), ("next_gate", "i4"), ("valid", "?")])
+_SNAPSHOT = np.dtype([("course", COURSE), ("state", STATE), ("next_gate", "i4"), ("valid", "?")])
 _SEVERE_BY_PROGRESS = 0.8
 _SAMPLE_M = 0.15
 _REPLAY_SIZE = 4096
 _SNAPSHOT_DECISIONS = 24
 """A failure is replayed from between one and two times this far before it."""
-_PAD_SHARE, _REPLAY_SHARE = 0.45, 0.35
-"""The other episodes start slowly, in some gate's opening."""
+_PAD_SHARE = 0.45
+_REPLAY_SHARE = 0.35
+"""The episodes that start neither on the pad nor as a replay start slowly, in a gate's opening."""
 
 
-class Reward(NamedTuple):
+class RewardWeights(NamedTuple):
+    """What each part of a race is worth.
+
+    Attributes:
+        crash: The reward for a contact or a skipped gate, either of which ends the episode.
+        margin_m: The clearance beyond which `graze` is nothing.
+        graze: The reward for each metre flown that all but touches something. It tells the policy
+            of danger far more often than a crash does.
+        first_severity: The part of `crash` and `graze` that counts at first. It grows to one,
+            since a policy that fears the frames from the start learns speed very slowly.
+        per_metre: The reward for each metre of progress toward the next gate.
+        per_second: The reward for each second.
+        per_gate: The reward for each gate that is passed.
+        finish: The reward for the last gate. It is about what the rest of a race is worth, so
+            that the last gate is flown like the others.
+    """
+
     crash: float
-    """For a contact or a skipped gate, either of which ends the episode."""
     margin_m: float
     graze: float
-    """For each metre flown that all but touches something. It fades to nothing at the margin,
-    and tells the policy of danger far more often than a crash does."""
     first_severity: float
-    """The part of `crash` and `graze` that counts at first. It grows to one: a policy that fears
-    the frames from the start learns speed very slowly."""
     per_metre: float = 0.1
     per_second: float = -0.5
     per_gate: float = 0.3
     finish: float = 3.0
-    """About what the rest of a race is worth, so that the last gate is flown like the others."""
 
 
 @dataclass
 class RaceTask:
+    """Whole races on these tracks, by so many drones at once."""
+
     tracks: Sequence[Track]
     drones: int
-    reward: Reward
+    weights: RewardWeights
     conditions: Conditions
     from_pads_only: bool = False
     observation: Observation = GATE_SEQUENCE
@@ -61,53 +74,67 @@ class RaceTask:
 
     def __post_init__(self) -> None:
         self.gates, self._courses = pack(self.tracks)
-        self._failures = np.zeros(_REPLAY_SIZE, _MOMENT)
-        self._snapshots = np.zeros(2 * self.drones, _MOMENT)
-        self._counts = np.zeros(2, int)  # of decisions, and of failures
-        self._severity = np.array([self.reward.first_severity])
-        self.memory = [self._failures, self._snapshots, self._counts, self._severity]
+        self._failures = np.zeros(_REPLAY_SIZE, _SNAPSHOT)
+        self._snapshots = np.zeros(2 * self.drones, _SNAPSHOT)
+        self._decision_count = np.zeros(1, int)
+        self._failure_count = np.zeros(1, int)
+        self._severity = np.array([self.weights.first_severity])
+        self.state = [
+            self._failures,
+            self._snapshots,
+            self._decision_count,
+            self._failure_count,
+            self._severity,
+        ]
 
     def starts(self, rng: np.random.Generator, count: int) -> Starts:
+        """Draw starts on the pad, in a gate's opening, and shortly before a recent failure."""
         courses = self._courses[rng.integers(len(self._courses), size=count)]
         self.conditions.shift_pads(courses, rng)
         kind = rng.random(count) * (not self.from_pads_only)
         next_gate = rng.integers(courses["count"]) * (kind >= _PAD_SHARE)
-        states, flying = on_pads(courses), next_gate > 0
+        states = on_pads(courses)
+        flying = next_gate > 0
 
         passed = self.gates[(courses["first"] + next_gate - 1)[flying]]
         states["pos"][flying] = passed["centre"]
         states["vel"][flying] = passed["normal"] * rng.uniform(0.5, 3, (len(passed), 1))
         states["quat"][flying] = random_attitudes(rng, len(passed), np.full(len(passed), 0.3))
 
-        moments = self._failures[
-            rng.integers(np.clip(self._counts[1], 1, _REPLAY_SIZE), size=count)
-        ]
-        again = (kind > 1 - _REPLAY_SHARE) & moments["valid"]
+        stored = np.clip(self._failure_count[0], 1, _REPLAY_SIZE)
+        snapshots = self._failures[rng.integers(stored, size=count)]
+        replayed = (kind > 1 - _REPLAY_SHARE) & snapshots["valid"]
         for column, field in ((courses, "course"), (states, "state"), (next_gate, "next_gate")):
-            column[again] = moments[field][again]
-        return Starts(courses, states, next_gate, ~flying & ~again)
+            column[replayed] = snapshots[field][replayed]
+        return Starts(courses, states, next_gate, ~flying & ~replayed)
 
-    def judge(self, before: View, after: View, scores: Array) -> StepResult:
-        verdict = StepResult(*_judge(self.reward, self._severity[0], before, after, scores))
+    def reward(self, before: View, after: View, scores: Array) -> StepResult:
+        """Return what one decision earned, and store what led up to each failure for replay."""
+        result = StepResult(*_rewards(self.weights, self._severity[0], before, after, scores))
         if not self.from_pads_only:
-            self._remember(before, verdict.failed, verdict.failed | verdict.succeeded)
-        return verdict
+            self._store_failures(before, result.failed, result.failed | result.succeeded)
+        return result
 
-    def _remember(self, view: View, failed: Array, ended: Array) -> None:
+    def _store_failures(self, view: View, failed: Array, ended: Array) -> None:
         older, newer = self._snapshots.reshape(2, -1)
         worth_replaying = older[failed & older["valid"]]
-        self._failures[(self._counts[1] + np.arange(len(worth_replaying))) % _REPLAY_SIZE] = (
-            worth_replaying
-        )
-        self._counts += (1, len(worth_replaying))
-        if self._counts[0] % _SNAPSHOT_DECISIONS == 0:
+        slots = (self._failure_count[0] + np.arange(len(worth_replaying))) % _REPLAY_SIZE
+        self._failures[slots] = worth_replaying
+        self._failure_count[0] += len(worth_replaying)
+        self._decision_count[0] += 1
+        if self._decision_count[0] % _SNAPSHOT_DECISIONS == 0:
             older[:] = newer
-            newer["course"], newer["state"], newer["valid"] = view.courses, view.states, True
+            newer["course"] = view.courses
+            newer["state"] = view.states
             newer["next_gate"] = view.next_gate - view.courses["first"]
-        older["valid"][ended] = newer["valid"][ended] = False
+            newer["valid"] = True
+        older["valid"][ended] = False
+        newer["valid"][ended] = False
 
-    def review(self, success_rate: float, progress: float) -> None:
-        self._severity[0] = self.reward.first_severity ** max(1 - progress / _SEVERE_BY_PROGRESS, 0)
+    def update_curriculum(self, success_rate: float, progress: float) -> None:
+        """Raise the penalties for crashes and near misses toward their full size."""
+        remaining = max(1 - progress / _SEVERE_BY_PROGRESS, 0)
+        self._severity[0] = self.weights.first_severity**remaining
 
 
 @inlined
@@ -131,24 +158,29 @@ def _danger(view: View, i: int, start: Vec, end: Vec, margin_m: float) -> float:
 
 
 @kernel
-def _judge(
-    reward: Reward, severity: float, before: View, after: View, scores: Array
+def _rewards(
+    weights: RewardWeights, severity: float, before: View, after: View, scores: Array
 ) -> tuple[Array, Array, Array]:
+    """Return each drone's reward for one decision, and whether it finished or failed."""
     rewards = np.empty(len(scores), np.float32)
-    finished, failed = np.empty(len(scores), np.bool_), np.empty(len(scores), np.bool_)
+    finished = np.empty(len(scores), np.bool_)
+    failed = np.empty(len(scores), np.bool_)
     for i, score in enumerate(scores):
-        start, end = as_vec(before.states[i].pos), as_vec(after.states[i].pos)
-        course, gate, flown = after.courses[i], after.gates[after.next_gate[i]], norm(end - start)
+        start = as_vec(before.states[i].pos)
+        end = as_vec(after.states[i].pos)
+        flown = norm(end - start)
+        gate = after.gates[after.next_gate[i]]
         failed[i] = score.collisions + score.missed > 0
-        finished[i] = score.next_gate >= course.count and not failed[i]
+        finished[i] = score.next_gate >= after.courses[i].count and not failed[i]
         # Going round a frame makes the way jump, and a jump is no progress.
         progress = clip(way_to_gate(gate, start) - way_to_gate(gate, end), -2 * flown, 2 * flown)
-        danger = _danger(after, i, start, end, reward.margin_m)
+        danger = _danger(after, i, start, end, weights.margin_m)
+        penalty = weights.graze * danger * max(flown, _SAMPLE_M) + weights.crash * failed[i]
         rewards[i] = (
-            reward.per_metre * progress
-            + reward.per_second * DECISION_S
-            + reward.per_gate * (after.next_gate[i] > before.next_gate[i])
-            + reward.finish * finished[i]
-            + severity * (reward.graze * danger * max(flown, _SAMPLE_M) + reward.crash * failed[i])
+            weights.per_metre * progress
+            + weights.per_second * DECISION_S
+            + weights.per_gate * (after.next_gate[i] > before.next_gate[i])
+            + weights.finish * finished[i]
+            + severity * penalty
         )
     return rewards, finished, failed

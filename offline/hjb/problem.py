@@ -7,15 +7,34 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from policies.drone import MAX_THRUST_N, WEIGHT_N
+from policies.drone import ADRL_DRONE, Drone
 from policies.observations.single_gate import HIGH, LOW
 from tracks.base.arrays import Array
-from tracks.track import DEPTH_M, DRONE_RADIUS_M, OPENING_M, OUTER_RATIO
+from tracks.base.errors import InputError
+from tracks.track import DEPTH_M, OPENING_M, OUTER_RATIO
 
 AVOID_COST = 10.0
-"""In seconds. The target set costs nothing."""
-CLEARANCE_M = OPENING_M / 2 - DRONE_RADIUS_M
-"""How far off a gate's axis the drone's centre may be."""
+"""Entering the avoid set costs this many seconds. The target set costs nothing."""
+
+_ADRL_DRAG_PER_M = 0.02
+"""This one coefficient stands for the drag of ADRL's drone at its usual tilts."""
+_CLIMB_WEIGHTS = 0.3
+"""On ADRL's drone, the highest ring of thrusts lifts this many weights more than a hover."""
+
+
+def clearance_m(drone: Drone) -> float:
+    """Return how far off a standard gate's axis the drone's centre may be."""
+    return OPENING_M / 2 - drone.radius
+
+
+def relative_agility(drone: Drone) -> Array:
+    """Return the drone's greatest level and upward accelerations, as multiples of ADRL's."""
+
+    def accelerations(drone: Drone) -> Array:
+        ratio = drone.max_thrust / drone.weight
+        return np.array([np.sqrt(ratio**2 - 1), ratio - 1])
+
+    return np.asarray(accelerations(drone) / accelerations(ADRL_DRONE))
 
 
 @dataclass(frozen=True)
@@ -32,15 +51,14 @@ class Target:
     max_speed_m_s: tuple[float, float, float] = (5.0, 11.0, 1.0)
     overspeed_s_per_m_s: float = 0.5
 
-    def cost(self, x: Array, z: Array, vx: Array, vy: Array, vz: Array) -> Array:
-        """The terminal cost g on the gate's plane. The arguments broadcast."""
+    def cost(self, x: Array, z: Array, vx: Array, vy: Array, vz: Array, drone: Drone) -> Array:
+        """Return the terminal cost g on the gate's plane, in seconds. The arrays broadcast."""
         offset = np.maximum(np.abs(x), np.abs(z))
         cost = self.off_centre_s_per_m * np.maximum(offset - self.half_size_m, 0)
         for speed, bound in zip((vx, vy, vz), self.max_speed_m_s, strict=True):
             cost = cost + self.overspeed_s_per_m_s * np.maximum(np.abs(speed) - bound, 0)
-        return np.where(
-            (offset <= CLEARANCE_M) & (vy > 0), np.minimum(cost, AVOID_COST), AVOID_COST
-        )
+        passes = (offset <= clearance_m(drone)) & (vy > 0)
+        return np.where(passes, np.minimum(cost, AVOID_COST), AVOID_COST)
 
 
 def _mirrored(*positive: float) -> list[float]:
@@ -58,21 +76,26 @@ _NODES = (
 
 
 def grid(refinement: float = 1.0) -> tuple[Array, ...]:
-    """Nodes along x, y, z, vx, vy, vz, closest together near the opening and near zero speed."""
+    """Return the nodes along x, y, z, vx, vy and vz, densest near the opening and zero speed."""
     axes = []
     for nodes in _NODES:
-        pairs = max(round((len(nodes) - 1) * refinement / 2), 1)  # keeps a node at the middle
+        pairs = max(round((len(nodes) - 1) * refinement / 2), 1)  # A node stays at the middle.
         places = np.linspace(0, len(nodes) - 1, 2 * pairs + 1)
         axes.append(np.interp(places, range(len(nodes)), nodes).astype(np.float32))
     return tuple(axes)
 
 
-def thrust_choices(max_tilt_deg: float = 55) -> Array:
-    """Rings of thrust vectors at several lifts."""
-    choices = [(0.0, 0.0, -MAX_THRUST_N)]
-    for weights, points, radii in ((0.5, 8, [1]), (1.0, 16, [0.5, 1]), (1.3, 12, [1])):
-        lift = weights * WEIGHT_N
-        widest = min(np.sqrt(MAX_THRUST_N**2 - lift**2), lift * np.tan(np.radians(max_tilt_deg)))
+def thrust_choices(drone: Drone = ADRL_DRONE, max_tilt_deg: float = 55) -> Array:
+    """Return (K, 3) thrusts in newtons: full thrust upward, and rings that sink, hover and climb.
+
+    The climbing ring takes the same part of any drone's spare thrust, so all can reach it.
+    """
+    climbing = 1 + _CLIMB_WEIGHTS * relative_agility(drone)[1]
+    choices = [(0.0, 0.0, -drone.max_thrust)]
+    for weights, points, radii in ((0.5, 8, [1]), (1.0, 16, [0.5, 1]), (climbing, 12, [1])):
+        lift = weights * drone.weight
+        at_full_thrust = np.sqrt(drone.max_thrust**2 - lift**2)
+        widest = min(at_full_thrust, lift * np.tan(np.radians(max_tilt_deg)))
         choices.append((0.0, 0.0, -lift))
         for angle in np.linspace(0, 2 * np.pi, points, endpoint=False):
             choices += [
@@ -83,23 +106,40 @@ def thrust_choices(max_tilt_deg: float = 55) -> Array:
 
 @dataclass(frozen=True)
 class Problem:
-    """dp = v dt, dv = (u / m − drag |v| v + g) dt + σ dW, at a running cost of one per second."""
+    """The dynamics dp = v dt and dv = (u / m − drag |v| v + g) dt + σ dW, at a cost of 1 a second.
+
+    The defaults are for ADRL's drone, and `for_drone` poses the problem for any other.
+    """
 
     axes: tuple[Array, ...] = field(default_factory=grid)
     thrusts: Array = field(default_factory=thrust_choices)
     target: Target = field(default_factory=Target)
-    drag_per_m: float = 0.02
+    drag_per_m: float = _ADRL_DRAG_PER_M
     sigma: float = 0.5
-    """m/s per root second, on each axis."""
+    """This is the noise on each axis, in m/s per root second."""
+    drone: Drone = ADRL_DRONE
+    """It gives the mass and the radius. Its wind is left out, as it has no place in this frame."""
+
+    @classmethod
+    def for_drone(cls, drone: Drone, refinement: float = 1.0) -> "Problem":
+        """Pose the problem with this drone's thrust, mass, drag and radius."""
+        if clearance_m(drone) <= 0:
+            raise InputError(
+                f"The HJB table is for a gate of {OPENING_M:g} m, which a drone with a radius of "
+                f"{drone.radius:g} m cannot pass. Check the drone's radius."
+            )
+        drag_per_m = _ADRL_DRAG_PER_M * drone.drag_scale * ADRL_DRONE.mass / drone.mass
+        return cls(grid(refinement), thrust_choices(drone), drag_per_m=drag_per_m, drone=drone)
 
     def terminal_costs(self) -> Array:
-        """For each node, its cost if it is in the target or the avoid set, and otherwise NaN."""
+        """Return each node's cost if it is in the target or the avoid set, and otherwise NaN."""
         x, y, z, vx, vy, vz = np.meshgrid(*self.axes, indexing="ij", sparse=True)
         off_axis = np.maximum(np.abs(x), np.abs(z))
         on_frame = (
-            (y >= -(DEPTH_M / 2 + DRONE_RADIUS_M))
-            & (off_axis > CLEARANCE_M)
-            & (off_axis < OPENING_M / 2 * OUTER_RATIO + DRONE_RADIUS_M)
+            (y >= -(DEPTH_M / 2 + self.drone.radius))
+            & (off_axis > clearance_m(self.drone))
+            & (off_axis < OPENING_M / 2 * OUTER_RATIO + self.drone.radius)
         )
         off_plane = np.where(on_frame, AVOID_COST, np.nan).astype(np.float32)
-        return np.where(y >= 0, self.target.cost(x, z, vx, vy, vz).astype(np.float32), off_plane)
+        on_plane = self.target.cost(x, z, vx, vy, vz, self.drone).astype(np.float32)
+        return np.where(y >= 0, on_plane, off_plane)

@@ -7,13 +7,13 @@ No jump leads off the grid. Sweeps update in place, from the gate backwards.
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
 
 from offline.hjb.problem import AVOID_COST, Problem
-from policies.drone import GRAVITY, MASS_KG
+from policies.drone import GRAVITY, quadratic_drag
 from policies.table import TablePolicy
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError, RacerError
@@ -22,23 +22,27 @@ from tracks.base.jit import f32, inlined, kernel
 TOLERANCE_S = 1e-3
 """Iteration ends with the first sweep that changes no value by this much."""
 _BYTES_PER_NODE = 12
-"""At the peak, while the float32 values are put in sweep order."""
+"""This is the peak, which comes while the float32 values are put in sweep order."""
 _MAX_SWEEPS = 2000
 _SWEEP_ORDER = (1, 3, 4, 5, 0, 2)
-"""y, vx, vy, vz, x, z: the nodes that share a velocity, and so their rates, lie side by side."""
+"""In the order y, vx, vy, vz, x, z, nodes that share a velocity and its rates lie side by side."""
 
 
 class Solution(NamedTuple):
+    """The value function and the policy that value iteration settled on."""
+
     values: Array
-    """Expected seconds to the gate, plus the terminal cost, at each node."""
+    """At each node, this is the expected time to the gate plus the terminal cost, in seconds."""
     policy: TablePolicy
     sweeps: int
     change_s: float
 
 
 def check_fits_in_memory(problem: Problem) -> None:
+    """Refuse a problem whose grid needs more memory than is free."""
     nodes = math.prod(map(len, problem.axes))
-    needed, available = nodes * _BYTES_PER_NODE, psutil.virtual_memory().available
+    needed = nodes * _BYTES_PER_NODE
+    available = psutil.virtual_memory().available
     if needed > available:
         raise InputError(
             f"A grid of {nodes:,} nodes needs {needed / 1e9:,.1f} GB, and {available / 1e9:.1f} GB "
@@ -51,51 +55,52 @@ def solve(
     tolerance_s: float = TOLERANCE_S,
     on_sweep: Callable[[float], None] = lambda change_s: None,
 ) -> Solution:
+    """Sweep until no value changes by `tolerance_s`. `on_sweep` gets each sweep's change."""
     values = np.ascontiguousarray(problem.terminal_costs().transpose(_SWEEP_ORDER))
     free = np.isnan(values)
     values[free] = AVOID_COST
     choices = np.zeros(values.shape, np.uint8)
     x, y, z, *velocities = problem.axes
-    drifts = (_rates(x, velocities[0]), _rates(y, velocities[1]), _rates(z, velocities[2]))
-    kicks = _velocity_rates(problem)
+    position_rates = tuple(map(_jump_rates, (x, y, z), velocities))
+    velocity_rates = _velocity_rates(problem)
 
     for sweep in range(_MAX_SWEEPS):
-        change_s = _sweep(values, choices, free, drifts, kicks, sweep)
+        change_s = _sweep(values, choices, free, position_rates, velocity_rates, sweep)
         on_sweep(change_s)
         if change_s < tolerance_s:
             break
     else:
         raise RacerError(f"Value iteration did not settle in {_MAX_SWEEPS} sweeps.")
 
-    choices[-1] = choices[-2]  # the gate's plane is terminal, but is interpolated towards
+    choices[-1] = choices[-2]  # The gate's plane is terminal, but look-ups interpolate toward it.
     natural = np.argsort(_SWEEP_ORDER)
     table = np.ascontiguousarray(choices.transpose(natural))
-    policy = TablePolicy(problem.axes, problem.thrusts, table)
+    policy = TablePolicy(problem.axes, problem.thrusts, table, problem.drone)
     return Solution(values.transpose(natural), policy, sweep + 1, float(change_s))
 
 
-def _rates(nodes: Array, drift: Array, sigma: float = 0.0) -> Array:
-    """(2, nodes, drifts) jump rates down and up one axis, from each node under each drift."""
+def _jump_rates(nodes: Array, drift: Array, sigma: float = 0.0) -> Array:
+    """Return (2, nodes, drifts) rates down and up one axis, from each node under each drift."""
     gaps = np.diff(nodes, prepend=-np.inf, append=np.inf)[:, None]
-    below, above = gaps[:-1], gaps[1:]
+    below = gaps[:-1]
+    above = gaps[1:]
     diffusion = sigma**2 / (below + above)
-    down, up = (
-        (np.maximum(-drift, 0) + diffusion) / below,
-        (np.maximum(drift, 0) + diffusion) / above,
-    )
+    down = (np.maximum(-drift, 0) + diffusion) / below
+    up = (np.maximum(drift, 0) + diffusion) / above
     return np.array([down, up], np.float32)
 
 
 def _velocity_rates(problem: Problem) -> Array:
-    """(vx, vy, vz, 7, thrusts): the rates down and up each velocity axis, and their sum."""
+    """Return (vx, vy, vz, 7, thrusts) rates: down and up each velocity axis, and their sum."""
     axes = problem.axes[3:]
-    velocity = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)[..., None, :]
-    drag = problem.drag_per_m * np.linalg.norm(velocity, axis=-1, keepdims=True) * velocity
-    acceleration = problem.thrusts / MASS_KG - drag + [0, 0, GRAVITY]
+    velocity: Any = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)[..., None, :]
+    speed = np.linalg.norm(velocity, axis=-1, keepdims=True)
+    drag = quadratic_drag(problem.drag_per_m, velocity, speed)
+    acceleration = problem.thrusts / problem.drone.mass + drag + [0, 0, GRAVITY]
     rates = []
     for dimension, nodes in enumerate(axes):
         drift = np.moveaxis(acceleration[..., dimension], dimension, 0)
-        both = _rates(nodes, drift.reshape(len(nodes), -1), problem.sigma)
+        both = _jump_rates(nodes, drift.reshape(len(nodes), -1), problem.sigma)
         rates += [np.moveaxis(one.reshape(drift.shape), 0, dimension) for one in both]
     return np.stack([*rates, sum(rates)], axis=-2)
 
@@ -108,18 +113,26 @@ def _downwind_first(step: int, size: int, rates: Array, speed: int) -> int:
 
 @inlined
 def _around(index: int, size: int) -> tuple[int, int]:
-    """A node's two neighbours. At the grid's edge the rate is zero, so any node will do."""
+    """Return a node's two neighbours. At the grid's edge the rate is zero, so any node will do."""
     return max(index - 1, 0), min(index + 1, size - 1)
 
 
 @kernel
 def _sweep(
-    values: Array, choices: Array, free: Array, drifts: tuple[Array, ...], kicks: Array, sweep: int
+    values: Array,
+    choices: Array,
+    free: Array,
+    position_rates: tuple[Array, ...],
+    velocity_rates: Array,
+    sweep: int,
 ) -> float:
-    """Update every node once, and return the largest change."""
+    """Update every node once, and return the largest change.
+
+    `a`, `b` and `c` are a node's indices along vx, vy and vz, and `u` is a thrust's number.
+    """
     ny, na, nb, nc, nx, nz = values.shape
-    along_x, along_y, along_z = drifts
-    costs = np.empty(kicks.shape[-1], np.float32)
+    along_x, along_y, along_z = position_rates
+    costs = np.empty(velocity_rates.shape[-1], np.float32)
     # Positive floats sort as their bits do, and an integer minimum vectorises. The lowest
     # byte, worth 2e-5 of the value, makes room for the thrust's number.
     bits = costs.view(np.int32)
@@ -131,13 +144,18 @@ def _sweep(
             a = na - 1 - a if sweep & 1 else a
             b = nb - 1 - b if sweep & 2 == 0 else b
             c = nc - 1 - c if (sweep + 1) & 2 else c
-            (a0, a1), (b0, b1), (c0, c1) = _around(a, na), _around(b, nb), _around(c, nc)
-            here, kick = values[y, a, b, c], kicks[a, b, c]
-            for x, z in np.ndindex(nx, nz):
-                x, z = _downwind_first(x, nx, along_x, a), _downwind_first(z, nz, along_z, c)
+            a0, a1 = _around(a, na)
+            b0, b1 = _around(b, nb)
+            c0, c1 = _around(c, nc)
+            here = values[y, a, b, c]
+            jump_rates = velocity_rates[a, b, c]
+            for x_step, z_step in np.ndindex(nx, nz):
+                x = _downwind_first(x_step, nx, along_x, a)
+                z = _downwind_first(z_step, nz, along_z, c)
                 if not free[y, a, b, c, x, z]:
                     continue
-                (x0, x1), (z0, z1) = _around(x, nx), _around(z, nz)
+                x0, x1 = _around(x, nx)
+                z0, z1 = _around(z, nz)
                 to_x0, to_x1 = along_x[0, x, a], along_x[1, x, a]
                 to_y0, to_y1 = along_y[0, y, b], along_y[1, y, b]
                 to_z0, to_z1 = along_z[0, z, c], along_z[1, z, c]
@@ -154,13 +172,14 @@ def _sweep(
                 for u in range(len(costs)):
                     costs[u] = (
                         drift_cost
-                        + (kick[0, u] * at_a0 + kick[1, u] * at_a1)
-                        + (kick[2, u] * at_b0 + kick[3, u] * at_b1)
-                        + (kick[4, u] * at_c0 + kick[5, u] * at_c1)
-                    ) / (drift_rate + kick[6, u])
+                        + (jump_rates[0, u] * at_a0 + jump_rates[1, u] * at_a1)
+                        + (jump_rates[2, u] * at_b0 + jump_rates[3, u] * at_b1)
+                        + (jump_rates[4, u] * at_c0 + jump_rates[5, u] * at_c1)
+                    ) / (drift_rate + jump_rates[6, u])
                 best = np.int32(2**31 - 1)
                 for u in range(len(costs)):
                     best = min(best, np.int32(bits[u] & ~0xFF | u))
                 change = max(change, abs(costs[best & 0xFF] - here[x, z]))
-                here[x, z], choices[y, a, b, c, x, z] = costs[best & 0xFF], best & 0xFF
+                here[x, z] = costs[best & 0xFF]
+                choices[y, a, b, c, x, z] = best & 0xFF
     return change

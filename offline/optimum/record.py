@@ -2,14 +2,14 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from offline.optimum.solver import Lap, check_solvable, optimal_lap
 from offline.training.run_folder import check_writable
 from policies.control.aids import Mode
-from policies.drone import MAX_THRUST_N, Drone
+from policies.drone import Drone
 from policies.state import STATE
 from racer.link import Reading
 from racer.loop import Step
@@ -24,19 +24,30 @@ from tracks.track import Track
 NAME = "optimum"
 
 
-def record_optimum(track: Track, drone: Drone, folder: Path) -> dict[str, Any]:
-    """Returns what `optimum --json` prints. A point mass has no rates, so those are zero."""
+class OptimumResult(TypedDict):
+    """What `optimum --json` prints: the lap's seconds, the track's name and the record's path."""
+
+    time_s: float
+    track: str
+    record: str
+
+
+def record_optimum(track: Track, drone: Drone, folder: Path) -> OptimumResult:
+    """Solve for the drone's fastest lap of the track, and write it to `folder` as a record.
+
+    A point mass has no body rates, so the record's are zero.
+    """
     check_raceable(track)
-    check_solvable(track)
+    check_solvable(track, drone)
     check_writable(folder)
     with progress_bar(NAME, len(track.gates), timed=False) as update:
         lap = optimal_lap(track, drone, update)
-    states, scores = _states(lap), np.zeros(len(lap.times), SCORE)
-    scores["next_gate"] = scores["passed"] = lap.next_gate
+    states = _states(lap)
+    scores = np.zeros(len(lap.times), SCORE)
+    scores["next_gate"] = lap.next_gate
+    scores["passed"] = lap.next_gate
     scores["gate_s"] = lap.time_s
-    commands = np.outer(
-        np.linalg.norm(lap.thrusts, axis=1), [0, 0, 0, 1 / MAX_THRUST_N / drone.thrust_scale]
-    )
+    commands = np.outer(np.linalg.norm(lap.thrusts, axis=1), [0, 0, 0, 1 / drone.max_thrust])
     with closing(RecordWriter(folder, track, NAME, "point mass")) as record:
         for node, time_s in enumerate(lap.times):
             now = slice(node, node + 1)
@@ -47,13 +58,14 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> dict[str, Any]:
         steps = np.eye(1, len(Mode), Mode.POLICY, dtype=int)
         result = Results(scores[-1:], np.array([len(track.gates)]), steps, np.zeros(1)).summary(0)
         record.finish(result)
-    return {"time_s": result["time_s"], "track": track.name, "record": str(record.path)}
+    return OptimumResult(time_s=result["time_s"], track=track.name, record=str(record.path))
 
 
 def _states(lap: Lap) -> Array:
-    """The attitude is the least tilt that gives the thrust."""
+    """Return the lap's `STATE`s, in which the attitude is the least tilt that gives the thrust."""
     states = np.zeros(len(lap.times), STATE)
-    states["pos"], states["vel"] = lap.positions, lap.velocities
+    states["pos"] = lap.positions
+    states["vel"] = lap.velocities
     x, y, z = lap.thrusts.T
     quats = np.column_stack([np.linalg.norm(lap.thrusts, axis=1) - z + 1e-9, y, -x, 0 * z])
     states["quat"] = quats / np.linalg.norm(quats, axis=1, keepdims=True)

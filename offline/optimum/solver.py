@@ -14,18 +14,11 @@ import casadi
 import numpy as np
 
 from offline.optimum.interruption import deferring_ctrl_c
-from policies.drone import (
-    ADRL_DRONE,
-    DRAG_AREA_M2,
-    GRAVITY,
-    MAX_THRUST_N,
-    Drone,
-    air_density,
-)
+from policies.drone import ADRL_DRONE, GRAVITY, Drone, air_density, quadratic_drag
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError, RacerError
 from tracks.courses import pack_gates
-from tracks.track import DRONE_RADIUS_M, Track
+from tracks.track import Track
 
 _INTERVALS_PER_LEG = 12
 _METRES_PER_INTERVAL = 3.0
@@ -35,12 +28,16 @@ _LONGEST_STRETCH_M = 15_000.0
 _BEST_HEADING = 0.8
 """Drag is per axis, so flying 45° off the nose cuts it to about this part of the forward drag."""
 _LEAST_CROSSING_M_S = 0.1
-_WHOLE_GATES, _SEEN_GATES, _KEPT_GATES = 40, 16, 12
+_WHOLE_GATES = 40
+"""A track of up to this many gates is solved at once."""
+_SEEN_GATES = 16
+_KEPT_GATES = 12
+"""A longer one is solved `_SEEN_GATES` at a time, of which the way through this many is kept."""
 _GUESSED_SPEEDS_M_S = (8.0, 4.0, 12.0)
 
 
 class Lap(NamedTuple):
-    """One row for each node, in world axes."""
+    """A lap with one row for each collocation node, in world axes and SI units."""
 
     times: Array
     positions: Array
@@ -50,23 +47,26 @@ class Lap(NamedTuple):
 
     @property
     def time_s(self) -> float:
+        """The time at the last gate."""
         return float(self.times[-1])
 
 
 def _acceleration(drone: Drone) -> casadi.Function:
-    """Of velocity, height, the thrust axis (a unit vector) and throttle."""
+    """Return the acceleration as a function of velocity, height, unit thrust axis and throttle."""
     vel, z, axis, throttle = (casadi.SX.sym("", size) for size in (3, 1, 3, 1))
-    thinning = 1 + z * (air_density(0) - air_density(-100)) / 100 / air_density(0)
-    air = vel - np.array(drone.wind)
-    along = casadi.dot(air, axis)
-    across = air - along * axis
-    drag = DRAG_AREA_M2[2] * casadi.sqrt(along**2 + 1e-2) * along * axis
-    drag += _BEST_HEADING * DRAG_AREA_M2[0] * casadi.sqrt(casadi.sumsqr(across) + 1e-2) * across
-    force = (
-        MAX_THRUST_N * drone.thrust_scale * throttle * axis
-        - air_density(0) * drone.drag_scale * drag
-    )
-    acceleration = thinning * force / drone.mass + np.array([0, 0, GRAVITY])
+    relative_density = 1 + z * (air_density(0) - air_density(-100)) / 100 / air_density(0)
+
+    def drag(coefficient: float, airspeed: Any) -> Any:
+        smooth_speed = casadi.sqrt(casadi.sumsqr(airspeed) + 1e-2)  # IPOPT needs derivatives.
+        return quadratic_drag(coefficient, airspeed, smooth_speed)
+
+    forward_drag, _, axial_drag = drone.drag
+    airspeed = vel - np.array(drone.wind)
+    along = casadi.dot(airspeed, axis)
+    across = airspeed - along * axis
+    axial_force = drone.max_thrust * throttle + drag(axial_drag, along)
+    force = axial_force * axis + drag(_BEST_HEADING * forward_drag, across)
+    acceleration = relative_density * force / drone.mass + np.array([0, 0, GRAVITY])
     return casadi.Function("acceleration", [vel, z, axis, throttle], [acceleration])
 
 
@@ -78,8 +78,14 @@ def _stretches(gates: int) -> list[slice]:
     return [slice(first, min(first + _SEEN_GATES, gates)) for first in firsts]
 
 
-def check_solvable(track: Track) -> None:
-    """Refuse a track whose gates are too far apart to solve."""
+def check_solvable(track: Track, drone: Drone = ADRL_DRONE) -> None:
+    """Refuse a track whose gates are too far apart to solve, or too small for the drone."""
+    for number, gate in enumerate(track.gates, 1):
+        if min(gate.width, gate.height) <= 2 * drone.radius:
+            raise InputError(
+                f"Gate {number} of {track.name} is too small for a drone with a radius of "
+                f"{drone.radius:g} m. Check the drone's radius."
+            )
     points = np.array([track.start.position, *(gate.position for gate in track.gates)])
     legs_m = np.linalg.norm(np.diff(points, axis=0), axis=1)
     for stretch in _stretches(len(legs_m)):
@@ -100,7 +106,7 @@ def optimal_lap(
 
     `on_progress` gets the number of gates solved and a note, at each of IPOPT's iterations.
     """
-    check_solvable(track)
+    check_solvable(track, drone)
     gates = pack_gates(track.gates)
     parts: list[list[Array]] = []
     time_s = 0.0
@@ -129,6 +135,7 @@ def optimal_lap(
 def _solve(
     gates: Array, position: Array, velocity: Array, drone: Drone, show: Callable[[str], None]
 ) -> Lap | None:
+    """Solve one stretch, showing progress and heeding Ctrl-C at each of IPOPT's iterations."""
     with deferring_ctrl_c() as check_ctrl_c:
 
         def on_iteration(guess: int, iteration: int) -> None:
@@ -145,21 +152,26 @@ def _collocate(
     drone: Drone,
     on_iteration: Callable[[int, int], None],
 ) -> Lap | None:
+    """Return the fastest way through the gates from this state, or None if IPOPT finds none."""
     points = np.vstack([position, gates["centre"]]).astype(float)
     lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
     counts = np.maximum(_INTERVALS_PER_LEG, np.ceil(lengths / _METRES_PER_INTERVAL)).astype(int)
-    leg_of, at_gate = np.repeat(np.arange(len(gates)), counts), np.cumsum(counts)
+    leg_of = np.repeat(np.arange(len(gates)), counts)
+    at_gate = np.cumsum(counts)
     size = len(leg_of)
 
     problem = casadi.Opti()
-    pos, vel = problem.variable(3, size + 1), problem.variable(3, size + 1)
-    axis, throttle = problem.variable(3, size), problem.variable(1, size)
+    pos = problem.variable(3, size + 1)
+    vel = problem.variable(3, size + 1)
+    axis = problem.variable(3, size)
+    throttle = problem.variable(1, size)
     leg_s = problem.variable(1, len(gates))
     step_s = (leg_s / counts[None, :])[0, leg_of.tolist()]
     dt = casadi.repmat(step_s, 3, 1)
 
-    # The implicit midpoint rule, which is exact for a constant acceleration.
-    mid_vel, mid_z = (vel[:, 1:] + vel[:, :-1]) / 2, (pos[2, 1:] + pos[2, :-1]) / 2
+    # The implicit midpoint rule is exact for a constant acceleration.
+    mid_vel = (vel[:, 1:] + vel[:, :-1]) / 2
+    mid_z = (pos[2, 1:] + pos[2, :-1]) / 2
     acceleration = _acceleration(drone).map(size)(mid_vel, mid_z, axis, throttle)
     problem.minimize(casadi.sum2(leg_s))
     problem.subject_to([pos[:, 0] == points[0], vel[:, 0] == velocity])
@@ -173,7 +185,7 @@ def _collocate(
         return casadi.sum1(vectors * gates[direction].T.astype(float))
 
     offset = pos[:, at_gate.tolist()] - points[1:].T
-    free = gates["half_size"].T.astype(float) - DRONE_RADIUS_M
+    free = gates["half_size"].T.astype(float) - drone.radius
     problem.subject_to(along("normal", offset) == 0)
     problem.subject_to(problem.bounded(-free[:1], along("across", offset), free[:1]))
     problem.subject_to(problem.bounded(-free[2:], along("down", offset), free[2:]))
@@ -203,7 +215,7 @@ def _collocate(
             value: Any = problem.solve().value
         except RuntimeError:
             continue
-        thrusts = (value(axis) * value(throttle)).T * MAX_THRUST_N * drone.thrust_scale
+        thrusts = (value(axis) * value(throttle)).T * drone.max_thrust
         return Lap(
             times=np.cumsum([0, *value(step_s)]),
             positions=value(pos).T,

@@ -11,7 +11,9 @@ from racer.report.pictures import draw_gates
 from tracks.base.arrays import Array
 from tracks.track import OPENING_M, OUTER_RATIO, Track
 
-_ALONG, _ACROSS, _BELOW = "y, along the gate's axis (m)", "x, across (m)", "z, down (m)"
+_ALONG = "y, along the gate's axis (m)"
+_ACROSS = "x, across (m)"
+_BELOW = "z, down (m)"
 
 
 def _panels(count: int, height: float, title: str) -> tuple[Figure, list[Axes]]:
@@ -28,6 +30,7 @@ def _draw_one_gate(axes: Axes, upward: str) -> None:
 
 
 def value_function(solution: Solution, speed_m_s: float = 6.0) -> Figure:
+    """Draw the value function at one forward speed, at the gate's plane and from above."""
     figure, (front, top) = _panels(
         2, 5, f"The HJB value function, flying straight ahead at {speed_m_s:g} m/s"
     )
@@ -54,7 +57,7 @@ def value_function(solution: Solution, speed_m_s: float = 6.0) -> Figure:
 
 
 def growing_region(regions: list[tuple[Array, Array, Array]]) -> Figure:
-    """Each region is its lower bounds, its upper bounds and some paths."""
+    """Draw start regions, each given as its lower bounds, its upper bounds and some paths."""
     figure, panels = _panels(
         len(regions), 4.5, "The start region grows in training; the paths are the trained hjb-rl's"
     )
@@ -67,7 +70,7 @@ def growing_region(regions: list[tuple[Array, Array, Array]]) -> Figure:
 
 
 def from_one_start(flights: dict[str, tuple[float, Array]]) -> Figure:
-    """Each policy's time and path."""
+    """Draw each policy's path from the same start, labelled with its time."""
     figure, (side, top) = _panels(2, 3.8, f"Through {ONE_GATE.name} from the same start, unaided")
     for name, (time_s, path) in flights.items():
         side.plot(
@@ -84,6 +87,7 @@ def from_one_start(flights: dict[str, tuple[float, Array]]) -> Figure:
 
 
 def best_races(track: Track, flights: dict[str, Flights]) -> Figure:
+    """Draw each policy's best race from above: the most gates, fewest contacts and least time."""
     figure, [axes] = _panels(1, 9, f"Each policy's best race on {track.name}, without recovery")
     figure.set_figwidth(8)
     for name, (results, paths) in flights.items():
@@ -101,6 +105,7 @@ def best_races(track: Track, flights: dict[str, Flights]) -> Figure:
 
 
 def varied_gates(track: Track, path: Array) -> Figure:
+    """Draw one path through gates of different sizes, from above and unrolled from the side."""
     figure, (top, side) = _panels(2, 6, "hjb-rl through gates of different sizes")
     top.plot(path[:, 1], path[:, 0])
     draw_gates(top, track)

@@ -12,14 +12,15 @@ from tracks.base.writing import write_file
 
 Table = list[dict[str, str]]
 
-SLOW_RATE, FAST_RATE = "hjb-rl (α 1e-5)", "hjb-rl (α 5e-5)"
-_WINS = {  # against their HJB-RL at α 5e-5
+SLOW_RATE = "hjb-rl (α 1e-5)"
+FAST_RATE = "hjb-rl (α 5e-5)"
+_WINS = {  # These are against the paper's HJB-RL at α 5e-5.
     "sl": ("62.48 %", "10.11 %", "0.0438", "38.7 %"),
     "hjb": ("56.03 %", "29.73 %", "0.2808", "36.1 %"),
     "rl": ("80.91 %", "7.67 %", "0.0443", "38.7 %"),
 }
 _PASSED = {SLOW_RATE: 61.0, FAST_RATE: 61.2, "sl": 61.2, "hjb": 63.1, "rl": 12.4}
-_RACES = {  # finished of ten, gates, time and contacts, in the real simulator
+_RACES = {  # These are the finishes, gates, time and contacts of ten races in the real simulator.
     FAST_RATE: ("8/10", "11.38 ± 0.52", "30.36 ± 2.67", "1.10 ± 1.79"),
     SLOW_RATE: ("9/10", "11.89 ± 0.33", "34.89 ± 8.76", "2.56 ± 3.50"),
     "sl": ("10/10", "11.70 ± 0.48", "36.14 ± 13.32", "2.90 ± 6.10"),
@@ -30,7 +31,7 @@ _RACES = {  # finished of ten, gates, time and contacts, in the real simulator
 
 
 def _theirs(name: str) -> str:
-    """Our `hjb-rl` has a learning rate of its own. It stands beside the paper's headline one."""
+    """Return the paper's name for a policy. Our own `hjb-rl` stands beside its headline one."""
     return SLOW_RATE if name == "hjb-rl" else name
 
 
@@ -43,16 +44,18 @@ def _side_by_side(
     return cells
 
 
-def _spread(values: Array) -> str:
+def _mean_and_std(values: Array) -> str:
     return f"{values.mean():.2f} ± {values.std():.2f}" if len(values) else ""
 
 
 def wins(times: dict[str, Array]) -> Table:
-    """Table I. Wins are of the starts from which at least one of the two passes."""
-    rows, ours = [], times["hjb-rl"]
+    """Return Table I. Wins are of the starts from which at least one of the two passes."""
+    rows = []
+    ours = times["hjb-rl"]
     for name, paper in _WINS.items():
         other = times[name]
-        either, ahead = np.isfinite(np.minimum(ours, other)), np.isfinite(other) & (ours < other)
+        either = np.isfinite(np.minimum(ours, other))
+        ahead = np.isfinite(other) & (ours < other)
         figures = (
             f"{100 * (ours < other)[either].mean():.1f} %",
             f"{100 * (other < ours)[either].mean():.1f} %",
@@ -65,7 +68,7 @@ def wins(times: dict[str, Array]) -> Table:
 
 
 def passes(times: dict[str, Array]) -> Table:
-    """Table II."""
+    """Return Table II, the share of the starts from which each policy passes the gate."""
     return [
         {
             "policy": name,
@@ -77,7 +80,7 @@ def passes(times: dict[str, Array]) -> Table:
 
 
 def whole_races(results: dict[str, Results], beside_paper: bool = True) -> Table:
-    """Table III. Gates and contacts are means over the finished races, as the paper's are.
+    """Return Table III. Gates and contacts are means over the finished races, as the paper's are.
 
     The time is a mean over the races that passed every gate, since a shortcut is no lap.
     """
@@ -85,10 +88,11 @@ def whole_races(results: dict[str, Results], beside_paper: bool = True) -> Table
     for name, ours in results.items():
         done = ours.finished
         scores = ours.scores[done]
+        samples = (scores["passed"], ours.time_s[ours.complete], scores["collisions"])
         headings = ("finished", "gates", "time (s)", "contacts")
         figures = (
             f"{done.sum()}/{len(done)}",
-            *map(_spread, (scores["passed"], ours.time_s[ours.complete], scores["collisions"])),
+            *map(_mean_and_std, samples),
         )
         cells = (
             _side_by_side(headings, figures, _RACES[_theirs(name)])
@@ -109,6 +113,7 @@ def whole_races(results: dict[str, Results], beside_paper: bool = True) -> Table
 
 
 def as_markdown(table: Table) -> str:
+    """Return the table as Markdown text."""
     lines = [table[0].keys(), ["---"] * len(table[0]), *(row.values() for row in table)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
@@ -119,4 +124,5 @@ def write_csv(table: Table, path: Path) -> None:
     writer = csv.DictWriter(text, table[0])
     writer.writeheader()
     writer.writerows(table)
-    write_file(path, text.getvalue().encode("utf-8-sig"), replace=True)  # the mark is for Excel
+    # Excel needs the byte-order mark to read the file as UTF-8.
+    write_file(path, text.getvalue().encode("utf-8-sig"), replace=True)

@@ -1,1 +1,1 @@
-"""The stages that learn a network. Only this package imports torch."""
+"""The stages that make a policy, and the run folder that they write to."""

@@ -1,130 +1,118 @@
-"""`train`: run a stage, after the stages that it starts from."""
+"""Run a stage of the table, after the stages that it starts from."""
 
-import math
+import logging
 import os
-import time
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
-from offline.hjb.problem import AVOID_COST, Problem, grid
-from offline.hjb.solver import TOLERANCE_S, check_fits_in_memory, solve
-from offline.training.run_folder import Run, starting_checkpoint
-from policies.catalog import GENERAL, resolve
-from policies.checkpoint import Checkpoint, load_checkpoint
-from policies.observations.catalog import NEXT_GATE
+from offline.training.options import TrainOptions
+from offline.training.run import Run
+from offline.training.stages import STAGES, Stage
+from offline.training.starting import starting_checkpoint
+from policies.catalog import resolve
+from policies.checkpoint import Checkpoint, Header, load_checkpoint
+from policies.drone import ADRL_DRONE
 from tracks.base.errors import InputError
 from tracks.base.extras import require
-from tracks.base.progress import LOGGER, progress_bar, say
+from tracks.base.progress import say
 from tracks.base.threads import one_thread_by_default
 from tracks.plausibility import check_raceable
 
-_SCHEDULE = {"iterations", "minutes", "learning_rate", "resume"}
-_OPTIONS = {
-    "hjb": {"grid", "resume"},
-    "sl": {"init", *_SCHEDULE},
-    "hjb-rl": {"init", *_SCHEDULE},
-    "rl": _SCHEDULE,
-    "lookahead": {"track", "init", *_SCHEDULE},
-    "quick": {"track", *_SCHEDULE},
-    "pd": {"track", "init", "iterations", "minutes", "method", "sim"},
-    "bang-bang": set(),
-}
-"""What each stage takes besides --out and --seed."""
-_REINFORCED = ("hjb-rl", "rl", "lookahead", "quick")
-_STARTS_FROM = {"sl": "hjb", "hjb-rl": "sl", "lookahead": "hjb"}
 
+def train(options: TrainOptions) -> Path | None:
+    """Train a stage, and return the path of its checkpoint.
 
-def train(run: Run) -> Path | None:
-    """Returns the checkpoint's path. Under torchrun only the first rank has one, and the stages
-    that take seconds run on that rank alone."""
-    _check_options(run)
-    if run.track:
-        check_raceable(run.track)
+    Under torchrun only the first rank writes files and speaks, and the others return None.
+    """
+    options.check()
+    if options.track:
+        check_raceable(options.track)
+    stage = STAGES[options.stage]
     is_first = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
     if not is_first:
-        LOGGER.setLevel("WARNING")
-    if run.stage in _REINFORCED or (is_first and run.stage == "sl"):
-        _train_network(run)
-    elif is_first and run.stage == "hjb":
-        check_fits_in_memory(_problem(run))
-        with run.claim_folder():
-            _solve_table(run)
-    elif is_first:
-        from offline.training.search.stage import train_line_follower
+        logging.getLogger("hjb_racer").setLevel(logging.ERROR)
+        if not stage.shared:
+            return None
+    _require_extra(stage)
+    with ExitStack() as stack:
+        if stage.shared:
+            from offline.training.rl import ranks  # It imports torch, which is an extra.
 
-        train_line_follower(run)
-    return run.checkpoint if is_first else None
-
-
-def _check_options(run: Run) -> None:
-    given = {option for option in set().union(*_OPTIONS.values()) if getattr(run, option)}
-    if extra := sorted(given - _OPTIONS[run.stage]):
-        takers = [stage for stage, options in _OPTIONS.items() if extra[0] in options]
-        flag = f"--{extra[0].replace('_', '-')}"
-        raise InputError(f"{run.stage} takes no {flag}, which is for {', '.join(takers)}.")
-
-
-def _train_network(run: Run) -> None:
-    for module in ("torch", "tensorboard", "matplotlib"):
-        require(module, "train")
-    from offline.training.rl import ranks, stages
-
-    with one_thread_by_default(), ExitStack() as stack:
-        if run.stage in _REINFORCED:
             stack.enter_context(ranks.joined())
-        start = ranks.from_first(lambda: _begin(run, stack))
-        stages.RUNNERS[run.stage](replace(run, began=time.monotonic()), start)
+            start = ranks.from_first(lambda: _prepare(options, stack))
+        else:
+            start = _prepare(options, stack)
+        checkpoint = _run_stage(options, start)
+    return checkpoint if is_first else None
 
 
-def _begin(run: Run, stack: ExitStack) -> Checkpoint | None:
+def _require_extra(stage: Stage) -> None:
+    if stage.extra:
+        for module in stage.extra.modules:
+            require(module, stage.extra.name)
+
+
+def _begin(options: TrainOptions, start: Checkpoint | None) -> Run:
+    return Run.begin(options, start.header.drone if start else ADRL_DRONE)
+
+
+def _check_stage(run: Run, start: Checkpoint | None) -> None:
+    stage = STAGES[run.options.stage]
+    if stage.check:
+        resolve_name(stage.check)(run, resolve_name(stage.config), start)
+
+
+def _run_stage(options: TrainOptions, start: Checkpoint | None) -> Path:
+    stage = STAGES[options.stage]
+    function = resolve_name(stage.function)  # The thread limit reaches only what is imported.
+    run = _begin(options, start)
+    with one_thread_by_default():
+        function(run, resolve_name(stage.config), start)
+    return run.files.checkpoint
+
+
+def _prepare(options: TrainOptions, stack: ExitStack) -> Checkpoint | None:
     """Claim the folder until `stack` closes, and find or make the policy to start from."""
-    init = run.init
-    if run.track and run.stage == "lookahead":
-        init = str(resolve(init or GENERAL, run.track))
+    stage = STAGES[options.stage]
+    init = options.init
+    if options.track and stage.tunes_from:
+        init = resolve(init or stage.tunes_from, options.track)
     given = starting_checkpoint(init) if init else None
-    stack.enter_context(run.claim_folder())
-    return given or (_earlier_stage(run) if run.stage in _STARTS_FROM else None)
+    run = _begin(options, given)
+    _check_stage(run, given)
+    claim = run.files.claim(resume=options.resume, can_resume="resume" in stage.options)
+    stack.enter_context(claim)
+    return given or _earlier_checkpoint(options)
 
 
-def _earlier_stage(run: Run) -> Checkpoint:
+def _earlier_checkpoint(options: TrainOptions) -> Checkpoint | None:
     """Return the complete checkpoint of the stage before this one, which is run if need be."""
-    from offline.training.rl import stages
-
-    earlier = run.leading_to_this(_STARTS_FROM[run.stage])
-    if earlier.checkpoint.exists():
-        found = load_checkpoint(earlier.checkpoint)
-        if stages.is_complete(found.header):
-            say(f"Starting from {earlier.checkpoint}")
+    name = STAGES[options.stage].starts_from
+    if name is None:
+        return None
+    earlier = Run.begin(
+        TrainOptions(name, options.out, options.seed, drone=options.drone, resume=True)
+    )
+    path = earlier.files.checkpoint
+    if path.exists():
+        found = load_checkpoint(path)
+        earlier.provenance.check_drone(path, found.header.drone)
+        if _is_complete(STAGES[name], found.header):
+            say(f"Starting from {path}")
             return found
-        if found.header.command != earlier.command:
+        if found.header.command != earlier.provenance.command:
             raise InputError(
-                f"{earlier.checkpoint} was cut short. Finish it first, by adding this --out and "
-                f"--resume to `{found.header.command}`."
+                f"{path} was cut short. Finish it first, by adding this --out and --resume to "
+                f"`{found.header.command}`."
             )
-        say(f"{earlier.checkpoint} was cut short, so it is finished first.")
-    if earlier.stage == "hjb":
-        check_fits_in_memory(_problem(earlier))
-        _solve_table(earlier)
-    else:
-        stages.RUNNERS[earlier.stage](earlier, _earlier_stage(earlier))
-    return load_checkpoint(earlier.checkpoint)
+        say(f"{path} was cut short, so it is finished first.")
+    _require_extra(STAGES[name])
+    _check_stage(earlier, None)
+    return load_checkpoint(_run_stage(earlier.options, _earlier_checkpoint(earlier.options)))
 
 
-def _problem(run: Run) -> Problem:
-    return Problem(grid(run.grid or 1.0))
-
-
-def _solve_table(run: Run) -> None:
-    if run.checkpoint.exists():
-        run.check_same_as(load_checkpoint(run.checkpoint).header.command)
-        return
-    with progress_bar("hjb", math.log(AVOID_COST / TOLERANCE_S)) as update:
-
-        def show(change_s: float) -> None:
-            done = math.log(AVOID_COST / max(change_s, TOLERANCE_S))
-            update(done, f"largest change {change_s:.1e} s, tolerance {TOLERANCE_S:.0e} s")
-
-        solution = solve(_problem(run), on_sweep=show)
-    figures = {"sweeps": solution.sweeps, "change_s": solution.change_s}
-    run.save("table", NEXT_GATE.name, solution.policy.arrays(), figures, complete=True)
+def _is_complete(stage: Stage, header: Header) -> bool:
+    if stage.is_complete:
+        return bool(resolve_name(stage.is_complete)(header, resolve_name(stage.config)))
+    return header.complete

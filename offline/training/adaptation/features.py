@@ -8,48 +8,56 @@ only near the data.
 import numpy as np
 
 from offline.sim.block import LANES, read, read_quat
-from offline.sim.physics import thrust_of
-from policies.drone import MASS_KG, body_drag
-from tracks.base.arrays import Array
+from offline.sim.physics import airframe_of, thrust_of
+from policies.drone import body_drag
+from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import Quat, Vec, as_quat, as_vec, put, unrotate, vec
 
-POINT = np.dtype([("quat", "f4", 4), ("vel", "f4", 3), ("thrust", "f4")])
-"""Attitude, world velocity, and the rotors' thrust in m/s² as our simulator has it."""
-PHYSICAL, SMOOTH = 6, 7
-"""How many features there are of each kind."""
+POINT = np.dtype([("quat", "f4", 4), ("vel", "f4", 3), ("thrust", "f4"), ("drag", "f4", 3)])
+"""It holds the attitude and world velocity, and our simulator's thrust and drag coefficients for
+each kilogram of the drone."""
+PHYSICAL = 6
+SMOOTH = 7
+"""There are this many features of each kind."""
 THRUST, DRAG, WIND = range(3)
-"""The first three physical ones."""
+"""These are the places of the first three physical features."""
 
-_THRUST_PRIOR, _WIND_PRIOR_M_S = 0.3, 2.0
+_THRUST_PRIOR = 0.3
+_WIND_PRIOR_M_S = 2.0
 
 
 @inlined
-def physical(quat: Quat, vel: Vec, thrust: float, scale: float, wind: Vec) -> tuple[Vec, ...]:
-    """Body accelerations, each as large as it may plausibly be wrong by: more thrust, more drag,
-    the wind's effect on the drag, and that of a little more wind from each direction. `scale` is
-    the drone's drag scale over its mass."""
-    air = unrotate(quat, vel - wind)
-    drag, gust = body_drag(air), _WIND_PRIOR_M_S * scale
+def physical(quat: Quat, vel: Vec, thrust: float, drag: Vec, wind: Vec) -> tuple[Vec, ...]:
+    """Return body accelerations, each as large as the simulator may plausibly be wrong by.
+
+    They are more thrust, more drag, the wind's effect on the drag, and that of a little more wind
+    from each direction. `thrust` and the coefficients `drag` are for each kilogram.
+    """
+    airspeed = unrotate(quat, vel - wind)
+    in_wind = body_drag(drag, airspeed)
+    north = unrotate(quat, vec(1.0, 0.0, 0.0))
+    east = unrotate(quat, vec(0.0, 1.0, 0.0))
+    down = unrotate(quat, vec(0.0, 0.0, 1.0))
     return (
         vec(1.0, 1.0, 1.0) * (thrust * _THRUST_PRIOR),
-        drag * scale,
-        (drag - body_drag(unrotate(quat, vel))) * scale,
-        (body_drag(air - unrotate(quat, vec(1.0, 0.0, 0.0))) - drag) * gust,
-        (body_drag(air - unrotate(quat, vec(0.0, 1.0, 0.0))) - drag) * gust,
-        (body_drag(air - unrotate(quat, vec(0.0, 0.0, 1.0))) - drag) * gust,
+        in_wind,
+        in_wind - body_drag(drag, unrotate(quat, vel)),
+        (body_drag(drag, airspeed - north) - in_wind) * _WIND_PRIOR_M_S,
+        (body_drag(drag, airspeed - east) - in_wind) * _WIND_PRIOR_M_S,
+        (body_drag(drag, airspeed - down) - in_wind) * _WIND_PRIOR_M_S,
     )
 
 
 @kernel
 def features_of(points: Array, wind: Array) -> Array:
-    """(3, n, PHYSICAL + SMOOTH): for each body axis. The smooth ones are the same for all three."""
+    """Return (3, n, PHYSICAL + SMOOTH) features. The smooth ones are the same on each body axis."""
     features = np.empty((3, len(points), PHYSICAL + SMOOTH), np.float32)
     for i, point in enumerate(points):
-        quat, vel = as_quat(point.quat), as_vec(point.vel)
-        for slot, feature in enumerate(
-            physical(quat, vel, point.thrust, 1 / MASS_KG, as_vec(wind))
-        ):
+        quat = as_quat(point.quat)
+        vel = as_vec(point.vel)
+        accelerations = physical(quat, vel, point.thrust, as_vec(point.drag), as_vec(wind))
+        for slot, feature in enumerate(accelerations):
             put(features[:, i, slot], feature)
         for smooth in features[:, i, PHYSICAL:]:
             put(smooth, unrotate(quat, vel) * 0.1)
@@ -59,12 +67,15 @@ def features_of(points: Array, wind: Array) -> Array:
 
 
 @kernel
-def points_of(blocks: Array, drones: int) -> Array:
-    """Where a simulator's drones are now."""
-    points: Array = np.empty(drones, POINT)
-    for drone, point in enumerate(points):
-        block, i = blocks[drone // LANES], drone % LANES
+def points_of(blocks: Array, count: int, drone: Record) -> Array:
+    """Return the `POINT` at which each of a simulator's `count` drones is now."""
+    airframe = airframe_of(drone)
+    points: Array = np.empty(count, POINT)
+    for number, point in enumerate(points):
+        block = blocks[number // LANES]
+        i = number % LANES
         point.quat[0], point.quat[1], point.quat[2], point.quat[3] = read_quat(block.quat, i)
         put(point.vel, read(block.vel, i))
-        point.thrust = thrust_of(block, i) / block.mass[i]
+        point.thrust = thrust_of(block, i, airframe) * airframe.inverse_mass
+        put(point.drag, airframe.drag * airframe.inverse_mass)
     return points

@@ -16,8 +16,8 @@ from tracks.base.errors import InputError
 from tracks.courses import COURSE, Courses, pack_gates
 from tracks.track import PAD_RADIUS_M
 
-_DELAYS_TICKS, _TORQUES = np.arange(51), np.geomspace(1 / 3, 3, 45)
-_SCALED_WITH_TORQUE = ("mass", "thrust_scale", "drag_scale")
+_DELAYS_TICKS = np.arange(51)
+_TORQUES = np.geomspace(1 / 3, 3, 45)
 _FITTING_STEPS = 80
 _LONGEST_STEP_TICKS = 4 * STEP_TICKS
 _RUN_UP_STEPS = 3
@@ -25,17 +25,21 @@ _CONTACT_STEPS = 8
 """Word of a contact can come late, so this many steps on either side of it are left out."""
 
 
-def with_torque(torque: float) -> Drone:
-    """A drone that turns with so many times ADRL's torque, and moves just as ADRL's does."""
-    return replace(ADRL_DRONE, **dict.fromkeys(_SCALED_WITH_TORQUE, torque))
+def in_still_air(drone: Drone) -> Drone:
+    """Return the drone without its wind, which adaptation learns from the records alone."""
+    return replace(drone, wind=(0.0, 0.0, 0.0))
 
 
 class Replay:
-    """A record's states and commands, on the simulator's grid of ticks. A step goes by the row at
-    which it begins."""
+    """A record's states and commands on the simulator's grid of ticks, for `drone` to fly again.
 
-    def __init__(self, record: Recording) -> None:
-        self._record, self.time_s = record, record.columns("t")
+    A step is known by the number of the row at which it begins.
+    """
+
+    def __init__(self, record: Recording, drone: Drone = ADRL_DRONE) -> None:
+        self._record = record
+        self._drone = in_still_air(drone)
+        self.time_s = record.columns("t")
         self._commands = record.columns("cmd_p", "cmd_q", "cmd_r", "cmd_throttle").astype("f4")
         motion = record.table[:, COLUMNS.index("x") : COLUMNS.index("r") + 1]
         self.states = np.ascontiguousarray(motion, "f4").view(STATE).ravel()
@@ -51,7 +55,7 @@ class Replay:
             self._sent = np.maximum.accumulate(self.ticks - period) + period
 
     def free_steps(self, span: int) -> Array:
-        """(n, span) runs of steps in which the drone followed our commands and touched nothing."""
+        """Return (n, span) runs of steps in which the drone obeyed us and touched nothing."""
         lengths = np.diff(self.ticks, append=np.inf)
         from_pad = self.states["pos"] - self._record.header.track.to_track().start.position
         spoiled = (
@@ -60,7 +64,7 @@ class Replay:
             | ~np.isfinite(self._commands).all(axis=1)
         )
         free = ~maximum_filter1d(spoiled, 2 * _CONTACT_STEPS + 1, mode="constant", cval=True)
-        free &= np.linalg.norm(from_pad, axis=1) > PAD_RADIUS_M  # a landing is never reported
+        free &= np.linalg.norm(from_pad, axis=1) > PAD_RADIUS_M  # A landing is never reported.
         stalled = (np.diff(self._sent, append=np.inf) > _LONGEST_STEP_TICKS / 2) | (
             lengths > _LONGEST_STEP_TICKS
         )
@@ -72,20 +76,25 @@ class Replay:
     def fly(
         self, steps: Array, delay_ticks: Array | int, torque: Array | float
     ) -> tuple[Array, Array]:
-        """The `STATE` in which our drone ends each step, and its mean thrust on the way. It first
-        flies the steps before, since no record holds the rotors' speeds."""
+        """Return the `STATE` in which our drone ends each step, and its mean thrust in m/s².
+
+        The drone first flies the steps before, since no record holds the rotors' speeds.
+        """
         sky = np.zeros(len(steps), COURSE)
-        sky["floor"], sky["ceiling"], sky["pad"] = np.inf, -np.inf, 1e6
-        sim = Simulator(Courses(pack_gates([]), sky))
+        sky["floor"] = np.inf
+        sky["ceiling"] = -np.inf
+        sky["pad"] = 1e6
+        sim = Simulator(Courses(pack_gates([]), sky), self._drone)
         sim.set("kp", self._record.header.rate_kp or 0)
-        for field in _SCALED_WITH_TORQUE:
-            sim.set(field, torque)
+        sim.set("torque_scale", torque)
         sim.place(sim.everyone, self.states[steps - _RUN_UP_STEPS])
         for field in ROTOR_FIELDS:
             sim.set(field, self._commands[steps - _RUN_UP_STEPS, 3:])
 
-        began, lengths = self.ticks[steps], self.ticks[steps + 1] - self.ticks[steps]
-        ends, thrust = np.empty(len(steps), STATE), np.zeros(len(steps))
+        began = self.ticks[steps]
+        lengths = self.ticks[steps + 1] - began
+        ends = np.empty(len(steps), STATE)
+        thrust = np.zeros(len(steps))
         for tick in range(-_RUN_UP_STEPS * STEP_TICKS, lengths.max()):
             latest = _row_at(self.ticks, began + tick)
             known = np.flatnonzero((self.ticks[latest] == began + tick) & (tick <= 0))
@@ -93,17 +102,21 @@ class Replay:
                 sim.set(field, self.states[field][latest[known]], known)
             sim.send(self._commands[_row_at(self._sent, began + tick - delay_ticks)])
             if tick >= 0:
-                thrust += points_of(sim.blocks, len(steps))["thrust"] * (tick < lengths)
+                thrust += points_of(sim.blocks, len(steps), sim.drone)["thrust"] * (tick < lengths)
             sim.advance(1)
             if (ending := tick + 1 == lengths).any():
                 ends[ending] = sim.states()[ending]
         return ends, thrust / lengths
 
     def rate_loop(self, steps: Array) -> tuple[int, float]:
-        """The delay in ticks and the torque that best explain the body rates, which neither mass
-        nor drag touches. Only the steps in which the rates change most can tell."""
+        """Return the delay in ticks and the torque factor that best explain the body rates.
+
+        Neither mass nor drag touches those. Only the steps in which they change most can tell.
+        """
         change = np.abs(self.states["rates"][steps + 1] - self.states["rates"][steps]).sum(axis=1)
-        steps, delay, torque = steps[np.argsort(change)[-_FITTING_STEPS:]], 0, 1.0
+        steps = steps[np.argsort(change)[-_FITTING_STEPS:]]
+        delay = 0
+        torque = 1.0
         for _ in range(2):
             delay, _ = self._best(steps, _DELAYS_TICKS, torque)
             delay, torque = self._best(steps, np.arange(max(delay - 2, 0), delay + 3), _TORQUES)

@@ -13,14 +13,15 @@ import numpy as np
 from scipy.stats import beta
 
 from offline.envs.batch_env import Connect
-from offline.envs.race_task import RaceTask, Reward
-from offline.training.rl.lookahead import SPECIALIST
+from offline.envs.race_task import RaceTask, RewardWeights
 from offline.training.rl.networks import Actor
 from offline.training.rl.policy_gradient import Trainer
+from offline.training.rl.recipes import SPECIALIST
 from policies.control.supervisor import Aids
+from policies.drone import ADRL_DRONE, Drone
 from policies.network import NetworkPolicy
 from policies.observations.catalog import GATE_SEQUENCE
-from racer.loop import fly
+from racer.loop import fly, time_limit_s
 from racer.referee import unclean
 from racer.results import Results
 from tracks.base.arrays import Array
@@ -28,13 +29,15 @@ from tracks.courses import pack
 from tracks.track import Track
 
 SETTINGS = replace(SPECIALIST.settings, iterations=300, drones=1024, noise=(0.055, 0.015))
-_CHECKS, _CHECK_RACES = 20, 512
+_CHECKS = 20
+_CHECK_RACES = 512
 _CONFIDENCE = 0.95
-_BATCH_RACES, _MOST_RACES = 2048, 40_960
+_BATCH_RACES = 2048
+_MOST_RACES = 40_960
 LEAST_RISK = 1e-4
-"""So many races cannot show a much smaller one."""
+"""The most races that are flown cannot show a much smaller risk than this."""
 _AIM = 0.4
-"""Of the allowed risk. A policy right at the limit could not be shown to be under it."""
+"""Training aims at this part of the allowed risk, since one right at the limit cannot be shown."""
 _MULTIPLIERS = (0.2, 6.0)
 """Even with no constraint a crash must cost something, or it is an easy way out of the race."""
 _SLOWEST_M_S = 4.0
@@ -46,22 +49,25 @@ class Estimate(NamedTuple):
     races: int
     unsafe: int
     time_s: float
-    """The mean of the clean ones; infinite if there are none."""
+    """This is the mean time of the clean races, and is infinite if there are none."""
     policy_share: float
-    """The share of the steps that the policy flew. Transit flew the rest."""
+    """The policy flew this share of the steps, and transit flew the rest."""
 
     @property
     def risk(self) -> float:
+        """The share of the races that were unsafe."""
         return self.unsafe / self.races
 
     @property
     def risk_bound(self) -> float:
-        """Clopper and Pearson's upper confidence bound."""
+        """Clopper and Pearson's upper confidence bound on the risk."""
         safe = self.races - self.unsafe
         return float(beta.ppf(_CONFIDENCE, self.unsafe + 1, safe)) if safe else 1.0
 
 
 class Candidate(NamedTuple):
+    """A network's weights after so many iterations, and how its sampled races went."""
+
     arrays: dict[str, Array]
     estimate: Estimate
     iterations: int
@@ -69,15 +75,19 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
+    """The search for the fastest policy on a track whose risk is at most `risk`."""
+
     track: Track
     connect: Connect
     """Each link that it makes has fresh draws from the posterior."""
     risk: float
+    drone: Drone = ADRL_DRONE
+    """This is the policy's model of the drone."""
 
     def estimate(self, arrays: dict[str, Array], races: int, rng: np.random.Generator) -> Estimate:
         """Race a network that many times, each on a fresh draw of the drone."""
-        policy = NetworkPolicy.from_arrays(GATE_SEQUENCE, arrays)
-        limit_s = 10 + self.track.length_m / _SLOWEST_M_S
+        policy = NetworkPolicy.from_arrays(GATE_SEQUENCE, arrays, self.drone)
+        limit_s = time_limit_s(self.track.length_m, _SLOWEST_M_S)
         batches = []
         for flown in range(0, races, _BATCH_RACES):
             courses = pack([self.track]).take(np.zeros(min(races - flown, _BATCH_RACES), int))
@@ -91,11 +101,13 @@ class Problem:
     def candidates(
         self, actor: Actor, iterations: int | None, rng: np.random.Generator
     ) -> Iterator[Candidate]:
-        """The policy as it is given, and from time to time as it is trained."""
-        settings, multiplier = SETTINGS.for_run(iterations, None), 1.0
+        """Yield the policy as it is given, and then from time to time as it is trained."""
+        settings = SETTINGS.for_run(iterations, None)
         task = RaceTask([self.track], settings.own_drones, SPECIALIST.reward, SPECIALIST.conditions)
         trainer = Trainer(actor, task, settings, rng, self.connect)
-        period, pace_m_s = math.ceil(settings.iterations / _CHECKS), _SLOWEST_M_S
+        period = math.ceil(settings.iterations / _CHECKS)
+        multiplier = 1.0
+        pace_m_s = _SLOWEST_M_S
         while True:
             estimate = self.estimate(actor.arrays(), _CHECK_RACES, rng)
             yield Candidate(actor.arrays(), estimate, trainer.iteration)
@@ -106,28 +118,29 @@ class Problem:
             multiplier = float(np.clip(multiplier, *_MULTIPLIERS))
             if estimate.unsafe < estimate.races:
                 pace_m_s = self.track.length_m / estimate.time_s
-            task.reward = _reward(multiplier, pace_m_s)
+            task.weights = _reward_weights(multiplier, pace_m_s)
             for _ in range(min(period, settings.iterations - trainer.iteration)):
                 trainer.iterate()
 
     def choose(self, candidates: list[Candidate], rng: np.random.Generator) -> Candidate:
-        """The fastest that is under the risk on many fresh draws, or else the safest."""
+        """Return the fastest that is under the risk on many fresh draws, or else the safest."""
         races = int(np.clip(40 / self.risk, _BATCH_RACES, _MOST_RACES))
-        hopeful = [c for c in candidates if c.estimate.risk <= 0.7 * self.risk or self.risk == 1]
+        likely = [c for c in candidates if c.estimate.risk <= 0.7 * self.risk or self.risk == 1]
         safest = min(candidates, key=lambda c: (c.estimate.risk, -c.iterations))
         tried = []
-        for candidate in (*sorted(hopeful, key=lambda c: c.estimate.time_s)[:4], safest):
+        for candidate in (*sorted(likely, key=lambda c: c.estimate.time_s)[:4], safest):
             tried.append(candidate._replace(estimate=self.estimate(candidate.arrays, races, rng)))
             if self.is_met_by(tried[-1]):
                 return tried[-1]
         return min(tried, key=lambda c: c.estimate.risk)
 
     def is_met_by(self, candidate: Candidate) -> bool:
+        """Return whether the candidate finishes, and its risk is shown to be under the limit."""
         return candidate.estimate.risk_bound <= self.risk and candidate.estimate.time_s < math.inf
 
 
-def _reward(multiplier: float, pace_m_s: float) -> Reward:
-    """Time costs what progress earns at the present pace, so that values stay near zero."""
+def _reward_weights(multiplier: float, pace_m_s: float) -> RewardWeights:
+    """Return weights by which time costs what progress earns, so that values stay near zero."""
     base = SPECIALIST.reward
     return base._replace(
         crash=base.crash * multiplier,

@@ -6,39 +6,54 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import torch
 
 from offline.training.adaptation.link import SampledLink
-from offline.training.adaptation.process import fit, plain_fit
+from offline.training.adaptation.residual_gp import fit, plain_fit
 from offline.training.adaptation.residuals import Residuals, residuals_of
 from offline.training.adaptation.safety import LEAST_RISK, SETTINGS, Candidate, Estimate, Problem
+from offline.training.provenance import Provenance, command_line
 from offline.training.rl.networks import Actor
-from offline.training.run_folder import Run, starting_checkpoint
+from offline.training.run import Deadline, stage_rng
+from offline.training.run_folder import StageFiles
+from offline.training.starting import starting_checkpoint
 from policies.catalog import BEST, GENERAL, resolve
 from policies.observations.catalog import GATE_SEQUENCE
 from racer.record import Recording, opened, parse_record
 from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar, say
 from tracks.base.threads import one_thread_by_default
+from tracks.base.writing import claim_unused
 from tracks.matching import same_centres
 from tracks.plausibility import check_raceable
 from tracks.track import Track
 
+_STAGE = "adapt"
 _SAME_DRONE_M_S2 = 0.25
-"""How much better a record may fit by itself than with the rest. It is about 2 % of the thrust."""
+"""A record may fit this much better by itself than with the rest. It is 2 % of ADRL's thrust."""
 
 
 @dataclass(frozen=True)
 class Adaptation:
-    """`adapt`'s options."""
+    """The options of `adapt`.
+
+    Attributes:
+        out: The folder for the checkpoint.
+        policy: The policy to start from. Its drone stays the adapted policy's model.
+        track: The track to race. By default it is the one that the records were flown on.
+        risk: The share of sampled races that may be unsafe, from 0 to 1.
+        sampling: How drones are drawn from the posterior: a name in `SAMPLERS`.
+        iterations: It replaces the trainer's own count.
+        minutes: Training stops after this long.
+        seed: The seed of every random draw.
+    """
 
     out: Path
     policy: str = BEST
     track: Track | None = None
-    """By default, the one that the records were flown on."""
     risk: float = 0.01
     sampling: str = "pathwise"
     iterations: int | None = None
@@ -46,9 +61,51 @@ class Adaptation:
     seed: int = 0
 
 
+class AdaptFigures(TypedDict):
+    """What was measured of an adapted policy on sampled drones. Its header holds these too.
+
+    Attributes:
+        risk_limit: The share of the races that was allowed to be unsafe.
+        risk_before: The share that was unsafe with the starting policy.
+        risk: The share that was unsafe with the policy that was kept.
+        risk_bound: The upper 95 % confidence bound on `risk`.
+        sampled_races: The number of races behind `risk`.
+        time_s: The mean time of the clean races, or None if there were none.
+        policy_share: The share of the steps that the policy flew.
+        iterations: The iterations behind the policy that was kept.
+        model: `simulator_error` and `model_error` in m/s², and `coverage`, on held-out flight.
+    """
+
+    risk_limit: float
+    risk_before: float
+    risk: float
+    risk_bound: float
+    sampled_races: int
+    time_s: float | None
+    policy_share: float
+    iterations: int
+    model: dict[str, float]
+
+
+class AdaptResult(AdaptFigures):
+    """What `adapt --json` prints.
+
+    Attributes:
+        checkpoint: The adapted policy's path, or None if the risk was not met.
+        safest: The safest policy's path if the risk was not met, and otherwise None.
+        met: Whether the risk was shown to be under the limit.
+        track: The track's name.
+    """
+
+    checkpoint: str | None
+    safest: str | None
+    met: bool
+    track: str
+
+
 @one_thread_by_default()
-def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
-    """Returns what `adapt --json` prints. If the risk is not `met`, there is no `checkpoint`."""
+def adapt(paths: Sequence[Path], options: Adaptation) -> AdaptResult:
+    """Fit a policy to the drone that flew the records at these paths, and save it."""
     if options.risk < LEAST_RISK:
         raise RacerError(
             f"A risk under {100 * LEAST_RISK:g} % cannot be shown. Give a larger --risk."
@@ -56,54 +113,79 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> dict[str, Any]:
     records = [_read(path) for path in {path.resolve(): path for path in paths}.values()]
     track = options.track or _track_of(records)
     check_raceable(track)
-    actor = _actor(str(resolve(options.policy, track)))
-    run = Run(
-        "adapt", options.out, options.seed, track, options.policy, options.iterations,
-        minutes=options.minutes, risk=options.risk, sampling=options.sampling,
-    )  # fmt: skip
-    residuals = residuals_of(records)
+    actor = _actor(resolve(options.policy, track))
+    deadline = Deadline(options.minutes)
+    residuals = residuals_of(records, actor.drone)
     _check_one_drone(residuals, records)
-    with run.claim_folder():
-        return _fit_and_train(run, options, track, residuals, actor)
+    files = StageFiles(options.out, _STAGE)
+    with files.claim():
+        return _fit_and_train(options, files, deadline, track, residuals, actor)
+
+
+def _provenance(options: Adaptation, track: Track, actor: Actor) -> Provenance:
+    flags = {
+        "--track": track.name,
+        "--policy": Path(options.policy).name,
+        "--iterations": options.iterations,
+        "--risk": f"{100 * options.risk:g}%",
+        "--sampling": options.sampling,
+    }
+    command = command_line([_STAGE, "RECORDS"], options.seed, flags)
+    return Provenance(_STAGE, command, options.seed, track, actor.drone)
 
 
 def _fit_and_train(
-    run: Run, options: Adaptation, track: Track, residuals: Residuals, actor: Actor
-) -> dict[str, Any]:
-    torch.manual_seed(run.seed)
-    rng = run.rng()
-    process, score = fit(residuals, rng)
+    options: Adaptation,
+    files: StageFiles,
+    deadline: Deadline,
+    track: Track,
+    residuals: Residuals,
+    actor: Actor,
+) -> AdaptResult:
+    provenance = _provenance(options, track, actor)
+    torch.manual_seed(options.seed)
+    rng = stage_rng(_STAGE, options.seed)
+    gp, score = fit(residuals, rng)
     say(
         f"On held-out flight our simulator is off by {score.simulator_error:.2f} m/s², and the "
         f"model by {score.model_error:.2f}. Its 95 % intervals cover {score.coverage:.1%}."
     )
-    problem = Problem(track, partial(SampledLink, process, options.sampling), options.risk)
-    candidates = _train(problem, actor, run, rng)
+    connect = partial(SampledLink, gp, options.sampling, drone=actor.drone)
+    problem = Problem(track, connect, options.risk, actor.drone)
+    iterations = options.iterations or SETTINGS.iterations
+    candidates = _train(problem, actor, iterations, deadline, rng)
     chosen = problem.choose(candidates, rng)
 
     met = problem.is_met_by(chosen)
     estimate = chosen.estimate
-    complete = candidates[-1].iterations == (run.iterations or SETTINGS.iterations)
-    figures = {
-        "risk_limit": options.risk,
-        "risk_before": candidates[0].estimate.risk,
-        "risk": estimate.risk,
-        "risk_bound": estimate.risk_bound,
-        "sampled_races": estimate.races,
-        "time_s": round(estimate.time_s, 3) if math.isfinite(estimate.time_s) else None,
-        "policy_share": estimate.policy_share,
-        "iterations": chosen.iterations,
-        "model": score._asdict(),
-    }
-    path = run.checkpoint if met else _unused(run.out, "over-risk")
-    run.described("network", GATE_SEQUENCE.name, chosen.arrays, figures, complete=complete).save(
-        path
+    complete = candidates[-1].iterations == iterations
+    figures = AdaptFigures(
+        risk_limit=options.risk,
+        risk_before=candidates[0].estimate.risk,
+        risk=estimate.risk,
+        risk_bound=estimate.risk_bound,
+        sampled_races=estimate.races,
+        time_s=round(estimate.time_s, 3) if math.isfinite(estimate.time_s) else None,
+        policy_share=estimate.policy_share,
+        iterations=chosen.iterations,
+        model=score._asdict(),
     )
+    checkpoint = provenance.checkpoint(
+        "network", GATE_SEQUENCE, chosen.arrays, figures, complete=complete
+    )
+    over_risk = (files.folder / f"over-risk-{number}.npz" for number in count(1))
+    path = files.checkpoint if met else claim_unused(over_risk)
+    checkpoint.save(path, replace=not met)
     if not complete:
-        say(f"Stopped at --minutes {run.minutes:g}.")
+        say(f"Stopped at --minutes {options.minutes:g}.")
     say(f"Kept the network of iteration {chosen.iterations}: {_describe(estimate)}.")
-    files = {"checkpoint": str(path) if met else None, "safest": None if met else str(path)}
-    return {**files, "met": met, "track": track.name, **figures}
+    return {
+        "checkpoint": str(path) if met else None,
+        "safest": None if met else str(path),
+        "met": met,
+        "track": track.name,
+        **figures,
+    }
 
 
 def _read(path: Path) -> Recording:
@@ -126,18 +208,18 @@ def _actor(name: str) -> Actor:
         raise InputError(f"{error} {advice}") from error
     if not start.is_network_with(GATE_SEQUENCE):
         raise InputError(f"adapt trains a network that sees three gates, not {name}. {advice}")
-    return Actor.from_arrays(GATE_SEQUENCE, start.arrays)
+    return Actor.from_checkpoint(start, GATE_SEQUENCE, start.header.drone)
 
 
 def _check_one_drone(residuals: Residuals, records: Sequence[Recording]) -> None:
-    """A model of two drones at once would predict the risk of neither."""
-    together, (joint, alone) = plain_fit(residuals)[1], np.zeros((2, len(records)))
+    """Refuse records of several drones, since a model of them all would predict none's risk."""
+    _, errors_together = plain_fit(residuals)
+    joint = np.zeros(len(records))
+    alone = np.zeros(len(records))
     for number in np.unique(residuals.record):
         own = residuals.record == number
-        joint[number], alone[number] = (
-            together[own].mean(),
-            plain_fit(residuals.take(own))[1].mean(),
-        )
+        joint[number] = errors_together[own].mean()
+        alone[number] = plain_fit(residuals.take(own))[1].mean()
     if (joint - alone).max() > _SAME_DRONE_M_S2**2 + alone.max():
         raise InputError(
             f"The records do not fit one drone: {records[int(joint.argmax())].path} fits the rest "
@@ -145,13 +227,15 @@ def _check_one_drone(residuals: Residuals, records: Sequence[Recording]) -> None
         )
 
 
-def _train(problem: Problem, actor: Actor, run: Run, rng: np.random.Generator) -> list[Candidate]:
+def _train(
+    problem: Problem, actor: Actor, iterations: int, deadline: Deadline, rng: np.random.Generator
+) -> list[Candidate]:
     candidates = []
-    with progress_bar(run.stage, run.iterations or SETTINGS.iterations) as update:
-        for candidate in problem.candidates(actor, run.iterations, rng):
+    with progress_bar(_STAGE, iterations) as update:
+        for candidate in problem.candidates(actor, iterations, rng):
             candidates.append(candidate)
             update(candidate.iterations, _describe(candidate.estimate))
-            if run.out_of_time:
+            if deadline.has_passed:
                 break
         update(candidates[-1].iterations, "")  # The latest network may not be the one that is kept.
     return candidates
@@ -162,7 +246,3 @@ def _describe(estimate: Estimate) -> str:
     if estimate.unsafe == estimate.races:
         return risk
     return f"{risk}, {estimate.time_s:.2f} s, {estimate.policy_share:.0%} flown by the policy"
-
-
-def _unused(folder: Path, stem: str) -> Path:
-    return next(p for n in count(1) if not (p := folder / f"{stem}-{n}.npz").exists())

@@ -1,140 +1,58 @@
-"""The recipes of `lookahead`: the general policy, a specialist for one track, and a quick one."""
+"""The stages of the networks that see three gates ahead, and train on whole races."""
 
-from collections import deque
-from dataclasses import dataclass, replace
+import math
+from dataclasses import replace
 
-import numpy as np
+import torch
 
-from offline.envs.race_task import RaceTask, Reward
-from offline.hjb.problem import Problem, grid
-from offline.hjb.solver import solve
-from offline.sim.conditions import Conditions
-from offline.training.rl.cloning import Cloning, clone, sequence_examples
+from offline.training.rl.cloning import table_in
 from offline.training.rl.networks import Actor
-from offline.training.rl.policy_gradient import Settings, Trainer
+from offline.training.rl.recipes import Recipe, specialist_recipe
+from offline.training.rl.reinforcement import reinforce
+from offline.training.rl.track_pools import general_pool, specialist_pool
+from offline.training.rl.validation import Validation
+from offline.training.run import Run
+from policies.checkpoint import Checkpoint
 from policies.observations.catalog import GATE_SEQUENCE
-from policies.table import TablePolicy
-from tracks.courses import pack
-from tracks.track import Track
+from tracks.base.progress import say
+from tracks.files import load_track
+from tracks.generator import VALIDATION, random_tracks
 
-_CLONING_TRACKS = 1000
-_QUICK_GRID = 0.5
-
-
-@dataclass(frozen=True)
-class Recipe:
-    settings: Settings
-    reward: Reward
-    conditions: Conditions
-    """A little wider than the standard ones, so that those are not at the edge of training."""
-    widths: tuple[int, ...] = (128, 128, 64)
-    cloning: Cloning = Cloning(iterations=600)  # noqa: RUF009
-
-    def new_actor(
-        self, table: TablePolicy | None, tracks: list[Track], rng: np.random.Generator
-    ) -> Actor:
-        """A network that flies as the HJB table does, or without one a random network."""
-        actor = Actor(GATE_SEQUENCE, self.widths, learns_variance=False)
-        if table:
-            examples = sequence_examples(table, pack(tracks[:_CLONING_TRACKS]))
-            deque(clone(actor, examples, self.cloning, rng), maxlen=0)
-        return actor
-
-    def trainer(
-        self,
-        actor: Actor,
-        tracks: list[Track],
-        rng: np.random.Generator,
-        iterations: int | None = None,
-        learning_rate: float | None = None,
-    ) -> Trainer:
-        settings = self.settings.for_run(iterations, learning_rate)
-        task = RaceTask(tracks, settings.own_drones, self.reward, self.conditions)
-        return Trainer(actor, task, settings, rng)
+_POOL_TRACKS = 20_000
 
 
-GENERAL = Recipe(
-    Settings(
-        iterations=2600,
-        drones=2048,
-        minibatch=8192,
-        learning_rate=3e-3,
-        gae_lambda=0.85,
-        critic_widths=(128, 128),
-        critic_learning_rate=4e-3,
-        warm_up=3,
-        noise=(0.09, 0.025),
-        noise_correlation=0.55,
-    ),
-    Reward(crash=-7.0, margin_m=0.2, graze=-0.8, first_severity=0.25),
-    Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.03, drag_spread=0.08),
-)
-SPECIALIST = Recipe(
-    replace(
-        GENERAL.settings,
-        iterations=360,
-        minibatch=4096,
-        learning_rate=3e-3,
-        discount=0.995,
-        gae_lambda=0.92,
-        critic_learning_rate=3e-3,
-        warm_up=8,
-        noise=(0.045, 0.012),
-        noise_correlation=0.75,
-    ),
-    # At racing speed, progress and time cancel. Values then stay near zero, where the critic
-    # can resolve the hundredths of a second that are left to gain.
-    Reward(
-        crash=-1.5,
-        margin_m=0.08,
-        graze=-0.4,
-        first_severity=0.7,
-        per_second=-1.3,
-        per_gate=0.0,
-        finish=0.5,
-    ),
-    Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
-)
-QUICK = Recipe(
-    Settings(
-        iterations=560,
-        drones=256,
-        horizon=16,
-        minibatch=1024,
-        learning_rate=8e-3,
-        discount=0.97,
-        gae_lambda=0.85,
-        critic_learning_rate=1.2e-2,
-        warm_up=0,
-        noise=(0.16, 0.03),
-        noise_correlation=0.6,
-    ),
-    # The discount is what asks for speed. Time itself costs so little that no crash ever pays.
-    Reward(crash=-1.0, margin_m=0.15, graze=-0.35, first_severity=0.15, per_second=-0.1),
-    SPECIALIST.conditions,
-    widths=(64, 64),
-    cloning=Cloning(iterations=80),
-)
-"""A small network learns one track far sooner than a large one does."""
-
-_TWISTY_M_S = 10.0
-_TWISTY_SPECIALIST = replace(
-    SPECIALIST, reward=SPECIALIST.reward._replace(crash=-4.0, per_second=-0.7, finish=1.5)
-)
+def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint) -> None:
+    """Train a general policy on random tracks, or tune a specialist to the run's track."""
+    options = run.options
+    torch.manual_seed(options.seed)
+    rng = run.rng()
+    if options.track:
+        tracks = specialist_pool(options.track, options.seed)
+        validation = Validation([options.track] * 384 + tracks, times=20, unclean_weight=10)
+    else:
+        count = min(_POOL_TRACKS, 10 * (options.iterations or _POOL_TRACKS))
+        say(f"Drawing {count} random tracks")
+        tracks = general_pool(count, options.seed)
+        held_out = random_tracks(count // 20 + 1, options.seed, VALIDATION)
+        validation = Validation(held_out, times=16, unclean_weight=8)
+    if start.header.kind == "table":
+        actor = recipe.new_actor(table_in(start), tracks, rng, run.drone)
+    else:
+        actor = Actor.from_checkpoint(start, GATE_SEQUENCE, run.drone)
+    if options.track:
+        lap_s = validation.measure(actor.policy()).get("time_s", math.inf)
+        recipe = specialist_recipe(options.track.length_m / lap_s)
+    trainer = recipe.for_run(options.iterations, options.learning_rate).trainer(actor, tracks, rng)
+    reinforce(run, trainer, validation)
 
 
-def specialist_recipe(pace_m_s: float) -> Recipe:
-    """`pace_m_s` is the starting policy's over the track. Where it is low, progress would not
-    pay for the time that it takes, and the policy would learn that an early crash does."""
-    return _TWISTY_SPECIALIST if pace_m_s < _TWISTY_M_S else SPECIALIST
-
-
-def quick_trainer(
-    track: Track,
-    rng: np.random.Generator,
-    iterations: int | None = None,
-    learning_rate: float | None = None,
-) -> Trainer:
-    """All of HJB-RL for one track, on a coarse grid and a small network."""
-    actor = QUICK.new_actor(solve(Problem(grid(_QUICK_GRID))).policy, [track], rng)
-    return QUICK.trainer(actor, [track], rng, iterations, learning_rate)
+def train_quick(run: Run, recipe: Recipe, start: None) -> None:
+    """Run all of HJB-RL for one track, on a coarse grid and with a small network."""
+    torch.manual_seed(run.options.seed)
+    track = run.options.track or load_track()
+    recipe = recipe.for_run(run.options.iterations, run.options.learning_rate)
+    trainer = recipe.trainer_from_nothing(track, run.rng(), run.drone)
+    # The header names the track even if the user left it to the default.
+    named = Run.begin(replace(run.options, track=track), run.drone)
+    validation = Validation([track] * 256, times=5, unclean_weight=10)
+    reinforce(replace(named, deadline=run.deadline), trainer, validation)

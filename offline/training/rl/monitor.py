@@ -1,6 +1,7 @@
 """What a run leaves to be looked at: TensorBoard curves, and a picture of the result."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -8,7 +9,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from offline.sim.link import LocalLink
-from offline.training.run_folder import Run
+from offline.training.run import Run
 from policies.checkpoint import Checkpoint
 from policies.control.supervisor import Aids
 from racer.loop import fly
@@ -25,9 +26,9 @@ class Curves:
     `SummaryWriter` writes from a thread of its own, which meets a full disk with a traceback.
     """
 
-    def __init__(self, run: Run, first_iteration: int) -> None:
+    def __init__(self, folder: Path, first_iteration: int) -> None:
         name = f"events.out.tfevents.{time.time_ns()}"
-        self._path = claim_unused(numbered(run.out / "curves" / run.stage / name))
+        self._path = claim_unused(numbered(folder / name))
         self._append(file_version="brain.Event:2")
         self._append(step=first_iteration + 1, session_log=SessionLog(status=SessionLog.START))
 
@@ -43,10 +44,10 @@ class Curves:
 
 def save_result(run: Run, checkpoint: Checkpoint) -> None:
     """Save the checkpoint that a run ends with, and a picture of one race without recovery."""
-    track = run.track or load_track()
+    track = run.options.track or load_track()
     rows: list[Array] = []
     results = fly(
-        LocalLink(pack([track]), run.rng()),
+        LocalLink(pack([track]), run.rng(), run.drone),
         checkpoint.policy(),
         aids=Aids.TRANSIT,
         watch=lambda step: rows.append(step.reading.states),
@@ -54,10 +55,10 @@ def save_result(run: Run, checkpoint: Checkpoint) -> None:
     race = results.summary(0)
     outcome = "{total_s:.2f} s" if results.complete[0] else "{gates_passed} of {gates_total} gates"
     caption = f"{outcome}, {{policy_share:.0%}} flown by the policy".format(**race)
-    title = f"{run.stage} on {track.name}: {caption}"
+    title = f"{run.options.stage} on {track.name}: {caption}"
     states = np.concatenate(rows)
     picture = lap_picture(track, title, states["pos"], np.linalg.norm(states["vel"], axis=1))
-    with writing(run.checkpoint.with_suffix(".png"), replace=True) as scratch:
+    with writing(run.files.picture, replace=True) as scratch:
         picture.savefig(scratch, metadata={"Title": title})
     # The checkpoint comes last, since it is what keeps the same command from running again.
-    checkpoint.save(run.checkpoint, replace=True)
+    checkpoint.save(run.files.checkpoint, replace=True)

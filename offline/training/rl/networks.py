@@ -1,19 +1,21 @@
 """The torch side of a network policy, and its passage to and from checkpoint arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from policies.checkpoint import Checkpoint
 from policies.drone import ADRL_DRONE, Drone
 from policies.network import NetworkPolicy
 from policies.observations.catalog import Observation
 from tracks.base.arrays import Array
+from tracks.base.errors import InputError
 
 PAPER_WIDTHS = (50, 50, 50, 50)
 PAPER_VARIANCE = 0.5
-SPREAD_UNIT = 0.12
+STD_UNIT = 0.12
 """The paper gives its variance no unit. Ours is the square of this part of full thrust."""
 _VARIANCE_UNITS = 50
 
@@ -29,6 +31,7 @@ class Layers(nn.ModuleList):
         super().__init__(layers)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """Return the last layer's outputs, to which no activation is applied."""
         *hidden, last = self
         for layer in hidden:
             inputs = layer(inputs).relu_()
@@ -37,8 +40,11 @@ class Layers(nn.ModuleList):
 
 
 class Actor(nn.Module):
-    """A Gaussian over actions. With `learns_variance` it has the paper's sigmoid network for the
-    variance; without, its spread is `noise`, which the trainer sets."""
+    """A Gaussian distribution over the actions of one drone.
+
+    With `learns_variance` it has the paper's sigmoid network for the variance. Without, its
+    standard deviation is `noise_std`, which the trainer sets.
+    """
 
     def __init__(
         self,
@@ -51,27 +57,40 @@ class Actor(nn.Module):
         self.observation = observation
         self.drone = drone
         self.mean: nn.Module = Layers(observation.size, *widths, 3)
-        self.noise = 0.1
+        self.noise_std = 0.1
         self.variance: nn.Module | None = None
         if learns_variance:
-            hidden = nn.Linear(observation.size, _VARIANCE_UNITS), nn.Sigmoid()
-            self.variance = nn.Sequential(*hidden, nn.Linear(_VARIANCE_UNITS, 3), nn.Sigmoid())
+            self.variance = nn.Sequential(
+                nn.Linear(observation.size, _VARIANCE_UNITS),
+                nn.Sigmoid(),
+                nn.Linear(_VARIANCE_UNITS, 3),
+                nn.Sigmoid(),
+            )
 
     @classmethod
-    def from_arrays(cls, observation: Observation, arrays: Mapping[str, Array]) -> "Actor":
-        hidden = NetworkPolicy.from_arrays(observation, arrays).layers[:-1]
-        actor = cls(observation, [len(bias) for _, bias in hidden], "variance.0.bias" in arrays)
-        actor.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    def from_checkpoint(cls, start: Checkpoint, observation: Observation, drone: Drone) -> "Actor":
+        """Return a checkpoint's network as an actor for `drone`, and refuse any other policy."""
+        if not start.is_network_with(observation):
+            raise InputError(
+                f"This stage starts from a network that observes {observation.name}, not from "
+                f"{start.header.stage}. Check --init."
+            )
+        hidden = NetworkPolicy.from_arrays(observation, start.arrays).layers[:-1]
+        widths = [len(bias) for _, bias in hidden]
+        actor = cls(observation, widths, "variance.0.bias" in start.arrays, drone)
+        actor.load_state_dict({name: torch.tensor(array) for name, array in start.arrays.items()})
         return actor
 
     def arrays(self) -> dict[str, Array]:
+        """Return a copy of the weights, as a checkpoint holds them."""
         return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
 
     def policy(self) -> NetworkPolicy:
+        """Return a policy that flies the present mean action, without torch."""
         return NetworkPolicy.from_arrays(self.observation, self.arrays(), self.drone)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Mean and standard deviation, in units of full thrust."""
+        """Return the actions' mean and standard deviation, in units of full thrust."""
         if self.variance is None:
-            return self.mean(inputs), torch.full((3,), self.noise)
-        return self.mean(inputs), self.variance(inputs).sqrt() * SPREAD_UNIT
+            return self.mean(inputs), torch.full((3,), self.noise_std)
+        return self.mean(inputs), self.variance(inputs).sqrt() * STD_UNIT

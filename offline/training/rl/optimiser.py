@@ -11,11 +11,12 @@ from offline.training.rl import ranks
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ROUNDS = 5
-_MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
+_MOMENTUM = 0.9
+_SQUARE_MOMENTUM = 0.99
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with every singular value near one."""
+    """Return a matrix with the same singular vectors, and with every singular value near one."""
     if len(matrix) > len(matrix.T):
         return orthogonalised(matrix.T).T
     a, b, c = _NEWTON_SCHULZ
@@ -27,33 +28,38 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class MuonAdam:
-    """Trains one network, on all its gradients as one vector. If it is `shared`, every rank must
-    step it together."""
+    """The optimiser of one network, which treats all of its gradients as one vector.
+
+    If the network is `shared`, every rank must step it together.
+    """
 
     def __init__(self, network: torch.nn.Module, shared: bool = False) -> None:
-        self._parameters, self._shared = list(network.parameters()), shared
+        self._parameters = list(network.parameters())
+        self._shared = shared
         self._sizes = [parameter.numel() for parameter in self._parameters]
         mean, square = torch.zeros(2, sum(self._sizes))
-        self.memory = (mean, square, torch.zeros(()))
-        """Running means of the gradient and of its square, and the number of steps."""
+        self.state = (mean, square, torch.zeros(()))
+        """It holds running means of the gradient and of its square, and the number of steps."""
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
+        """Take one step down the loss's gradient, whose norm is clipped to one."""
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         gradient = torch.cat([each.reshape(-1) for each in gradients])
         if self._shared:
             ranks.average(gradient)
         gradient /= gradient.norm().clamp(min=1.0)
 
-        mean, square, steps = self.memory[0], self.memory[1], self.memory[2].add_(1).item()
+        mean, square, step_count = self.state
+        steps = step_count.add_(1).item()
         mean.lerp_(gradient, 1 - _MOMENTUM)
         square.lerp_(gradient.square(), 1 - _SQUARE_MOMENTUM)
-        spread = (square / (1 - _SQUARE_MOMENTUM**steps)).sqrt_().add_(1e-8)
-        adam = (mean / spread).div_(1 - _MOMENTUM**steps).split(self._sizes)
+        rms = (square / (1 - _SQUARE_MOMENTUM**steps)).sqrt_().add_(1e-8)
+        adam = (mean / rms).div_(1 - _MOMENTUM**steps).split(self._sizes)
         nesterov = gradient.lerp(mean, _MOMENTUM).split(self._sizes)
         for parameter, step, ahead in zip(self._parameters, adam, nesterov, strict=True):
             rate = learning_rate
             if parameter.ndim == 2 and len(parameter) > 8:
-                # Scaled to the size of Adam's step, so that the two can share a learning rate.
+                # It is scaled to the size of Adam's step, so that the two can share a learning rate.
                 step = orthogonalised(ahead.view_as(parameter))
                 rate *= 0.2 * max(parameter.shape) ** 0.5
             parameter.data.sub_(step.reshape(parameter.shape), alpha=rate)

@@ -17,10 +17,12 @@ from tracks.base.errors import RacerError
 
 @dataclass(frozen=True)
 class Settings:
+    """The hyperparameters of policy gradient."""
+
     iterations: int
     drones: int = 1024
     horizon: int = 32
-    """Decisions that each drone makes in an iteration."""
+    """Each drone makes this many decisions in an iteration."""
     epochs: int = 1
     minibatch: int = 2048
     learning_rate: float = 3e-4
@@ -28,25 +30,26 @@ class Settings:
     discount: float = 0.99
     gae_lambda: float = 0.9
     clip: float = 0.2
-    """PPO's bound on the probability ratio. Infinite: none."""
+    """This is PPO's bound on the probability ratio. An infinite one turns clipping off."""
     critic_widths: tuple[int, ...] = (64, 64)
-    """Empty: no critic."""
+    """Without any widths there is no critic."""
     critic_learning_rate: float = 2e-3
     warm_up: int = 10
-    """Iterations in which only the critic learns, so that its first guesses spoil nothing."""
+    """For this many iterations only the critic learns, so that its first guesses spoil nothing."""
     noise: tuple[float, float] = (0.1, 0.1)
-    """At the first and the last iteration, for an actor that does not learn its own."""
+    """An actor that does not learn its standard deviation has these at the first and the last
+    iteration, in units of full thrust."""
     noise_correlation: float = 0.0
-    """How much of one action's noise carries over to the next. Noise that jumps keeps the mixer
+    """This part of one action's noise carries over to the next. Noise that jumps keeps the mixer
     saturated, so the policy would train on a weaker drone than the one that it races."""
 
     @property
     def own_drones(self) -> int:
-        """This rank's share."""
+        """The number of drones that this rank flies."""
         return math.ceil(self.drones / ranks.count())
 
     def for_run(self, iterations: int | None, learning_rate: float | None) -> "Settings":
-        """With the user's choices, where there are any."""
+        """Return the settings with the user's choices, where there are any."""
         return replace(
             self,
             iterations=iterations or self.iterations,
@@ -56,20 +59,22 @@ class Settings:
 
 
 class Batch(NamedTuple):
-    """One row for each drone, holding its decisions in order."""
+    """An iteration's experience. Each drone has one row, which holds its decisions in order."""
 
     inputs: Tensor
     actions: Tensor
     first_noise: Tensor
-    """The noise on the action before the first."""
+    """This is the noise on the action before the first."""
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
 
 
 class Report(NamedTuple):
+    """How one iteration's episodes went, with their exploration noise."""
+
     success_rate: float
-    """Of the episodes that ended in this iteration, exploration noise and all."""
+    """This part of the episodes that ended in the iteration succeeded."""
     mean_reward: float
 
 
@@ -78,22 +83,24 @@ _VALUE_SCALE = 5.0
 
 
 def advantages_of(rewards: Tensor, values: Tensor, ended: Tensor, settings: Settings) -> Tensor:
-    """Generalised advantage estimates, (T, N). `values` has a row more, for after the end."""
-    advantages, running = torch.empty_like(rewards), torch.zeros(rewards.shape[1])
+    """Return (T, N) generalised advantage estimates. `values` has a row more, for after the end."""
+    advantages = torch.empty_like(rewards)
+    running = torch.zeros(rewards.shape[1])
     for t in reversed(range(len(rewards))):
-        future = settings.discount * ~ended[t]
-        surprise = rewards[t] + future * values[t + 1] - values[t]
-        advantages[t] = running = surprise + future * settings.gae_lambda * running
+        gamma = settings.discount * ~ended[t]
+        td_error = rewards[t] + gamma * values[t + 1] - values[t]
+        running = td_error + gamma * settings.gae_lambda * running
+        advantages[t] = running
     return advantages
 
 
-def _log_prob(fresh_noise: Tensor, spread: Tensor) -> Tensor:
-    """Less a constant."""
-    return (-0.5 * (fresh_noise / spread) ** 2 - spread.log()).sum(-1)
+def _log_prob(innovation: Tensor, std: Tensor) -> Tensor:
+    """Return the Gaussian log-density of the new part of the noise, up to a constant."""
+    return (-0.5 * (innovation / std) ** 2 - std.log()).sum(-1)
 
 
 class Trainer:
-    """Improves `actor` in place, one `iterate` at a time."""
+    """It improves `actor` in place, by one `iterate` at a time."""
 
     def __init__(
         self,
@@ -103,10 +110,13 @@ class Trainer:
         rng: np.random.Generator,
         connect: Connect | None = None,
     ) -> None:
-        self.actor, self.settings, self.iteration = actor, settings, 0
-        self._rng, widths = rng.spawn(ranks.count())[ranks.rank()], settings.critic_widths
+        self.actor = actor
+        self.settings = settings
+        self.iteration = 0
+        self._rng = rng.spawn(ranks.count())[ranks.rank()]
         self.env = BatchEnv(task, settings.own_drones, self._rng, actor.drone, connect)
         self._noise = torch.zeros(settings.own_drones, 3)
+        widths = settings.critic_widths
         self._critic = Layers(task.observation.size, *widths, 1) if widths else Layers()
         networks = [network for network in (actor, self._critic) if list(network.parameters())]
         for network in networks:
@@ -115,17 +125,19 @@ class Trainer:
 
     @property
     def progress(self) -> float:
+        """The part of the iterations that is done, from 0 to 1."""
         return self.iteration / self.settings.iterations
 
     def iterate(self) -> Report:
-        settings, (first, last) = self.settings, self.settings.noise
-        self.actor.noise = first * (last / first) ** self.progress
+        """Fly one batch, learn from it, and move the curriculum on."""
+        settings = self.settings
+        first_std, last_std = settings.noise
+        self.actor.noise_std = first_std * (last_std / first_std) ** self.progress
         batch, report = self._collect()
+        minibatches = max(settings.drones * settings.horizon // settings.minibatch, 1)
         for _ in range(settings.epochs):
             order = torch.from_numpy(self._rng.permutation(len(batch.inputs)))
-            for rows in order.tensor_split(
-                max(settings.drones * settings.horizon // settings.minibatch, 1)
-            ):
+            for rows in order.tensor_split(minibatches):
                 self._learn(Batch(*(column.index_select(0, rows) for column in batch)))
         if not all(weights.isfinite().all() for weights in self.actor.parameters()):
             raise RacerError(
@@ -133,10 +145,11 @@ class Trainer:
                 "kept; try another --seed."
             )
         self.iteration += 1
-        self.env.task.review(report.success_rate, self.progress)
+        self.env.task.update_curriculum(report.success_rate, self.progress)
         return report
 
     def value(self, inputs: Tensor) -> Tensor:
+        """Return the critic's estimate of the return, which is zero if there is no critic."""
         if not self._critic:
             return torch.zeros(inputs.shape[:-1])
         values: Tensor = self._critic(inputs).squeeze(-1) * _VALUE_SCALE
@@ -144,66 +157,70 @@ class Trainer:
 
     @torch.no_grad()
     def _collect(self) -> tuple[Batch, Report]:
-        settings, observation = self.settings, self.actor.observation
+        """Fly every drone for the horizon, with exploration noise."""
+        settings = self.settings
+        observation = self.actor.observation
         shape = (settings.own_drones, settings.horizon)
-        inputs, actions = torch.empty(*shape, observation.size), torch.empty(*shape, 3)
-        fresh = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
-        spreads, values = torch.empty(*shape, 3), torch.empty(shape[0], shape[1] + 1)
-        rewards, ended = np.empty(shape, np.float32), np.empty(shape, bool)
-        first_noise, successes, earned = self._noise.clone(), 0, 0.0
+        inputs = torch.empty(*shape, observation.size)
+        actions = torch.empty(*shape, 3)
+        innovations = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
+        stds = torch.empty(*shape, 3)
+        values = torch.empty(settings.own_drones, settings.horizon + 1)
+        rewards = np.empty(shape, np.float32)
+        ended = np.empty(shape, bool)
+        first_noise = self._noise.clone()
+        successes = 0
+        earned = 0.0
         for t in range(settings.horizon):
-            inputs[:, t] = seen = torch.from_numpy(self.env.observe())
-            (mean, spread), values[:, t] = self.actor(seen), self.value(seen)
-            self._noise = settings.noise_correlation * self._noise + fresh[:, t].mul_(spread)
-            actions[:, t], spreads[:, t] = (action := mean + self._noise), spread
-            verdict, truncated, over, last_view = self.env.step(action.numpy())
-            rewards[:, t], ended[:, t] = (
-                verdict.reward,
-                verdict.succeeded | verdict.failed | truncated,
-            )
+            obs = torch.from_numpy(self.env.observe())
+            mean, std = self.actor(obs)
+            self._noise = settings.noise_correlation * self._noise + innovations[:, t].mul_(std)
+            action = mean + self._noise
+            result, truncated, over, last_view = self.env.step(action.numpy())
+            inputs[:, t] = obs
+            values[:, t] = self.value(obs)
+            actions[:, t] = action
+            stds[:, t] = std
+            rewards[:, t] = result.reward
+            ended[:, t] = result.succeeded | result.failed | truncated
             if truncated.any():
-                last = observation.observe(last_view.take(np.flatnonzero(truncated[over])))
-                rewards[truncated, t] += (
-                    settings.discount * self.value(torch.from_numpy(last)).numpy()
-                )
-            successes, earned = successes + verdict.succeeded.sum(), earned + verdict.reward.mean()
+                last_obs = observation.observe(last_view.take(np.flatnonzero(truncated[over])))
+                last_values = self.value(torch.from_numpy(last_obs)).numpy()
+                rewards[truncated, t] += settings.discount * last_values
+            successes += result.succeeded.sum()
+            earned += result.reward.mean()
         values[:, -1] = self.value(torch.from_numpy(self.env.observe()))
 
         advantages = advantages_of(
             torch.tensor(rewards.T), values.T, torch.tensor(ended.T), settings
         ).T
-        scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        batch = Batch(
-            inputs,
-            actions,
-            first_noise,
-            _log_prob(fresh, spreads),
-            scaled,
-            advantages + values[:, :-1],
-        )
+        normalised = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        returns = advantages + values[:, :-1]
+        log_probs = _log_prob(innovations, stds)
+        batch = Batch(inputs, actions, first_noise, log_probs, normalised, returns)
         totals = ranks.average(torch.tensor([successes, ended.sum(), earned / settings.horizon]))
         return batch, Report(float(totals[0] / totals[1].clamp(min=1e-6)), float(totals[2]))
 
     def _learn(self, batch: Batch) -> None:
+        """Take one gradient step for the critic and, after the warm-up, one for the actor."""
         settings = self.settings
         if self._critic:
-            error = (self.value(batch.inputs) - batch.returns).square().mean()
-            self._optimisers[1].step(
-                error, settings.critic_learning_rate * (1 - 0.9 * self.progress)
-            )
+            value_loss = (self.value(batch.inputs) - batch.returns).square().mean()
+            critic_rate = settings.critic_learning_rate * (1 - 0.9 * self.progress)
+            self._optimisers[1].step(value_loss, critic_rate)
             if self.iteration < settings.warm_up:
                 return
-        mean, spread = self.actor(batch.inputs)
+        mean, std = self.actor(batch.inputs)
         noise = batch.actions - mean
         noise_before = torch.cat([batch.first_noise[:, None], noise[:, :-1]], dim=1)
-        fresh = noise - settings.noise_correlation * noise_before
-        ratio = (_log_prob(fresh, spread) - batch.log_probs).exp()
+        innovations = noise - settings.noise_correlation * noise_before
+        ratio = (_log_prob(innovations, std) - batch.log_probs).exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
-        self._optimisers[0].step(-gain, settings.learning_rate * (1 - self.progress))
+        surrogate = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+        self._optimisers[0].step(-surrogate, settings.learning_rate * (1 - self.progress))
 
     def state_dict(self) -> dict[str, Any]:
-        """All that the next iteration depends on, on every rank."""
+        """Return all that the next iteration depends on, gathered from every rank."""
         own = {
             "noise": self._noise,
             "rng": self._rng.bit_generator.state,
@@ -213,7 +230,7 @@ class Trainer:
             "iteration": self.iteration,
             "actor": self.actor.state_dict(),
             "critic": self._critic.state_dict(),
-            "descents": [descent.memory for descent in self._optimisers],
+            "descents": [optimiser.state for optimiser in self._optimisers],
             "ranks": ranks.from_each(own),
             "layout": self._layout(),
         }
@@ -223,16 +240,17 @@ class Trainer:
         return str([(array.dtype.descr, array.shape) for array in self.env.state()])
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """If the ranks or the episodes' layout differ from the saved ones, episodes begin anew."""
+        """Restore a saved state. With other ranks or another layout, the episodes begin anew."""
         self.iteration = state["iteration"]
         self.actor.load_state_dict(state["actor"])
         self._critic.load_state_dict(state["critic"])
-        for descent, saved in zip(self._optimisers, state["descents"], strict=True):
-            descent.memory = saved
+        for optimiser, saved in zip(self._optimisers, state["descents"], strict=True):
+            optimiser.state = saved
         if len(state["ranks"]) == ranks.count() and state.get("layout") == self._layout():
             own = state["ranks"][ranks.rank()]
-            self._noise, self._rng.bit_generator.state = own["noise"], own["rng"]
+            self._noise = own["noise"]
+            self._rng.bit_generator.state = own["rng"]
             for array, saved in zip(self.env.state(), own["env"], strict=True):
                 array.view(np.uint8)[:] = saved.numpy()
         else:
-            self.env.task.review(0.0, self.progress)
+            self.env.task.update_curriculum(0.0, self.progress)

@@ -20,6 +20,7 @@ Value = TypeVar("Value")
 
 @contextmanager
 def joined() -> Iterator[None]:
+    """Connect this process to the other ranks for the length of the block."""
     if not distributed.is_torchelastic_launched():
         yield
         return
@@ -35,22 +36,24 @@ def joined() -> Iterator[None]:
 
 
 def count() -> int:
+    """Return the number of ranks."""
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def rank() -> int:
+    """Return this process's rank, counted from zero."""
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
 def average(tensor: Tensor) -> Tensor:
-    """In place."""
+    """Replace the tensor, in place, by its mean over the ranks, and return it."""
     if count() > 1:
         distributed.all_reduce(tensor.div_(count()))
     return tensor
 
 
 def from_first(make: Callable[[], Value]) -> Value:
-    """The first rank calls `make`, and every rank gets the result or the error."""
+    """Call `make` on the first rank, and give every rank the result or the error."""
     box: list[Any] = [None]
     try:
         box[0] = make() if rank() == 0 else None
@@ -65,6 +68,7 @@ def from_first(make: Callable[[], Value]) -> Value:
 
 
 def from_each(value: Value) -> list[Value]:
+    """Return every rank's value, in the order of the ranks."""
     values = [value] * count()
     if count() > 1:
         distributed.all_gather_object(values, value)
@@ -72,6 +76,6 @@ def from_each(value: Value) -> list[Value]:
 
 
 def any_of(*flags: bool) -> list[bool]:
-    """Whether each is set on any rank. Clocks differ, but the ranks must act together."""
+    """Return whether each flag is set on any rank, so that all act together by their own clocks."""
     votes = average(torch.tensor(flags, dtype=torch.float32))
     return [vote > 0 for vote in votes.tolist()]

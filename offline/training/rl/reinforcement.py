@@ -3,19 +3,19 @@
 import io
 import time
 import zlib
-from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
+import msgspec
 import torch
 
-from offline.sim.block import BLOCK
 from offline.training.rl import ranks
 from offline.training.rl.monitor import Curves, save_result
 from offline.training.rl.policy_gradient import Trainer
 from offline.training.rl.validation import Validation, describe
-from offline.training.run_folder import Run
+from offline.training.run import Run
 from policies.checkpoint import Checkpoint
+from policies.drone import Drone
 from policies.network import NetworkPolicy
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
@@ -26,27 +26,26 @@ _SAVE_EVERY_S = 20.0
 _PLOTTED = ("clean", "time_s", "policy_share")
 
 Candidate = dict[str, Any]
-"""A network's `weights`, and its `figures`: the `iterations` behind it, and its validation."""
+"""It holds a network's `weights`, and its `figures`: its `iterations` and its validation."""
 
 
 def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
     """Train to the last iteration or to `--minutes`, and keep the best policy by `validation`."""
-    state_file = run.out / f"{run.stage}.resume"
     best = None
-    if state := ranks.from_first(lambda: _saved_state(run, trainer, state_file)):
+    if state := ranks.from_first(lambda: _saved_state(run, trainer)):
         trainer.load_state_dict(state)
         # It is raced again, because the draws depend on the number of ranks.
         best = state["best"] and _validated(state["best"], trainer, validation)
-    elif run.track:  # tuning never leaves a policy worse than it found it
+    elif run.options.track:  # Tuning never leaves a policy worse than it found it.
         best = _validated(_snapshot(trainer), trainer, validation)
 
     total = trainer.settings.iterations
     period = max(total // validation.times, 1)
-    curves = Curves(run, trainer.iteration) if ranks.rank() == 0 else None
+    curves = Curves(run.files.curves, trainer.iteration) if ranks.rank() == 0 else None
     saved_at = time.monotonic()
     latest = ""
     must_stop = False
-    with progress_bar(run.stage, total, trainer.iteration) as update:
+    with progress_bar(run.options.stage, total, trainer.iteration) as update:
         while trainer.iteration < total and not must_stop:
             report = trainer.iterate()
             figures = report._asdict()
@@ -59,48 +58,52 @@ def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
                 curves.plot(figures, trainer.iteration)
             update(trainer.iteration, f"success {report.success_rate:.1%}{latest}")
             is_due = time.monotonic() - saved_at > _SAVE_EVERY_S
-            must_save, must_stop = ranks.any_of(is_due, run.out_of_time)
+            must_save, must_stop = ranks.any_of(is_due, run.deadline.has_passed)
             if must_save:
-                _save_state(run, trainer, best, state_file)
+                _save_state(run, trainer, best)
                 if ranks.rank() == 0:
                     so_far = _checkpoint(run, trainer, best or _snapshot(trainer), complete=False)
-                    so_far.save(run.checkpoint, replace=True)
+                    so_far.save(run.files.checkpoint, replace=True)
                 saved_at = time.monotonic()
         update(trainer.iteration, "")  # The latest network may not be the one that is kept.
-    _save_state(run, trainer, best, state_file)
+    _save_state(run, trainer, best)
     _finish(run, trainer, validation, best)
 
 
 def _finish(run: Run, trainer: Trainer, validation: Validation, best: Candidate | None) -> None:
     """Save the network to keep, and describe that one."""
     complete = trainer.iteration == trainer.settings.iterations
-    if not (best and complete):  # or the last iteration has been judged
+    if not (best and complete):  # Otherwise the last iteration has been validated.
         best = _better(best, _validated(_snapshot(trainer), trainer, validation))
     if ranks.rank() == 0:
         save_result(run, _checkpoint(run, trainer, best, complete=complete))
     if not complete:
-        say(f"Stopped at --minutes {run.minutes:g}. --resume goes on.")
+        say(f"Stopped at --minutes {run.options.minutes:g}. --resume goes on.")
     figures = best["figures"]
     say(f"Kept the network of iteration {figures['iterations']}: {describe(figures)}.")
 
 
 def _fingerprint(trainer: Trainer) -> int:
-    """Of what saved episodes depend on: the gates, and the layout of the simulator's fields."""
-    return zlib.crc32(trainer.env.task.gates.tobytes() + str(BLOCK).encode())
+    """Return a checksum of the gates, to which the saved episodes refer by number."""
+    return zlib.crc32(trainer.env.task.gates.tobytes())
 
 
-def _saved_state(run: Run, trainer: Trainer, path: Path) -> dict[str, Any] | None:
+def _saved_state(run: Run, trainer: Trainer) -> dict[str, Any] | None:
+    """Return the state to resume from, if there is one. One from another run is refused."""
+    path = run.files.resume_state
     advice = "Give another --out, with --init."
-    if not (run.resume and path.exists()):
-        if run.checkpoint.exists():
+    if not (run.options.resume and path.exists()):
+        if run.files.checkpoint.exists():
             raise InputError(f"Cannot resume: {path} is gone. {advice}")
         return None
     try:
         state: dict[str, Any] = torch.load(path, weights_only=True)
     except (RuntimeError, EOFError, OSError, UnpicklingError) as error:
         raise InputError(f"Cannot resume: {path} is damaged. {advice}") from error
-    run.check_same_as(state["command"])
-    if state.get("fits") != _fingerprint(trainer):
+    drone = msgspec.json.decode(state.get("drone", "{}"), type=Drone)
+    run.provenance.check_resumes(path, state["command"], drone)
+    # A state without a checksum has its episodes laid out otherwise, so they begin anew.
+    if "gates" in state and state["gates"] != _fingerprint(trainer):
         raise InputError(f"Cannot resume: {path} is from other gates or another release. {advice}")
     return state
 
@@ -115,7 +118,8 @@ def _arrays(candidate: Candidate) -> dict[str, Array]:
 
 
 def _validated(candidate: Candidate, trainer: Trainer, validation: Validation) -> Candidate:
-    policy = NetworkPolicy.from_arrays(trainer.actor.observation, _arrays(candidate))
+    actor = trainer.actor
+    policy = NetworkPolicy.from_arrays(actor.observation, _arrays(candidate), actor.drone)
     figures = {"iterations": candidate["figures"]["iterations"], **validation.measure(policy)}
     return candidate | {"figures": figures}
 
@@ -124,16 +128,21 @@ def _better(best: Candidate | None, candidate: Candidate) -> Candidate:
     return best if best and best["figures"]["cost"] <= candidate["figures"]["cost"] else candidate
 
 
-def _save_state(run: Run, trainer: Trainer, best: Candidate | None, path: Path) -> None:
-    state = trainer.state_dict()
+def _save_state(run: Run, trainer: Trainer, best: Candidate | None) -> None:
+    state = trainer.state_dict()  # Every rank takes part in gathering it.
     if ranks.rank() == 0:
-        content = io.BytesIO()  # torch's own writer hides why a write failed
-        torch.save(
-            {"fits": _fingerprint(trainer), "command": run.command, "best": best, **state}, content
-        )
-        write_file(path, content.getvalue(), replace=True)
+        state |= {
+            "gates": _fingerprint(trainer),
+            "command": run.provenance.command,
+            "drone": msgspec.json.encode(run.drone).decode(),
+            "best": best,
+        }
+        content = io.BytesIO()  # torch's own writer hides why a write failed.
+        torch.save(state, content)
+        write_file(run.files.resume_state, content.getvalue(), replace=True)
 
 
 def _checkpoint(run: Run, trainer: Trainer, chosen: Candidate, *, complete: bool) -> Checkpoint:
-    observes = trainer.actor.observation.name
-    return run.described("network", observes, _arrays(chosen), chosen["figures"], complete=complete)
+    return run.provenance.checkpoint(
+        "network", trainer.actor.observation, _arrays(chosen), chosen["figures"], complete=complete
+    )

@@ -15,8 +15,10 @@ _PAD_SHIFT_M = 0.3
 
 
 def general_pool(count: int, seed: int) -> list[Track]:
-    """Random tracks and no real one. In some, the floor comes up to the lowest frame, since real
-    gates stand on the ground."""
+    """Return random tracks and no real one.
+
+    In some, the floor comes up to the lowest frame, since real gates stand on the ground.
+    """
     rng = np.random.default_rng(seed)
 
     def on_the_ground(track: Track) -> Track:
@@ -38,7 +40,7 @@ def _enlarged(gate: Gate, scale: float) -> Gate:
 
 
 def varied(track: Track, scale: float, lower_m: float) -> Track:
-    """With the gates that much larger, and pad and floor together that much lower."""
+    """Return the track with its gates scaled, and its pad and floor both `lower_m` lower."""
     x, y, z = track.start.position
     if (scale, lower_m) == (1, 0):
         return track
@@ -52,7 +54,7 @@ def varied(track: Track, scale: float, lower_m: float) -> Track:
 
 
 def specialist_pool(track: Track, seed: int) -> list[Track]:
-    """The track as it is, and as the real simulator may turn out to have it."""
+    """Return variants of the track: as it is, and as the real simulator may turn out to have it."""
     rng = np.random.default_rng(seed)
     largest = varied(track, _LARGEST_SCALE, 0).gates
     has_room = all(is_clear(g, largest[:n], track.start.position) for n, g in enumerate(largest))

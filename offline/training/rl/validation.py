@@ -9,8 +9,8 @@ import numpy as np
 from offline.sim.link import LocalLink
 from offline.training.rl import ranks
 from policies.control.supervisor import Aids
-from policies.controller import Policy
-from racer.loop import fly
+from policies.controller import Controller
+from racer.loop import fly, time_limit_s
 from racer.referee import unclean
 from racer.results import Results
 from tracks.courses import pack
@@ -28,27 +28,25 @@ class Validation:
 
     tracks: Sequence[Track]
     times: int
-    """How often in a run."""
+    """The races are flown this many times in a run."""
     unclean_weight: float
     """One per cent of unclean races is as bad as this many per cent of lap time."""
     selects: bool = True
     """If not, the races are only shown, and the latest policy is kept."""
 
-    def measure(self, policy: Policy) -> dict[str, float]:
+    def measure(self, policy: Controller) -> dict[str, float]:
         """Return the `clean` share of the races, the `policy_share` of their steps and a `cost`.
 
-        If any race is clean, `time_s` is the mean time of those.
+        The policy flies its own drone. If any race is clean, `time_s` is the mean time of those.
         """
         length_m = float(np.median([track.length_m for track in self.tracks]))
-        limit_s, tracks = (
-            20 + length_m / _SLOWEST_M_S,
-            self.tracks[:: math.ceil(length_m / _LONG_M)],
-        )
-        own = tracks[ranks.rank() % len(tracks) :: ranks.count()]
-        link = LocalLink(pack(own), np.random.default_rng([ranks.rank(), VALIDATION]))
-        results = Results.join(
-            ranks.from_each(fly(link, policy, aids=Aids.TRANSIT, limit_s=limit_s, abort_if=unclean))
-        )
+        limit_s = time_limit_s(length_m, _SLOWEST_M_S)
+        tracks = self.tracks[:: math.ceil(length_m / _LONG_M)]
+        own_tracks = tracks[ranks.rank() % len(tracks) :: ranks.count()]
+        rng = np.random.default_rng([ranks.rank(), VALIDATION])
+        link = LocalLink(pack(own_tracks), rng, policy.drone)
+        own_results = fly(link, policy, aids=Aids.TRANSIT, limit_s=limit_s, abort_if=unclean)
+        results = Results.join(ranks.from_each(own_results))
         clean = float(results.clean.mean())
         time_s = float(results.time_s[results.clean].mean()) if clean else limit_s
         cost = time_s * (1 + self.unclean_weight * (1 - clean))

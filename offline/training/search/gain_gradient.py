@@ -8,21 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from offline.envs.batch_env import DECISION_S
-from offline.envs.race_task import RaceTask, Reward
+from offline.envs.race_task import RaceTask, RewardWeights
 from offline.sim.conditions import STANDARD
 from offline.training.rl.networks import Actor
 from offline.training.rl.policy_gradient import Settings, Trainer
 from offline.training.search.episodes import RACES_EACH
 from offline.training.search.optimisers import POPULATION
+from policies.drone import Drone
 from policies.observations.catalog import LINE
 from tracks.base.arrays import Array
 from tracks.track import Track
 
-_REWARD = Reward(crash=-3.0, margin_m=0.1, graze=-0.5, first_severity=1.0)
+_REWARD = RewardWeights(crash=-3.0, margin_m=0.1, graze=-0.5, first_severity=1.0)
 _TYPICAL_M_S = 10.0
 
 
 class _Gains(nn.Module):
+    """The line follower as a network: a sum of vector features, each times its gain."""
+
     def __init__(self, start: Array) -> None:
         super().__init__()
         self.gains = nn.Parameter(torch.tensor(start, dtype=torch.float32))
@@ -32,10 +35,11 @@ class _Gains(nn.Module):
 
 
 def improve_gains(
-    track: Track, start: Array, iterations: int, rng: np.random.Generator
+    track: Track, start: Array, iterations: int, rng: np.random.Generator, drone: Drone
 ) -> Iterator[Array]:
-    """In each iteration every drone flies for about one lap, and there is one gradient step."""
-    drones, horizon = POPULATION * RACES_EACH, round(track.length_m / _TYPICAL_M_S / DECISION_S)
+    """Yield the gains after each iteration, which is about one lap and one gradient step."""
+    drones = POPULATION * RACES_EACH
+    horizon = round(track.length_m / _TYPICAL_M_S / DECISION_S)
     settings = Settings(
         iterations,
         drones,
@@ -49,11 +53,11 @@ def improve_gains(
         noise=(0.05, 0.02),
         noise_correlation=0.7,
     )
-    actor, linear = Actor(LINE, (), learns_variance=False), _Gains(start)
+    linear = _Gains(start)
+    actor = Actor(LINE, (), learns_variance=False, drone=drone)
     actor.mean = linear
-    trainer = Trainer(
-        actor, RaceTask([track], drones, _REWARD, STANDARD, True, LINE), settings, rng
-    )
+    task = RaceTask([track], drones, _REWARD, STANDARD, from_pads_only=True, observation=LINE)
+    trainer = Trainer(actor, task, settings, rng)
     for _ in range(iterations):
         trainer.iterate()
         yield linear.gains.detach().numpy().copy()

@@ -1,5 +1,4 @@
-"""Black-box minimisers. Each asks for a whole population's costs at once, and after each
-generation yields its best guess."""
+"""Black-box minimisers, which ask for a whole population's costs at once."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,33 +7,38 @@ import numpy as np
 from tracks.base.arrays import Array
 
 Costs = Callable[[Array], Array]
-"""From (population, numbers) to (population,)."""
+"""It maps (population, parameters) guesses to (population,) costs."""
 
 POPULATION = 32
-_SPREAD = 0.1
+_STD = 0.1
 _STEP = 0.05
 
 
 def finite_differences(
     costs: Costs, start: Array, generations: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """Antithetic pairs along random directions, as in Raffin's tutorial. A crash makes the slope
-    huge, so only its direction is used, with a step and a spread that shrink."""
+    """Yield the guess after each step down a gradient that is estimated from antithetic pairs.
+
+    This is the method of Raffin's tutorial. A crash makes the gradient huge, so only its direction
+    is used, with a step and a standard deviation that shrink.
+    """
     guess = start.astype(float)
     for generation in range(generations):
         shrink = 1 - 0.9 * generation / generations
         directions = rng.standard_normal((POPULATION // 2, len(start)))
-        nudges = _SPREAD / 2 * shrink * directions
-        ahead, behind = costs(np.vstack([guess + nudges, guess - nudges])).reshape(2, -1)
-        slope = (ahead - behind) @ directions
-        guess = guess - 2 * _STEP * shrink * slope / (np.linalg.norm(slope) + 1e-12)
+        perturbations = _STD / 2 * shrink * directions
+        population = np.vstack([guess + perturbations, guess - perturbations])
+        ahead, behind = costs(population).reshape(2, -1)
+        gradient = (ahead - behind) @ directions
+        guess = guess - 2 * _STEP * shrink * gradient / (np.linalg.norm(gradient) + 1e-12)
         yield guess
 
 
 def cma_es(
     costs: Costs, start: Array, generations: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    import cma
+    """Yield the mean of CMA-ES's search distribution after each generation."""
+    import cma  # It is an extra.
 
     options = {
         "popsize": POPULATION,
@@ -42,7 +46,7 @@ def cma_es(
         "seed": np.nan,
         "randn": lambda *shape: rng.standard_normal(shape),
     }
-    strategy = cma.CMAEvolutionStrategy(start, _SPREAD, options)
+    strategy = cma.CMAEvolutionStrategy(start, _STD, options)
     for _ in range(generations):
         population = strategy.ask()
         strategy.tell(population, costs(np.array(population)).tolist())

@@ -1,17 +1,22 @@
-"""`train pd` and `train bang-bang`."""
+"""The stages of the line followers: a search for gains, and the writing of hand-set ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 
 import numpy as np
 
-from offline.training.run_folder import Run, starting_checkpoint
+from offline.training.run import Run
 from offline.training.search import episodes
 from offline.training.search.optimisers import OPTIMISERS
-from policies.line_follower import BANG_BANG, HAND_SET, LineFollower, named
+from offline.training.stages import METHODS
+from policies.checkpoint import Checkpoint
+from policies.drone import ADRL_DRONE, Drone
+from policies.line_follower import HAND_SET, LineFollower, named
 from policies.observations.catalog import LINE
 from policies.observations.line import FEATURES
-from racer.adrl.link import AdrlLink
+from racer.adrl.client import Client
+from racer.adrl.level import open_level
 from racer.adrl.wire import Address
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
@@ -21,68 +26,94 @@ from tracks.base.threads import one_thread_by_default
 from tracks.files import builtin_name, load_track
 from tracks.track import Track
 
-GENERATIONS = 130
 POLICY_GRADIENT = "policy-gradient"
 
 
-def gains_of(by_name: dict[str, float]) -> Array:
+@dataclass(frozen=True)
+class SearchConfig:
+    """How gains are searched for, and for how many generations."""
+
+    method: str = "cma"
+    iterations: int = 130
+
+
+PD = SearchConfig()
+
+
+def gains_of(by_name: Mapping[str, float]) -> Array:
+    """Return named gains as a vector, in the order of the line's features."""
     return np.array([by_name[name] for name in FEATURES])
 
 
 def guesses(
-    method: str, track: Track, start: Array, generations: int, rng: np.random.Generator
+    method: str,
+    track: Track,
+    start: Array,
+    generations: int,
+    rng: np.random.Generator,
+    drone: Drone = ADRL_DRONE,
 ) -> Iterator[Array]:
-    """The gains after each generation. Every method flies about as many races in one."""
+    """Yield the gains after each generation. Every method flies about as many races in one."""
     if method == POLICY_GRADIENT:
+        from offline.training.search.gain_gradient import improve_gains  # Only it needs torch.
+
+        return improve_gains(track, start, generations, rng, drone)
+    return OPTIMISERS[method](episodes.in_process(track, rng, drone), start, generations, rng)
+
+
+def check_search(run: Run, config: SearchConfig, start: Checkpoint | None) -> None:
+    """Refuse a method that cannot run here, and a starting checkpoint that holds no gains."""
+    method = run.options.method or config.method
+    if method not in METHODS:
+        raise InputError(f"Unknown method {method!r}. Give one of {', '.join(METHODS)}.")
+    if method == "cma":
+        require("cma", "search")
+    if method == POLICY_GRADIENT:
+        if run.options.sim:
+            raise InputError(
+                "Policy gradient needs our own simulator. With --sim, choose another --method."
+            )
         require("torch", "train")
-        from offline.training.search.gain_gradient import improve_gains
-
-        return improve_gains(track, start, generations, rng)
-    return OPTIMISERS[method](episodes.in_process(track, rng), start, generations, rng)
-
-
-def _starting_gains(init: str | None) -> Array:
-    if not init:
-        return gains_of(HAND_SET)
-    start = starting_checkpoint(init)
-    if start.header.kind != "gains":
+    if start and start.header.kind != "gains":
         raise InputError(
             f"pd starts from a pd checkpoint, not from {start.header.stage}. Check --init."
         )
-    return LineFollower.from_arrays(start.arrays, switching=False).gains
 
 
-def train_line_follower(run: Run) -> None:
-    """Tune `pd`'s gains, saving after each generation, or write `bang-bang`'s hand-set numbers."""
-    if run.stage == "bang-bang":
-        with run.claim_folder():
-            run.save("switching", LINE.name, named(gains_of(BANG_BANG)), {}, complete=True)
-        return
-
-    method = run.method or "cma"
-    generations = run.iterations or GENERATIONS
-    track = run.track or load_track()
-    if method == "cma":
-        require("cma", "search")
-    if run.sim and method == POLICY_GRADIENT:
-        raise InputError(
-            "Policy gradient needs our own simulator. With --sim, choose another --method."
-        )
-    start = _starting_gains(run.init)
-    with run.claim_folder(), ExitStack() as stack:
-        if run.sim:
-            link = stack.enter_context(closing(AdrlLink(Address.parse(run.sim))))
-            link.survey(run.track and (builtin_name(run.track.name) or run.track))
-            steps = OPTIMISERS[method](episodes.on_simulator(link), start, generations, run.rng())
+def tune_gains(run: Run, config: SearchConfig, start: Checkpoint | None) -> None:
+    """Tune the line follower's gains, and save them after each generation."""
+    options = run.options
+    method = options.method or config.method
+    generations = options.iterations or config.iterations
+    first = gains_of(HAND_SET)
+    if start:
+        first = LineFollower.from_arrays(start.arrays, switching=False).gains
+    with ExitStack() as stack:
+        if options.sim:
+            client = stack.enter_context(closing(Client(Address.parse(options.sim))))
+            wanted = options.track and (builtin_name(options.track.name) or options.track)
+            costs = episodes.on_simulator(client, open_level(client, wanted), run.drone)
+            steps = OPTIMISERS[method](costs, first, generations, run.rng())
         else:
-            steps = guesses(method, track, start, generations, run.rng())
-        stack.enter_context(one_thread_by_default())
-        update = stack.enter_context(progress_bar(run.stage, generations))
+            track = options.track or load_track()
+            steps = guesses(method, track, first, generations, run.rng(), run.drone)
+        stack.enter_context(one_thread_by_default())  # The method may just have loaded torch.
+        update = stack.enter_context(progress_bar(options.stage, generations))
         for done, gains in enumerate(steps, 1):
             complete = done == generations
-            run.save("gains", LINE.name, named(gains), {"iterations": done}, complete=complete)
+            checkpoint = run.provenance.checkpoint(
+                "gains", LINE, named(gains), {"iterations": done}, complete=complete
+            )
+            checkpoint.save(run.files.checkpoint, replace=True)
             update(done, f"{method}, generation {done}")
-            if run.out_of_time:
+            if run.deadline.has_passed:
                 break
     if not complete:
-        say(f"Stopped at --minutes {run.minutes:g}. --init {run.checkpoint} goes on.")
+        say(f"Stopped at --minutes {options.minutes:g}. --init {run.files.checkpoint} goes on.")
+
+
+def write_switching_gains(run: Run, gains: Mapping[str, float], start: None) -> None:
+    """Write hand-set gains as the checkpoint of a line follower that switches."""
+    arrays = named(gains_of(gains))
+    checkpoint = run.provenance.checkpoint("switching", LINE, arrays, {}, complete=True)
+    checkpoint.save(run.files.checkpoint)

@@ -8,7 +8,7 @@ from offline.sim.link import LocalLink
 from offline.sim.slow_link import Latency
 from offline.training.adaptation.features import PHYSICAL, features_of
 from offline.training.adaptation.link import SampledLink
-from offline.training.adaptation.process import fit
+from offline.training.adaptation.residual_gp import fit
 from offline.training.adaptation.replay import Replay
 from offline.training.adaptation.residuals import SPAN, residuals_of
 from offline.training.adaptation.sampling import Mean, Pathwise, StepByStep
@@ -48,14 +48,14 @@ def test_missing_thrust_is_the_residual(record):
 
 
 def test_a_cautious_race_predicts_a_fast_one(record, soccer):
-    process, score = fit(residuals_of([record(WINDY)]), np.random.default_rng(0))
-    assert process.wind == pytest.approx(WINDY.wind, abs=0.1)
+    gp, score = fit(residuals_of([record(WINDY)]), np.random.default_rng(0))
+    assert gp.wind == pytest.approx(WINDY.wind, abs=0.1)
     assert score.model_error < 0.05 * score.simulator_error
     assert score.coverage > 0.85
 
     courses, policy = pack([soccer] * 32), load_controller("lookahead")
     true = fly(LocalLink(courses, np.random.default_rng(1), WINDY), policy)
-    sampled = fly(SampledLink(process, "pathwise", courses, np.random.default_rng(1)), policy)
+    sampled = fly(SampledLink(gp, "pathwise", courses, np.random.default_rng(1)), policy)
     assert np.median(np.abs(sampled.time_s - true.time_s)) < 0.03
 
 
@@ -66,10 +66,10 @@ def curved(record):
     still = np.zeros(3, np.float32)
     forward = features_of(residuals.points[:, 1].copy(), still)[0, :, PHYSICAL]
     force = np.outer(np.sin(3 * forward), [1, 0.5, 2]) + rng.normal(0, 0.1, (len(forward), 3))
-    process, score = fit(residuals._replace(accelerations=force), rng)
+    gp, score = fit(residuals._replace(accelerations=force), rng)
     points = residuals.points[[10, 11, 11, 60, 60, 150], 0].copy()
     points["vel"] *= np.array([1, 1, 1.6, 1.5, 1.7, 2])[:, None]  # most lie beyond the data
-    return process, score, torch.from_numpy(features_of(points, process.wind.astype("f4")))
+    return gp, score, torch.from_numpy(features_of(points, gp.wind.astype("f4")))
 
 
 def test_the_smooth_part_learns_what_the_physical_one_cannot(curved):
@@ -88,9 +88,9 @@ def draws(sampled, features):
     return np.transpose(values, (2, 0, 1))
 
 
-def compare(process, values, features):
+def compare(gp, values, features):
     """The errors of the draws' mean and covariance, and the exact correlation."""
-    exact = process(features.double())
+    exact = gp(features.double())
     spread = exact.stddev.numpy()
     scale = spread[:, :, None] * spread[:, None]
     mean_error = (values.mean(axis=2) - exact.mean.numpy()) / spread
@@ -99,33 +99,33 @@ def compare(process, values, features):
 
 
 def test_pathwise_draws_have_the_exact_posteriors_mean_and_covariance(curved):
-    process, _, features = curved
+    gp, _, features = curved
     rng = np.random.default_rng(0)
-    values = np.dstack([draws(Pathwise(process, 100, rng), features) for _ in range(60)])
-    mean_error, covariance, exact = compare(process, values, features)
+    values = np.dstack([draws(Pathwise(gp, 100, rng), features) for _ in range(60)])
+    mean_error, covariance, exact = compare(gp, values, features)
     assert np.abs(mean_error).max() < 0.06
     assert exact[:, 3, 4].min() > 0.8
     np.testing.assert_allclose(covariance, exact, atol=0.1)
 
 
 def test_a_pathwise_function_stays_as_it_was_drawn(curved):
-    process, _, features = curved
-    functions = Pathwise(process, 4, np.random.default_rng(0))
+    gp, _, features = curved
+    functions = Pathwise(gp, 4, np.random.default_rng(0))
     np.testing.assert_equal(draws(functions, features), draws(functions, features.flip(1))[:, ::-1])
 
 
 def test_step_by_step_has_the_variance_and_none_of_the_correlation(curved):
-    process, _, features = curved
-    values = draws(StepByStep(process, 4000, np.random.default_rng(0)), features)
-    mean_error, covariance, _ = compare(process, values, features)
+    gp, _, features = curved
+    values = draws(StepByStep(gp, 4000, np.random.default_rng(0)), features)
+    mean_error, covariance, _ = compare(gp, values, features)
     assert np.abs(mean_error).max() < 0.06
     np.testing.assert_allclose(covariance, [np.eye(6)] * 3, atol=0.1)
 
 
 def test_the_mean_alone_is_the_exact_mean(curved):
-    process, _, features = curved
-    values = draws(Mean(process, 2, np.random.default_rng(0)), features)
-    assert np.abs(compare(process, values, features)[0]).max() < 0.02
+    gp, _, features = curved
+    values = draws(Mean(gp, 2, np.random.default_rng(0)), features)
+    assert np.abs(compare(gp, values, features)[0]).max() < 0.02
 
 
 def test_a_record_from_a_jittery_link_serves(serve, soccer, tmp_path):

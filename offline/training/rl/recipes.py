@@ -1,0 +1,144 @@
+"""The recipes for racing whole tracks: a general policy, a specialist, and a quick specialist."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from offline.envs.race_task import RaceTask, RewardWeights
+from offline.hjb.problem import Problem
+from offline.hjb.solver import solve
+from offline.sim.conditions import Conditions
+from offline.training.rl.cloning import Cloning, clone, sequence_examples
+from offline.training.rl.networks import Actor
+from offline.training.rl.policy_gradient import Settings, Trainer
+from policies.drone import ADRL_DRONE, Drone
+from policies.observations.catalog import GATE_SEQUENCE
+from policies.table import TablePolicy
+from tracks.courses import pack
+from tracks.track import Track
+
+_CLONING_TRACKS = 1000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides how a network learns to race."""
+
+    settings: Settings
+    reward: RewardWeights
+    conditions: Conditions
+    """They are a little wider than the standard ones, which then lie well inside training."""
+    widths: tuple[int, ...] = (128, 128, 64)
+    cloning: Cloning = Cloning(iterations=600)  # noqa: RUF009
+    grid: float = 0.5
+    """This is the refinement of the HJB grid, where the recipe solves for a table of its own."""
+
+    def for_run(self, iterations: int | None, learning_rate: float | None = None) -> "Recipe":
+        """Return the recipe with the user's choices, where there are any."""
+        return replace(self, settings=self.settings.for_run(iterations, learning_rate))
+
+    def new_actor(
+        self,
+        table: TablePolicy | None,
+        tracks: list[Track],
+        rng: np.random.Generator,
+        drone: Drone = ADRL_DRONE,
+    ) -> Actor:
+        """Return a network that flies as the HJB table does, or without one a random network."""
+        actor = Actor(GATE_SEQUENCE, self.widths, learns_variance=False, drone=drone)
+        if table:
+            examples = sequence_examples(table, pack(tracks[:_CLONING_TRACKS]), drone)
+            deque(clone(actor, examples, self.cloning, rng), maxlen=0)
+        return actor
+
+    def trainer(self, actor: Actor, tracks: list[Track], rng: np.random.Generator) -> Trainer:
+        """Return the trainer that improves the actor on these tracks."""
+        task = RaceTask(tracks, self.settings.own_drones, self.reward, self.conditions)
+        return Trainer(actor, task, self.settings, rng)
+
+    def trainer_from_nothing(
+        self, track: Track, rng: np.random.Generator, drone: Drone = ADRL_DRONE
+    ) -> Trainer:
+        """Solve for an HJB table, clone it, and return the trainer of the clone on one track."""
+        table = solve(Problem.for_drone(drone, self.grid)).policy
+        return self.trainer(self.new_actor(table, [track], rng, drone), [track], rng)
+
+
+GENERAL = Recipe(
+    Settings(
+        iterations=2600,
+        drones=2048,
+        minibatch=8192,
+        learning_rate=3e-3,
+        gae_lambda=0.85,
+        critic_widths=(128, 128),
+        critic_learning_rate=4e-3,
+        warm_up=3,
+        noise=(0.09, 0.025),
+        noise_correlation=0.55,
+    ),
+    RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.8, first_severity=0.25),
+    Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.03, drag_spread=0.08),
+)
+SPECIALIST = Recipe(
+    replace(
+        GENERAL.settings,
+        iterations=360,
+        minibatch=4096,
+        learning_rate=3e-3,
+        discount=0.995,
+        gae_lambda=0.92,
+        critic_learning_rate=3e-3,
+        warm_up=8,
+        noise=(0.045, 0.012),
+        noise_correlation=0.75,
+    ),
+    # At racing speed, progress and time cancel. Values then stay near zero, where the critic
+    # can resolve the hundredths of a second that are left to gain.
+    RewardWeights(
+        crash=-1.5,
+        margin_m=0.08,
+        graze=-0.4,
+        first_severity=0.7,
+        per_second=-1.3,
+        per_gate=0.0,
+        finish=0.5,
+    ),
+    Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
+)
+QUICK = Recipe(
+    Settings(
+        iterations=560,
+        drones=256,
+        horizon=16,
+        minibatch=1024,
+        learning_rate=8e-3,
+        discount=0.97,
+        gae_lambda=0.85,
+        critic_learning_rate=1.2e-2,
+        warm_up=0,
+        noise=(0.16, 0.03),
+        noise_correlation=0.6,
+    ),
+    # The discount is what asks for speed. Time itself costs so little that no crash ever pays.
+    RewardWeights(crash=-1.0, margin_m=0.15, graze=-0.35, first_severity=0.15, per_second=-0.1),
+    SPECIALIST.conditions,
+    widths=(64, 64),
+    cloning=Cloning(iterations=80),
+)
+"""A small network learns one track far sooner than a large one does."""
+
+_TWISTY_M_S = 10.0
+_TWISTY_SPECIALIST = replace(
+    SPECIALIST, reward=SPECIALIST.reward._replace(crash=-4.0, per_second=-0.7, finish=1.5)
+)
+
+
+def specialist_recipe(pace_m_s: float) -> Recipe:
+    """Return the recipe for tuning a policy that now flies the track at this pace.
+
+    At a low pace, progress would not pay for the time that it takes under the usual reward, and
+    the policy would learn that an early crash does.
+    """
+    return _TWISTY_SPECIALIST if pace_m_s < _TWISTY_M_S else SPECIALIST

@@ -1,0 +1,110 @@
+"""The table of training stages. A new stage is one entry here, and the function that it names.
+
+`--help` imports this module, so code is named as `module:attribute` and imported when it is run.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Extra(NamedTuple):
+    """An optional part of the installation, and the modules of it that a stage imports."""
+
+    name: str
+    modules: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One way to make a checkpoint.
+
+    Attributes:
+        function: It is called with the `Run`, the config, and the checkpoint to start from or
+            None, while the folder is locked. It writes the stage's checkpoint.
+        config: The stage's default settings, which the user's options override.
+        starts_from: The stage whose checkpoint it starts from, unless `--init` gives one.
+        tunes_from: The shipped policy that it starts from instead when it is given a `--track`.
+        options: The fields of `TrainOptions` that it takes besides the `COMMON_OPTIONS`.
+        extra: What must be installed for it.
+        shared: Whether all of torchrun's ranks train it together. If not, the first one runs it.
+        check: It is called as `function` is, but before the folder is made, to refuse a run.
+        is_complete: It is called with a header and the config, where the header's own `complete`
+            does not tell whether the stage ran to its end.
+    """
+
+    function: str
+    config: str
+    starts_from: str | None = None
+    tunes_from: str | None = None
+    options: frozenset[str] = frozenset()
+    extra: Extra | None = None
+    shared: bool = False
+    check: str | None = None
+    is_complete: str | None = None
+
+
+COMMON_OPTIONS = frozenset({"stage", "out", "seed", "drone"})
+"""Every stage takes these fields of `TrainOptions`."""
+METHODS = ("cma", "finite-differences", "policy-gradient")
+"""These are the choices of `--method`."""
+
+_SCHEDULE = frozenset({"iterations", "minutes", "learning_rate", "resume"})
+_TRAIN = Extra("train", ("torch", "tensorboard", "matplotlib"))
+
+STAGES: dict[str, Stage] = {
+    "hjb": Stage(
+        function="offline.training.hjb_table:solve_table",
+        config="offline.training.hjb_table:HJB",
+        options=frozenset({"grid", "resume"}),
+        check="offline.training.hjb_table:check_table",
+    ),
+    "sl": Stage(
+        function="offline.training.rl.single_gate:train_clone",
+        config="offline.training.rl.single_gate:SL",
+        starts_from="hjb",
+        options=_SCHEDULE | {"init"},
+        extra=_TRAIN,
+        is_complete="offline.training.rl.single_gate:is_clone_complete",
+    ),
+    "hjb-rl": Stage(
+        function="offline.training.rl.single_gate:train_single_gate",
+        config="offline.training.rl.single_gate:HJB_RL",
+        starts_from="sl",
+        options=_SCHEDULE | {"init"},
+        extra=_TRAIN,
+        shared=True,
+    ),
+    "rl": Stage(
+        function="offline.training.rl.single_gate:train_single_gate",
+        config="offline.training.rl.single_gate:HJB_RL",
+        options=_SCHEDULE,
+        extra=_TRAIN,
+        shared=True,
+    ),
+    "lookahead": Stage(
+        function="offline.training.rl.lookahead:train_lookahead",
+        config="offline.training.rl.recipes:GENERAL",
+        starts_from="hjb",
+        tunes_from="lookahead",
+        options=_SCHEDULE | {"track", "init"},
+        extra=_TRAIN,
+        shared=True,
+    ),
+    "quick": Stage(
+        function="offline.training.rl.lookahead:train_quick",
+        config="offline.training.rl.recipes:QUICK",
+        options=_SCHEDULE | {"track"},
+        extra=_TRAIN,
+        shared=True,
+    ),
+    "pd": Stage(
+        function="offline.training.search.stage:tune_gains",
+        config="offline.training.search.stage:PD",
+        options=frozenset({"track", "init", "iterations", "minutes", "method", "sim"}),
+        check="offline.training.search.stage:check_search",
+    ),
+    "bang-bang": Stage(
+        function="offline.training.search.stage:write_switching_gains",
+        config="policies.line_follower:BANG_BANG",
+    ),
+}
