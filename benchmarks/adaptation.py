@@ -29,19 +29,23 @@ METHODS = {
     "Step-by-step sampling": ("--sampling", "step-by-step"),
     "No constraint": ("--risk", "100%"),
 }
-RECORDED_RACES, TRUE_RACES = 5, 4000
+RECORDED_RACES = 5
+TRUE_RACES = 4000
 
 
 def hjb_racer(folder: Path, *args):
+    """Run a command in the folder on one thread, and return its JSON."""
     command = (*args, "--json")
     return processes.hjb_racer(*command, folder=folder, cores=len(CORES), OMP_NUM_THREADS="1").json
 
 
 def on_true_drone(folder: Path, *args):
+    """Run a command with the folder's track and drone, and return its JSON."""
     return hjb_racer(folder, *args, "--track", "track.json", "--drone", "drone.json")
 
 
 def record(folder: Path, track, drone) -> None:
+    """Make a case's folder, with its track, its drone and the records of cautious races."""
     folder.mkdir()
     save_track(track, folder / "track.json")
     (folder / "drone.json").write_text(json.dumps(drone))
@@ -50,6 +54,7 @@ def record(folder: Path, track, drone) -> None:
 
 
 def row(folder: Path, method: str, policy: str, predicted: float) -> str:
+    """Race the policy on the true drone, and return its row of the table."""
     [true] = on_true_drone(
         folder, "evaluate", "--policy", policy, "--races", TRUE_RACES, "--gap", "--recovery"
     )
@@ -60,7 +65,9 @@ def row(folder: Path, method: str, policy: str, predicted: float) -> str:
 
 
 def adapted(folder: Path, method: str) -> str:
-    began, records = time.monotonic(), sorted(folder.glob("runs/*.csv"))
+    """Adapt by one method, and return its rows of the table."""
+    began = time.monotonic()
+    records = sorted(folder.glob("runs/*.csv"))
     result = hjb_racer(folder, "adapt", *records, "--out", method, *METHODS[method])
     print(f"{folder.name} {method}: {time.monotonic() - began:.0f} s, {result}", flush=True)
     rows = row(folder, method, result["checkpoint"] or result["safest"], result["risk"])

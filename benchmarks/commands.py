@@ -13,14 +13,16 @@ from benchmarks.processes import OURS, hjb_racer, print_heading, print_row, run
 from offline.mock.race_log import RaceLog
 from offline.sim.link import LocalLink
 from policies.catalog import load_controller
-from policies.control.attitude import RATE_KP
+from policies.control.attitude import rate_gains
+from policies.drone import ADRL_DRONE
 from racer.loop import fly
 from racer.record import RecordWriter, parse_record
 from tracks.courses import pack
 from tracks.files import load_track, save_track
 from tracks.generator import random_tracks
 
-SEED, RECORDS = 2027, 50
+SEED = 2027
+RECORDS = 50
 API = "import hjb_racer as h; h.evaluate('best', h.load_track('{}'))"
 GYM = (
     "import gymnasium as g; e = g.make('hjb_racer:HjbRacer-v0', track='{}'); e.reset()\n"
@@ -29,29 +31,36 @@ GYM = (
 
 
 def make_inputs(folder: Path) -> None:
-    """Two tracks, also as CSV; 50 records of Soccer Field; five minutes on the long track."""
+    """Write two tracks, also as CSV, 50 records of Soccer Field, and one of five minutes."""
     for gates in (2, 500):
         [track] = random_tracks(1, SEED, gates=gates)
         save_track(track, folder / f"{gates}.json")
         centres = [gate.position for gate in track.gates]
         np.savetxt(folder / f"{gates}.csv", centres, delimiter=",")
     for number, raced in enumerate([load_track()] * RECORDS + [track]):
-        out, rng = folder / ("long" if raced is track else "laps"), np.random.default_rng(0)
+        out = folder / ("long" if raced is track else "laps")
+        rng = np.random.default_rng(0)
         with (
-            closing(RecordWriter(out, raced, "cautious", "drone_1", RATE_KP)) as record,
+            closing(
+                RecordWriter(out, raced, "cautious", "drone_1", rate_gains(ADRL_DRONE))
+            ) as record,
             closing(RaceLog(out, raced.name, 1, number)) as log,
         ):
 
             def watch(step, record=record, log=log):
                 record.add(step)
-                state, score = step.reading.states[0], step.scores[0]
+                state = step.reading.states[0]
+                score = step.scores[0]
                 log.add("drone_1", step.reading.time_s, state, score, False, False)
 
             fly(LocalLink(pack([raced]), rng), load_controller("cautious"), watch=watch)
 
 
 def to_take_off_s(folder: Path, *args: str, **variables: str) -> float:
-    """The record's last line is written as the flight ends, and the mock flies in real time."""
+    """Return the seconds from the start of `race` to the take-off.
+
+    The record's last line is written as the flight ends, and the mock flies in real time.
+    """
     began = time.time()
     done = hjb_racer("race", *args, "--time-limit", 1, "--json", folder=folder, **variables)
     record = folder / done.json["record"]
@@ -60,6 +69,7 @@ def to_take_off_s(folder: Path, *args: str, **variables: str) -> float:
 
 
 def main() -> None:
+    """Print the tables of times."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make_inputs(folder)
@@ -105,7 +115,8 @@ def main() -> None:
         }.items():
             print_row(label, f"{measure(2):.1f}", f"{measure(500):.1f}")
 
-        laps, long = sorted(folder.glob("laps/*.csv")), sorted(folder.glob("long/*"))
+        laps = sorted(folder.glob("laps/*.csv"))
+        long = sorted(folder.glob("long/*"))
         inputs = (
             laps[:1],
             laps,

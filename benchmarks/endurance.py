@@ -21,7 +21,9 @@ DASH = Track("dash", Start((0, 0, 0), 90), (Gate((0, 2, -0.7)),), floor_z=0.5)
 
 
 def watch(folder: Path, done: threading.Event) -> None:
-    process, next_report = psutil.Process(), 10
+    """Print what this process holds, at five points in the races."""
+    process = psutil.Process()
+    next_report = 10
     while not done.wait(0.2):
         if (races := len(list(folder.iterdir()))) >= next_report:
             use = f"{process.memory_info().rss / 1e6:.1f} MB, {process.num_threads()} threads"
@@ -30,7 +32,8 @@ def watch(folder: Path, done: threading.Event) -> None:
 
 
 if __name__ == "__main__":
-    world, done = World(DASH, ADRL_DRONE, Options(clock_speed=10)), threading.Event()
+    world = World(DASH, ADRL_DRONE, Options(clock_speed=10))
+    done = threading.Event()
     with serving(world) as address, tempfile.TemporaryDirectory() as folder:
         threading.Thread(target=watch, args=(Path(folder), done), daemon=True).start()
         summary = race(address, DASH, RaceOptions(races=RACES, out=Path(folder)))

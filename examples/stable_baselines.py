@@ -12,31 +12,36 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 
 class Batched(VecEnv):
-    """Our vector environment, under stable-baselines3's own interface."""
+    """This puts our vector environment behind stable-baselines3's own interface."""
 
     def __init__(self, drones, seed=0):
-        self.batch, self.first_seed = gym.make_vec("hjb_racer:HjbRacer-v0", drones), seed
-        spaces = self.batch.single_observation_space, self.batch.single_action_space
+        self.batch = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
+        self.first_seed = seed
+        spaces = (self.batch.single_observation_space, self.batch.single_action_space)
         super().__init__(drones, *spaces)
 
     def reset(self):
+        """Put every drone on its pad, and return the observations."""
         return self.batch.reset(seed=self.first_seed)[0]
 
     def step_async(self, actions):
+        """Keep the actions for `step_wait`."""
         self.actions = actions
 
     def step_wait(self):
-        seen, rewards, terminated, truncated, info = self.batch.step(self.actions)
+        """Step every drone, and return the observations, rewards, ends and infos."""
+        obs, rewards, terminated, truncated, info = self.batch.step(self.actions)
         infos = [{}] * self.num_envs
         for drone in np.flatnonzero(terminated | truncated):
             last = info["final_obs"][drone]
             infos[drone] = {"terminal_observation": last, "TimeLimit.truncated": truncated[drone]}
-        return seen, rewards, terminated | truncated, infos
+        return obs, rewards, terminated | truncated, infos
 
     def get_attr(self, *_):
+        """Return None for each drone, since there are no single environments to ask."""
         return [None] * self.num_envs
 
-    close = set_attr = env_method = env_is_wrapped = get_attr  # required, and never used
+    close = set_attr = env_method = env_is_wrapped = get_attr  # They are required, and never used.
 
 
 if __name__ == "__main__":

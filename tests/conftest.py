@@ -1,3 +1,4 @@
+import logging
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from offline.mock.server import serving
 from offline.mock.world import World
 from policies.drone import ADRL_DRONE
 from racer.adrl.wire import Connection
+from tracks.base.progress import LOGGER, RemarkHandler
 from tracks.files import load_track
 from tracks.track import Gate, Start, Track
 
@@ -52,6 +54,16 @@ def dead_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def remarks(caplog):
+    """Show remarks and progress bars on standard error, as the command line does."""
+    handler = RemarkHandler()
+    LOGGER.addHandler(handler)
+    with caplog.at_level(logging.INFO, LOGGER.name):
+        yield caplog
+    LOGGER.removeHandler(handler)
 
 
 @pytest.fixture

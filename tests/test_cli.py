@@ -20,6 +20,14 @@ def test_race_flies_soccer_field_on_the_mock(hjb_racer, tmp_path):
     assert (tmp_path / result["record"]).is_file()
 
 
+def test_a_race_says_on_standard_error_what_it_does(hjb_racer, sprint, tmp_path):
+    save_track(sprint, tmp_path / "t.json")
+    connected, who, bar = hjb_racer("race", "--track", "t.json").stderr.splitlines()
+    assert connected.startswith("Connected to 127.0.0.1:")
+    assert who == "best chose lookahead, which races sprint: 2 gates, 12 m"
+    assert "gate  2/2" in bar
+
+
 def test_evaluate_prints_a_row_for_each_policy(hjb_racer):
     rows = json.loads(
         hjb_racer("evaluate", "--policy", "hjb", "--policy", "sl", "--races", 3, "--json").stdout
@@ -102,8 +110,9 @@ def test_doctor_runs_when_its_output_is_redirected_to_ascii(hjb_racer, monkeypat
 
 def test_racing_does_not_import_torch_and_help_does_not_import_numba():
     script = (
-        "import sys, cli; assert 'numba' not in sys.modules;"
-        "import hjb_racer.racing, offline.mock.server, hjb_racer.evaluation;"
+        "import sys, cli; cli.cli(['train', '--help'], standalone_mode=False);"
+        "assert not {'numba', 'numpy', 'gymnasium'} & set(sys.modules);"
+        "import offline.mock.server; from hjb_racer import *;"
         "assert 'torch' not in sys.modules"
     )
     assert (

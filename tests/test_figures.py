@@ -45,7 +45,7 @@ def test_a_policy_without_thrust_finishes_only_with_recovery_and_its_race_ends_s
     assert api.evaluate(Zero(), sprint, races=3)["finished"] == 0
     aided = api.evaluate(Zero(), sprint, races=3, recovery=True)
     assert (aided["finished"], aided["recovery_share"] > 0.4) == (3, True)
-    results = run_races(api.load_policy(Zero()).policy, [sprint], 1)
+    results = run_races(api.load_policy(Zero()).controller, [sprint], 1)
     assert results.summary(0)["ending"] == "stuck"
     assert results.steps.sum() * 0.021 == pytest.approx(STUCK_S, abs=0.1)
 
@@ -86,9 +86,9 @@ def test_a_specialist_out_of_place_gets_a_word(soccer, sprint):
 def test_a_policy_cannot_move_the_referees_gates(sprint):
     class Cheat:
         def thrust(self, view):
-            view.gates["centre"] = (0, 0, -0.5)
-            view.gates["normal"] = (0, 0, -1)
-            view.courses["count"] = 0
+            for rows, field in ((view.gates, "centre"), (view.courses, "count")):
+                with pytest.raises(ValueError, match="read-only"):
+                    rows[field] = 0
             view.next_gate[:] = 1
             return np.tile([0, 0, -12], (len(view.states), 1))
 
@@ -105,7 +105,7 @@ def test_a_users_policy_is_called_once_for_each_step_and_never_before(sprint):
             return super().thrust(view)
 
     policy = Counting()
-    assert run_races(api.load_policy(policy).policy, [sprint], 1).steps.sum() == policy.calls
+    assert run_races(api.load_policy(policy).controller, [sprint], 1).steps.sum() == policy.calls
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,16 @@ import re
 import sys
 
 import pytest
+from rich.console import Console
 
-from hjb_racer import printing
+from hjb_racer.commands.doctor import print_checks
+from hjb_racer.commands.evaluate import print_evaluation
+from hjb_racer.commands.race import print_race
+from hjb_racer.commands.report import print_report
+from hjb_racer.printing import print_table
 from racer.results import Ending
+from racer.wording import outcome
+from tracks.base import progress
 from tracks.base.progress import progress_bar, say
 from tracks.base.text import printable
 
@@ -39,6 +46,7 @@ STATISTICS = {
     "time_s_mean": None,
     "time_s_std": None,
     "gates_missed_mean": 2.0,
+    "transit_share": 0.0,
     "policy_share": 0.75,
     "recovery_share": 0.25,
 }
@@ -52,7 +60,7 @@ def first_row(table):
 
 
 def test_a_race_shows_both_times_its_clearance_and_who_flew(capsys):
-    printing.print_race(RACE)
+    print_race(RACE)
     assert capsys.readouterr().out.splitlines() == [
         "Finished in 8.400 s, clean",
         "  wall time 16.800 s for 8.400 simulated; ADRL's timer counts wall time",
@@ -86,21 +94,21 @@ def test_a_race_shows_both_times_its_clearance_and_who_flew(capsys):
     ],
 )
 def test_only_a_lap_reads_like_one(capsys, changes, line, cell):
-    printing.print_race(RACE | changes)
+    print_race(RACE | changes)
     assert capsys.readouterr().out.splitlines()[0] == line
-    printing.print_report([RACE | changes])
+    print_report([RACE | changes])
     row = first_row(capsys.readouterr().out)
     assert (row["time (s)"], row["flown by"]) == (cell, "policy 75.0%, recovery 25.0%")
 
 
 @pytest.mark.parametrize("ending", sorted(set(Ending) - {Ending.FINISHED, Ending.DISQUALIFIED}))
 def test_every_unfinished_race_says_why(ending):
-    line = printing.outcome(RACE | UNFINISHED | {"ending": ending.label})
+    line = outcome(RACE | UNFINISHED | {"ending": ending.label})
     assert line.startswith("Did not finish: ")
 
 
 def test_races_that_finished_with_missed_gates_have_no_mean_time(capsys):
-    printing.print_race(STATISTICS | {"disqualified": 1, "results": [RACE]})
+    print_race(STATISTICS | {"disqualified": 1, "results": [RACE]})
     together, each = map(first_row, capsys.readouterr().out.split("\n\n"))
     expected = {"complete": "0", "disqualified": "1", "time (s)": "-", "recovery": "25.0%"}
     assert together.items() >= expected.items()
@@ -116,24 +124,43 @@ def test_printable_spells_out_controls_and_leaves_writing_alone():
 @pytest.mark.parametrize(
     "show",
     [
-        lambda: printing.print_race(RACE | {"record": NAME}),
-        lambda: printing.print_statistics(
+        lambda: print_race(RACE | {"record": NAME}),
+        lambda: print_evaluation(
             [STATISTICS | {"track": NAME, "time_s_mean": 1.0, "time_s_std": 0.1}]
         ),
-        lambda: printing.print_table([{NAME: "1"}]),
-        lambda: printing.print_checks([{"ok": True, "check": "×", "finding": NAME}]),
+        lambda: print_table([{NAME: "1"}]),
+        lambda: print_checks([{"ok": True, "check": "×", "finding": NAME}]),
         lambda: say(NAME),
         lambda: show_progress(NAME, ""),
         lambda: show_progress("", NAME),
     ],
 )
-def test_a_name_neither_steers_nor_crashes_any_terminal(monkeypatch, encoding, show):
+def test_a_name_neither_steers_nor_crashes_any_terminal(monkeypatch, remarks, encoding, show):
     stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
     monkeypatch.setattr(sys, "stdout", stream)
     monkeypatch.setattr(sys, "stderr", stream)
     show()
     ending = "門" if encoding == "utf-8" else r"\u9580"
     assert SPELT_OUT + ending in stream.buffer.getvalue().decode(encoding)
+
+
+def test_a_remark_is_printed_above_a_live_progress_bar(monkeypatch, remarks):
+    terminal = io.StringIO()
+    monkeypatch.setattr(
+        progress,
+        "_STDERR",
+        Console(
+            file=terminal,
+            force_terminal=True,
+            force_interactive=True,
+            color_system=None,
+            _environ={},
+        ),
+    )
+    with progress_bar("race", 2):
+        say("100 % sure")
+    erase_line = "\x1b[2K"
+    assert f"{erase_line}100 % sure\nrace" in terminal.getvalue()
 
 
 def show_progress(label, note):
