@@ -12,13 +12,12 @@ from typing import Any, TypeVar
 import click
 
 from offline.mock.quirks import Quirk
+from offline.training.stages import METHODS, STAGES
 from tracks.base.errors import InputError, RacerError
 from tracks.base.text import printable
 
 _Result = TypeVar("_Result")
 
-STAGES = ("hjb", "sl", "hjb-rl", "rl", "lookahead", "quick", "pd", "bang-bang")
-METHODS = ("cma", "finite-differences", "policy-gradient")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"

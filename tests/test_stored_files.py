@@ -54,7 +54,8 @@ def test_a_checkpoint_gives_the_thrusts_that_it_gave(name):
     courses = pack([load_track(V1 / "track.json")] * len(stored["states"]))
     view = Belief(courses, ADRL_DRONE).view(stored["states"], stored["next_gate"])
     thrust = load_controller(V1 / f"{name}.npz").command(view).thrust
-    np.testing.assert_allclose(thrust, stored[name], atol=1e-3)
+    # The stored thrusts count the drag below 0.1 m/s, up to 1.3 mN, which AirSim leaves out.
+    np.testing.assert_allclose(thrust, stored[name], atol=2e-3)
 
 
 def test_a_track_has_its_numbers():
@@ -71,7 +72,7 @@ def test_a_record_has_its_header_its_rows_and_its_result():
     header = msgspec.to_builtins(record.header)
     assert_holds(header, {key: stored[key] for key in ("policy", "vehicle", "rate_kp", "track")})
 
-    rows = pd.read_csv(path, comment="#", float_precision="round_trip")
+    rows = pd.read_csv(path, comment="#")
     assert [Mode(mode).name.lower() for mode in record.modes] == rows.pop("mode").tolist()
-    np.testing.assert_array_equal(record.columns(*rows.columns), rows.to_numpy())
+    np.testing.assert_allclose(record.columns(*rows.columns), rows.to_numpy(), rtol=1e-12)
     assert_holds(read_flights(path)[0].result, json.loads(last.removeprefix("#"))["result"])

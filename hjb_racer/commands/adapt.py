@@ -24,8 +24,6 @@ from tracks.base.values import checked_number
 if TYPE_CHECKING:
     from offline.training.adaptation.stage import AdaptResult
 
-_SAMPLINGS = ("pathwise", "step-by-step", "mean")
-
 
 def adapt(
     records: PathChoice | Sequence[PathChoice],
@@ -58,13 +56,14 @@ def adapt(
     """
     require("gpytorch", "adapt")
     from offline.training.adaptation import stage
+    from offline.training.adaptation.sampling import SAMPLERS
 
     options = stage.Adaptation(
         out=as_folder("out", out),
         policy=policy if isinstance(policy, str) else str(as_path("policy", policy)),
         track=None if track is None else as_track(track),
         risk=checked_number("risk", risk, 0, 1),
-        sampling=as_choice("sampling", sampling, _SAMPLINGS),
+        sampling=as_choice("sampling", sampling, SAMPLERS),
         iterations=None if iterations is None else as_integer("iterations", iterations),
         minutes=None if minutes is None else as_positive("minutes", minutes),
         seed=as_seed(seed),

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from offline.training.options import TrainOptions
-from offline.training.stages import STAGES
+from offline.training.stages import METHODS, STAGES
 
 from hjb_racer.arguments import (
     DroneChoice,
@@ -79,7 +79,7 @@ def train(
         iterations=None if iterations is None else as_integer("iterations", iterations),
         learning_rate=learning_rate,
         grid=None if grid is None else checked_number("grid", grid, 0.2, 100),
-        method=None if method is None else as_text("method", method),
+        method=None if method is None else as_choice("method", method, METHODS),
         sim=None if sim is None else as_text("sim", sim),
         minutes=None if minutes is None else as_positive("minutes", minutes),
         resume=as_flag("resume", resume),
