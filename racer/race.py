@@ -33,7 +33,6 @@ from tracks.track import Track
 
 MAX_DELAY_S = 0.13
 """This is the longest round trip at which we have measured races to stay clean."""
-MAX_TAKEOFF_M = 50.0
 _NOTABLE_DELAY_S = 0.01
 
 
@@ -60,8 +59,6 @@ class RaceOptions:
                 f"Tier {self.tier} must find the gates with the camera, which hjb-racer cannot do. "
                 "Race tier 1, which runs on any level."
             )
-        if not 0 <= self.takeoff_height <= MAX_TAKEOFF_M:
-            raise InputError(f"The take-off height must be from 0 to {MAX_TAKEOFF_M:g} m.")
         if self.join and self.races > 1:
             raise InputError("With --join the other client starts each race. Leave out --races.")
 

@@ -21,7 +21,7 @@ from hjb_racer.commands.sim import check_one_simulator, private_mock
 from hjb_racer.printing import print_line, print_table
 from policies.catalog import BEST, PolicyChoice, enter
 from racer.loop import TIME_LIMIT_S
-from racer.race import MAX_TAKEOFF_M, RaceOptions
+from racer.race import RaceOptions
 from racer.race import race as race_at
 from racer.summaries import RaceResult, SeriesResult
 from racer.wording import aid_cells, count_cells, flown_by, lap_cells, outcome, race_cells
@@ -32,6 +32,7 @@ from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 _MAX_TIME_LIMIT_S = 86_400
+_MAX_TAKEOFF_M = 50
 
 
 def race(
@@ -84,7 +85,7 @@ def race(
         view=as_flag("view", view),
         races=as_integer("races", races),
         time_limit=checked_number("time_limit", time_limit, 1, _MAX_TIME_LIMIT_S),
-        takeoff_height=checked_number("takeoff_height", takeoff_height, 0, MAX_TAKEOFF_M),
+        takeoff_height=checked_number("takeoff_height", takeoff_height, 0, _MAX_TAKEOFF_M),
         out=as_folder("out", out),
     )
     if address:

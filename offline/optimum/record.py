@@ -58,6 +58,7 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> OptimumResult:
         steps = np.eye(1, len(Mode), Mode.POLICY, dtype=int)
         result = Results(scores[-1:], np.array([len(track.gates)]), steps, np.zeros(1)).summary(0)
         record.finish(result)
+    assert result["time_s"] is not None  # The optimal lap always finishes.
     return OptimumResult(time_s=result["time_s"], track=track.name, record=str(record.path))
 
 
