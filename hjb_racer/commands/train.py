@@ -2,9 +2,6 @@
 
 from typing import TypedDict
 
-from offline.training.options import TrainOptions
-from offline.training.stages import METHODS, STAGES
-
 from hjb_racer.arguments import (
     DroneChoice,
     PathChoice,
@@ -22,6 +19,8 @@ from hjb_racer.arguments import (
 )
 from hjb_racer.printing import print_line
 from offline.training import runner
+from offline.training.options import TrainOptions
+from offline.training.stages import METHODS, STAGES
 from tracks.base.values import checked_number
 
 
