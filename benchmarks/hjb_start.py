@@ -9,29 +9,41 @@ import numpy as np
 import torch
 
 from offline.sim.link import LocalLink
-from offline.training.rl.lookahead import GENERAL
+from offline.training.rl.recipes import GENERAL
 from policies.catalog import load_controller
+from policies.control.supervisor import Aids
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track
 
-ITERATIONS, CHECK_EVERY, RACES, SEEDS = 60, 4, 200, (1, 2, 3)
+ITERATIONS = 60
+CHECK_EVERY = 4
+RACES = 200
+SEEDS = (1, 2, 3)
 TRACK = load_track()
+RECIPE = GENERAL.for_run(ITERATIONS)
 
 
 def measure(actor) -> tuple[float, float]:
-    """The share of races that are clean with no aid's help, and their mean time."""
+    """Return the share of races that are clean without any aid, and their mean time."""
     link = LocalLink(pack([TRACK] * RACES), np.random.default_rng(12345))
-    results = fly(link, actor.policy(), limit_s=30)
-    clean = results.clean & (results.steps[:, 1:3].sum(axis=1) == 0)
+    results = fly(link, actor.policy(), aids=Aids.NONE, limit_s=30)
+    clean = results.clean
     return clean.mean(), results.time_s[clean].mean() if clean.any() else np.nan
 
 
+def new_trainer(table, rng):
+    """Return the trainer of a network that is cloned from the table, or without one is random."""
+    return RECIPE.trainer(RECIPE.new_actor(table, [TRACK], rng), [TRACK], rng)
+
+
 def learn(table, seed: int) -> str:
+    """Train once, and say how much processor time it took until 99 % of the races were clean."""
     torch.manual_seed(seed)
-    rng, began = np.random.default_rng(seed), time.process_time()
-    trainer = GENERAL.trainer(GENERAL.new_actor(table, [TRACK], rng), [TRACK], rng, ITERATIONS)
-    spent, first_clean = time.process_time() - began, np.nan
+    began = time.process_time()
+    trainer = new_trainer(table, np.random.default_rng(seed))
+    spent = time.process_time() - began
+    first_clean = np.nan
     while trainer.iteration < ITERATIONS:
         if (
             np.isnan(first_clean)
@@ -48,12 +60,7 @@ def learn(table, seed: int) -> str:
 
 if __name__ == "__main__":
     hjb = load_controller("hjb")
-    GENERAL.trainer(
-        GENERAL.new_actor(hjb, [TRACK], np.random.default_rng()),
-        [TRACK],
-        np.random.default_rng(),
-        1,
-    ).iterate()
+    new_trainer(hjb, np.random.default_rng()).iterate()  # This compiles the kernels off the clock.
     for name, table in (("HJB start", hjb), ("random start", None)):
         for seed in SEEDS:
             print(f"{name:12} seed {seed}: {learn(table, seed)}", flush=True)

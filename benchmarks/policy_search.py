@@ -13,24 +13,27 @@ from offline.training.search.stage import POLICY_GRADIENT, gains_of, guesses
 from policies.line_follower import HAND_SET, LineFollower
 from tracks.files import load_track
 
-GENERATIONS, SEEDS, RACES = 15, range(5), 50
-TRACK, START = load_track(), gains_of(HAND_SET)
+GENERATIONS = 15
+SEEDS = range(5)
+RACES = 50
+TRACK = load_track()
+START = gains_of(HAND_SET)
 
 
 def measure(history) -> tuple[np.ndarray, np.ndarray]:
-    """Each set of gains' mean time with penalties and share of clean races, on fresh draws."""
+    """Return each set of gains' mean time with penalties, and its share of clean races."""
     results = run_races(
         LineFollower(np.repeat(history, RACES, axis=0)), [TRACK], len(history) * RACES
     )
     times = np.where(results.complete, results.time_s, np.nan)
-    return np.nanmean(times.reshape(-1, RACES), axis=1), results.clean.reshape(-1, RACES).mean(
-        axis=1
-    )
+    mean_time_s = np.nanmean(times.reshape(-1, RACES), axis=1)
+    return mean_time_s, results.clean.reshape(-1, RACES).mean(axis=1)
 
 
 if __name__ == "__main__":
     figure = Figure(figsize=(7, 4), layout="constrained")
-    axes, episodes = figure.subplots(), np.arange(GENERATIONS + 1) * POPULATION * RACES_EACH
+    axes = figure.subplots()
+    episodes = np.arange(GENERATIONS + 1) * POPULATION * RACES_EACH
     [hand_s], [hand_clean] = measure([START])
     print(f"hand-set: {hand_s:.2f} s, {hand_clean:.0%} clean")
     axes.axhline(hand_s, color="grey", linestyle=":", label="hand-set")
@@ -40,7 +43,8 @@ if __name__ == "__main__":
             for s in SEEDS
         ]
         times, clean = np.array([measure(run) for run in runs]).transpose(1, 0, 2)
-        last_s, last_clean = times[:, -1], clean[:, -1].mean()
+        last_s = times[:, -1]
+        last_clean = clean[:, -1].mean()
         print(f"{method}: {last_s.mean():.2f} ± {last_s.std():.2f} s, {last_clean:.0%} clean")
         axes.plot(episodes, np.median(times, axis=0), label=method)
         axes.fill_between(episodes, times.min(axis=0), times.max(axis=0), alpha=0.15)

@@ -6,6 +6,7 @@ TORCHRUN = (OURS, "-m", "torch.distributed.run", "--standalone", "--local-addr",
 
 
 def main() -> None:
+    """Print a row of throughputs for each recipe."""
     print_heading("Recipe", "One core (decisions/s)", "`OMP_NUM_THREADS=2`", "Two ranks, pinned")
     for recipe in ("GENERAL", "SPECIALIST", "QUICK"):
         one, plain = (job(OURS, "trainer", recipe, cores=cores).json for cores in (1, 2))

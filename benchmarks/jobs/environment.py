@@ -12,17 +12,21 @@ from policies.catalog import load_controller
 
 STEPS = 600
 
-drones, rng, pilot = int(sys.argv[1]), np.random.default_rng(0), load_controller("lookahead")
+drones = int(sys.argv[1])
+rng = np.random.default_rng(0)
+policy = load_controller("lookahead")
 env = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
-(seen, _), actions = env.reset(seed=0), []
-for _ in range(STEPS):  # with noise, so that some crash and episodes end at all times
-    actions.append(
-        (pilot.actions(seen) + rng.normal(0, 0.05, (drones, 3))).astype("f4") / THRUST_SPAN
-    )
-    seen = env.step(actions[-1])[0]
+obs, _ = env.reset(seed=0)
+actions = []
+for _ in range(STEPS):
+    # The noise makes some drones crash, so that episodes end at all times.
+    noise = rng.normal(0, 0.05, (drones, 3))
+    actions.append((policy.actions(obs) + noise).astype("f4") / THRUST_SPAN)
+    obs = env.step(actions[-1])[0]
 
 
 def speed() -> float:
+    """Replay the actions, and return the simulated seconds for each second that it took."""
     env.reset(seed=0)
     began = time.perf_counter()
     for action in actions:

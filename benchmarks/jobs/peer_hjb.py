@@ -19,48 +19,56 @@ SNAPSHOTS = 30
 
 
 class PointMass(hj.ControlAndDisturbanceAffineDynamics):
+    """A double integrator on each of three axes, with no disturbance."""
+
     def __init__(self):
         push = hj.sets.Box(jnp.full(3, -PUSH), jnp.full(3, PUSH))
         super().__init__("min", "max", push, hj.sets.Box(jnp.zeros(1), jnp.zeros(1)))
 
     def open_loop_dynamics(self, state, time):
+        """Return the state's rate of change without a push."""
         return jnp.concatenate([state[3:], jnp.zeros(3)])
 
     def control_jacobian(self, state, time):
+        """Return the matrix by which a push changes the velocity."""
         return jnp.eye(6, 3, -3)
 
     def disturbance_jacobian(self, state, time):
+        """Return zeros, since nothing disturbs the point."""
         return jnp.zeros((6, 1))
 
 
-nodes, accuracy = int(sys.argv[1]), sys.argv[2]
+nodes = int(sys.argv[1])
+accuracy = sys.argv[2]
 grid = hj.Grid.from_lattice_parameters_and_boundary_conditions(
     hj.sets.Box(LOW.astype(float), HIGH.astype(float)),
     (nodes,) * 6,
     (hj.boundary_conditions.extrapolate,) * 6,
 )
-settings, dynamics = hj.SolverSettings.with_accuracy(accuracy), PointMass()
+settings = hj.SolverSettings.with_accuracy(accuracy)
+dynamics = PointMass()
 x, y, z = (grid.states[..., axis] for axis in range(3))
 values = jnp.maximum(-y, jnp.maximum(jnp.abs(x), jnp.abs(z)) - HALF_OPENING)
 step_s = HORIZON_S / SNAPSHOTS
 
 
 def advance(grid, values):
+    """Evolve the level set to the next snapshot, and return it and its values at the probes."""
     values = hj.step(settings, dynamics, grid, 0.0, values, -step_s, progress_bar=False)
     return values, jax.vmap(grid.interpolate, (None, 0))(values, PROBES)
 
 
 advance = jax.jit(advance).lower(grid, values).compile()
-began, levels = time.perf_counter(), [np.ones(len(PROBES))]
+began = time.perf_counter()
+levels = [np.ones(len(PROBES))]
 while len(levels) <= SNAPSHOTS and (np.min(levels, axis=0) > 0).any():
     values, at_probes = advance(grid, values)
     levels.append(np.asarray(at_probes))
-solve_s, peak_mb = (
-    time.perf_counter() - began,
-    resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
-)
+solve_s = time.perf_counter() - began
+peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
-inside, probes = np.array(levels) <= 0, np.arange(len(PROBES))
+inside = np.array(levels) <= 0
+probes = np.arange(len(PROBES))
 first = inside.argmax(axis=0)
 before, after = np.array(levels)[[first - 1, first], probes]
 times_s = np.where(inside.any(axis=0), step_s * (first - after / (after - before)), HORIZON_S)

@@ -1,4 +1,4 @@
-"""stable-baselines3's PPO on our environment, until it laps under the record. Takes a seed."""
+"""stable-baselines3's PPO on our environment, until it laps under the record. It takes a seed."""
 
 import sys
 
@@ -10,24 +10,34 @@ from stable_baselines3.common.vec_env import VecNormalize
 from benchmarks.record_watch import RecordWatch
 from examples.stable_baselines import Batched
 from offline.envs.gymnasium_env import THRUST_SPAN
+from policies.controller import ThrustPolicy
 from policies.observations.actions import DECISION_STEPS, to_thrust
 from policies.observations.catalog import GATE_SEQUENCE
 
 
-class Watched(BaseCallback):
-    """It is also the noise-free policy, for the watch's races."""
+class MeanAction(ThrustPolicy):
+    """The model's policy without its noise, for the watch's races."""
 
-    period, covers = DECISION_STEPS, staticmethod(GATE_SEQUENCE.covers)
+    period = DECISION_STEPS
+
+    def __init__(self, model):
+        self._model = model
 
     def thrust(self, view):
-        actions, _ = self.model.predict(GATE_SEQUENCE.observe(view), deterministic=True)
+        """Return the thrusts that the model's mean actions ask for."""
+        actions, _ = self._model.predict(GATE_SEQUENCE.observe(view), deterministic=True)
         return to_thrust(view, actions * THRUST_SPAN)
 
+
+class Watched(BaseCallback):
+    """It stops the training once the watch says that it is over."""
+
     def _on_step(self) -> bool:
-        return not watch.is_over(lambda: self)
+        return not watch.is_over(lambda: MeanAction(self.model))
 
 
-seed, watch = int(sys.argv[1]), RecordWatch()
+seed = int(sys.argv[1])
+watch = RecordWatch()
 PPO(
     "MlpPolicy",
     VecNormalize(Batched(128, seed), norm_obs=False, gamma=0.97),

@@ -16,6 +16,7 @@ commands = jax.numpy.asarray(commands, "float32")
 
 
 def steps_per_second(steps_per_call: int, calls: int) -> float:
+    """Time so many calls, and return the drone steps for each second."""
     began = time.perf_counter()
     for _ in range(calls):
         sim.body_rate_control(commands)
@@ -25,7 +26,8 @@ def steps_per_second(steps_per_call: int, calls: int) -> float:
 
 
 def median_speed(steps_per_call: int) -> float:
-    steps_per_second(steps_per_call, 1)  # compiles
+    """Return the median speed of three runs of about half a second each."""
+    steps_per_second(steps_per_call, 1)  # The first call compiles.
     calls = int(0.5 * steps_per_second(steps_per_call, 1) / drones / steps_per_call) + 1
     return float(np.median([steps_per_second(steps_per_call, calls) for _ in range(3)]))
 

@@ -12,8 +12,9 @@ from tracks.files import load_track
 
 
 def ticks_per_second(drones: int, steps: int) -> float:
-    """The drones take off from Soccer Field's pad, with a new random rate command every 21 ms."""
-    sim, rng = Simulator(pack([load_track()]).take(np.zeros(drones, int))), np.random.default_rng(0)
+    """Time drones that take off from Soccer Field's pad, with a random command every 21 ms."""
+    sim = Simulator(pack([load_track()]).take(np.zeros(drones, int)))
+    rng = np.random.default_rng(0)
     commands = rng.normal([0, 0, 0, 0.9], [0.5, 0.5, 0.1, 0.03], (8, drones, 4))
     commands = np.concatenate([commands, commands * [-1, -1, -1, 1]]).astype(np.float32)
     began = time.perf_counter()

@@ -10,13 +10,14 @@ if "LOCAL_RANK" in os.environ:
 
 import numpy as np
 
-from offline.training.rl import lookahead, ranks
+from offline.training.rl import ranks, recipes
 from tracks.generator import TRAINING, random_tracks
 
 ITERATIONS = 10
 
 with ranks.joined():
-    recipe, rng = getattr(lookahead, sys.argv[1]), np.random.default_rng(0)
+    recipe = getattr(recipes, sys.argv[1])
+    rng = np.random.default_rng(0)
     tracks = random_tracks(20, 0, TRAINING)
     trainer = recipe.trainer(recipe.new_actor(None, tracks, rng), tracks, rng)
     trainer.iteration = recipe.settings.warm_up

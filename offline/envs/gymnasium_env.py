@@ -23,7 +23,7 @@ Actions = Literal["thrust", "rates"]
 
 _MOST_ENVS = 1_000_000
 _REWARD = RewardWeights(crash=-0.3, margin_m=0.15, graze=-0.1, first_severity=1.0, per_second=-0.1)
-"""It is mild, since a beginner who is punished more learns to stay on the pad, or to crash at once."""
+"""It is mild, since a beginner that is punished more learns to stay put, or to crash at once."""
 _OBSERVATIONS = gym.spaces.Box(-10, 10, (GATE_SEQUENCE.size,), np.float32)
 """Only a speed of over 66 m/s would leave this box, and drag holds the drone under 45."""
 THRUST_SPAN = 1.6

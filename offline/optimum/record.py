@@ -37,8 +37,8 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> OptimumResult:
 
     A point mass has no body rates, so the record's are zero.
     """
-    check_raceable(track)
-    check_solvable(track, drone)
+    check_raceable(track, drone.radius)
+    check_solvable(track)
     check_writable(folder)
     with progress_bar(NAME, len(track.gates), timed=False) as update:
         lap = optimal_lap(track, drone, update)

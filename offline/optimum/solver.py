@@ -78,14 +78,8 @@ def _stretches(gates: int) -> list[slice]:
     return [slice(first, min(first + _SEEN_GATES, gates)) for first in firsts]
 
 
-def check_solvable(track: Track, drone: Drone = ADRL_DRONE) -> None:
-    """Refuse a track whose gates are too far apart to solve, or too small for the drone."""
-    for number, gate in enumerate(track.gates, 1):
-        if min(gate.width, gate.height) <= 2 * drone.radius:
-            raise InputError(
-                f"Gate {number} of {track.name} is too small for a drone with a radius of "
-                f"{drone.radius:g} m. Check the drone's radius."
-            )
+def check_solvable(track: Track) -> None:
+    """Refuse a track whose gates are too far apart to solve."""
     points = np.array([track.start.position, *(gate.position for gate in track.gates)])
     legs_m = np.linalg.norm(np.diff(points, axis=0), axis=1)
     for stretch in _stretches(len(legs_m)):
@@ -106,7 +100,7 @@ def optimal_lap(
 
     `on_progress` gets the number of gates solved and a note, at each of IPOPT's iterations.
     """
-    check_solvable(track, drone)
+    check_solvable(track)
     gates = pack_gates(track.gates)
     parts: list[list[Array]] = []
     time_s = 0.0

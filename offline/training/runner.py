@@ -26,8 +26,6 @@ def train(options: TrainOptions) -> Path | None:
     Under torchrun only the first rank writes files and speaks, and the others return None.
     """
     options.check()
-    if options.track:
-        check_raceable(options.track)
     stage = STAGES[options.stage]
     is_first = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
     if not is_first:
@@ -80,6 +78,8 @@ def _prepare(options: TrainOptions, stack: ExitStack) -> Checkpoint | None:
         init = resolve(init or stage.tunes_from, options.track)
     given = starting_checkpoint(init) if init else None
     run = _begin(options, given)
+    if options.track:
+        check_raceable(options.track, run.drone.radius)
     _check_stage(run, given)
     claim = run.files.claim(resume=options.resume, can_resume="resume" in stage.options)
     stack.enter_context(claim)

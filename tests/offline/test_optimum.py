@@ -6,7 +6,7 @@ import pytest
 
 from offline.optimum.record import record_optimum
 from offline.optimum.solver import optimal_lap
-from policies.drone import GRAVITY, MAX_THRUST_N, Drone
+from policies.drone import GRAVITY, Drone
 from tracks.base.errors import InputError
 from tracks.files import load_track
 from tracks.track import Gate, Start, Track, upright
@@ -19,17 +19,25 @@ def dash(gate):
 
 
 def test_without_drag_a_level_dash_takes_what_constant_acceleration_does():
-    acceleration = math.sqrt(MAX_THRUST_N**2 - GRAVITY**2)
+    acceleration = math.sqrt(NO_DRAG.max_thrust**2 - GRAVITY**2)
     lap = optimal_lap(dash(Gate((0, 30, 0), width=0.6001, height=0.6001)), NO_DRAG)
     assert lap.time_s == pytest.approx(math.sqrt(2 * 30 / acceleration), rel=1e-3)
+
+
+def test_another_drones_dash_follows_from_its_thrust_and_its_radius(tmp_path):
+    drone = Drone(mass=0.75, thrust_to_weight=4, drag_scale=0, radius=0.5)
+    lap = optimal_lap(dash(Gate((0, 30, 0), width=1.0001, height=1.0001)), drone)
+    assert lap.time_s == pytest.approx(math.sqrt(2 * 30 / (GRAVITY * math.sqrt(15))), rel=1e-3)
+    with pytest.raises(InputError, match="too small"):
+        record_optimum(dash(Gate((0, 30, 0), width=0.9)), drone, tmp_path)
 
 
 def test_a_gate_that_faces_away_is_crossed_forwards():
     lap = optimal_lap(dash(Gate((0, 30, 0), upright(0, -1), 0.6001, 0.6001)), NO_DRAG)
     assert lap.velocities[-1, 1] < 0
     # It has to stop there: no slower than level bang-bang, no faster than that without gravity.
-    level = math.sqrt(MAX_THRUST_N**2 - GRAVITY**2)
-    assert 2 * math.sqrt(30 / MAX_THRUST_N) < lap.time_s < 2 * math.sqrt(30 / level)
+    level = math.sqrt(NO_DRAG.max_thrust**2 - GRAVITY**2)
+    assert 2 * math.sqrt(30 / NO_DRAG.max_thrust) < lap.time_s < 2 * math.sqrt(30 / level)
 
 
 @pytest.mark.parametrize(

@@ -112,8 +112,8 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> AdaptResult:
         )
     records = [_read(path) for path in {path.resolve(): path for path in paths}.values()]
     track = options.track or _track_of(records)
-    check_raceable(track)
     actor = _actor(resolve(options.policy, track))
+    check_raceable(track, actor.drone.radius)
     deadline = Deadline(options.minutes)
     residuals = residuals_of(records, actor.drone)
     _check_one_drone(residuals, records)

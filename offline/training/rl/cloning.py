@@ -46,7 +46,7 @@ def table_in(start: Checkpoint) -> TablePolicy:
 
 
 def states_between_nodes(table: TablePolicy, rng: np.random.Generator, count: int) -> Array:
-    """Draw (count, 6) states as densely as the grid's nodes lie, which is most where precision matters."""
+    """Draw (count, 6) states that are as dense as the grid, and so densest near the opening."""
     places = [rng.uniform(0, len(axis) - 1, count) for axis in table.axes]
     columns = [np.interp(p, range(len(a)), a) for p, a in zip(places, table.axes, strict=True)]
     return np.column_stack(columns).astype(np.float32)

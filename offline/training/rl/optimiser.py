@@ -59,7 +59,7 @@ class MuonAdam:
         for parameter, step, ahead in zip(self._parameters, adam, nesterov, strict=True):
             rate = learning_rate
             if parameter.ndim == 2 and len(parameter) > 8:
-                # It is scaled to the size of Adam's step, so that the two can share a learning rate.
+                # It is scaled to the size of Adam's step, so the two share a learning rate.
                 step = orthogonalised(ahead.view_as(parameter))
                 rate *= 0.2 * max(parameter.shape) ** 0.5
             parameter.data.sub_(step.reshape(parameter.shape), alpha=rate)

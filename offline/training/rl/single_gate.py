@@ -37,10 +37,9 @@ def _new_actor(drone: Drone) -> Actor:
 def is_clone_complete(header: Header, config: Cloning) -> bool:
     """Return whether the cloning that wrote this header ran all of its iterations."""
     # A header need not hold `complete`, but a clone's always counts the iterations that were run.
-    if "loss" not in header.figures:
-        return header.complete
     asked = re.search(r" --iterations (\d+)", header.command)
-    return bool(header.figures["iterations"] == (int(asked[1]) if asked else config.iterations))
+    iterations = int(asked[1]) if asked else config.iterations
+    return bool(header.figures.get("iterations") == iterations)
 
 
 def train_clone(run: Run, config: Cloning, start: Checkpoint) -> None:

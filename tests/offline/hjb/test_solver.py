@@ -5,7 +5,7 @@ import pytest
 
 from offline.hjb.problem import AVOID_COST, Problem, Target, grid
 from offline.hjb.solver import solve
-from policies.drone import WEIGHT_N
+from policies.drone import ADRL_DRONE, Drone
 
 PUSH = 10.0
 
@@ -14,7 +14,7 @@ def along_the_axis(nodes, target, sigma=0.0):
     """A double integrator in y, with thrust −PUSH, 0 or PUSH."""
     point = np.zeros(1, np.float32)
     y, vy = np.linspace(-10, 0, nodes, dtype="f4"), np.linspace(-4, 20, nodes, dtype="f4")
-    thrusts = np.array([(0, push, -WEIGHT_N) for push in (-PUSH, 0, PUSH)], np.float32)
+    thrusts = np.array([(0, push, -ADRL_DRONE.weight) for push in (-PUSH, 0, PUSH)], np.float32)
     solution = solve(
         Problem((point, y, point, point, vy, point), thrusts, target, 0.0, sigma), 3e-4
     )
@@ -69,3 +69,17 @@ def test_in_six_dimensions_the_value_is_mirror_symmetric():
     solution = solve(Problem(grid(0.4)))
     assert solution.change_s < 1e-3
     assert solution.values == pytest.approx(solution.values[::-1, :, :, ::-1], abs=0.01)
+
+
+@pytest.mark.parametrize("thrust_to_weight", [1.01, 1.2, 4])
+def test_any_drone_can_give_all_its_thrust_choices_and_some_of_them_climb(thrust_to_weight):
+    drone = Drone(mass=2, thrust_to_weight=thrust_to_weight)
+    thrusts = Problem.for_drone(drone).thrusts
+    assert np.linalg.norm(thrusts, axis=1).max() == pytest.approx(drone.max_thrust)
+    assert ((thrusts[:, 2] < -drone.weight) & (thrusts[:, 1] > 0)).any()
+
+
+def test_twice_the_mass_thrust_and_drag_is_the_same_problem():
+    doubled = Drone(mass=2, thrust_scale=2, drag_scale=2)
+    ours, theirs = (solve(Problem.for_drone(drone, 0.3)) for drone in (ADRL_DRONE, doubled))
+    assert theirs.values == pytest.approx(ours.values, abs=1e-3)

@@ -37,7 +37,7 @@ class Endless(GateTask):
 
     limit_s = 3 * DECISION_S
 
-    def judge(self, before, after, scores):
+    def reward(self, before, after, scores):
         never = np.zeros(len(scores), bool)
         return StepResult(np.ones(len(scores)), never, never)
 
@@ -45,9 +45,9 @@ class Endless(GateTask):
 class Climb(Endless):
     limit_s = 1.0
 
-    def judge(self, before, after, scores):
+    def reward(self, before, after, scores):
         gained = before.states["vel"][:, 2] - after.states["vel"][:, 2]
-        return super().judge(before, after, scores)._replace(reward=gained)
+        return super().reward(before, after, scores)._replace(reward=gained)
 
 
 @pytest.mark.parametrize(
@@ -97,10 +97,10 @@ def test_a_state_whose_episodes_are_laid_out_otherwise_still_gives_its_networks(
 def test_the_start_region_grows_with_success_until_it_is_the_whole_box():
     task = GateTask()
     first = task.region
-    task.review(0.5, 0.0)
+    task.update_curriculum(0.5, 0.0)
     np.testing.assert_equal(task.region, first)
     for _ in range(30):
-        task.review(0.95, 0.0)
+        task.update_curriculum(0.95, 0.0)
     np.testing.assert_allclose(task.region, (LOW, HIGH))
 
 
@@ -123,9 +123,9 @@ def test_a_short_run_is_not_all_warm_up():
 def test_descent_on_an_output_layer_is_adam():
     ours, theirs = (torch.nn.Linear(1, 3) for _ in range(2))
     theirs.load_state_dict(ours.state_dict())
-    descent, adam = MuonAdam(ours), torch.optim.Adam(theirs.parameters(), 0.01, betas=(0.9, 0.99))
+    optimiser, adam = MuonAdam(ours), torch.optim.Adam(theirs.parameters(), 0.01, betas=(0.9, 0.99))
     for inputs in torch.rand(20, 1):
-        descent.step(0.01 * ours(inputs).square().sum(), 0.01)
+        optimiser.step(0.01 * ours(inputs).square().sum(), 0.01)
         adam.zero_grad()
         (0.01 * theirs(inputs).square().sum()).backward()
         adam.step()

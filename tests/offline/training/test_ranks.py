@@ -27,7 +27,7 @@ def watched(trainer):
     if trainer.iteration == 2 and os.environ["RANK"] == os.environ.get("DOOMED"):
         os.kill(os.getpid(), 9)
     report = iterate(trainer)
-    mine = {"weights": trainer.actor.state_dict(), "seen": torch.tensor(trainer.env.observe())}
+    mine = {"weights": trainer.actor.state_dict(), "obs": torch.tensor(trainer.env.observe())}
     torch.save(mine, f"rank-{os.environ['RANK']}-after-{trainer.iteration}.pt")
     return report
 
@@ -74,7 +74,7 @@ def test_ranks_keep_the_same_weights_and_a_killed_one_resumes_to_the_unbroken_re
     assert json.loads(torchrun(unbroken, TRAIN, *args).stdout) == {"checkpoint": "run/quick.npz"}
     first, second = (torch.load(unbroken / f"rank-{rank}-after-4.pt") for rank in (0, 1))
     torch.testing.assert_close(first["weights"], second["weights"], atol=0, rtol=0)
-    assert not torch.equal(first["seen"], second["seen"])
+    assert not torch.equal(first["obs"], second["obs"])
 
     assert torchrun(broken, TRAIN, *args, DOOMED="1").returncode != 0
     (broken / "rank-1-after-1.pt").unlink()

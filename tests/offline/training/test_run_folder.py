@@ -13,11 +13,12 @@ from PIL import Image
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from offline.training.options import TrainOptions
 from offline.training.rl.cloning import Cloning
 from offline.training.rl.monitor import Curves, save_result
 from offline.training.rl.policy_gradient import Trainer
 from offline.training.rl.validation import Validation, describe
-from offline.training.run_folder import Run
+from offline.training.run import Run
 from offline.training.runner import train
 from policies.catalog import SHIPPED, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
@@ -34,16 +35,16 @@ with locked(pathlib.Path(sys.argv[1])):
 """
 LIMIT_FILES = """
 import resource, sys, cli
-from offline.training import runner as stages
+from offline.training import runner
 
-train = stages.train
+run_stage = runner._run_stage
 size = int(sys.argv.pop(1))
 
-def limited(run):
+def limited(*args):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    return train(run)
+    return run_stage(*args)
 
-stages.train = limited
+runner._run_stage = limited
 cli.main()
 """
 
@@ -63,39 +64,40 @@ def hovering():
 
 
 def test_a_stage_that_was_cut_short_is_finished_before_the_next_starts(out, monkeypatch):
-    monkeypatch.setattr(Cloning, "iterations", 5)
-    cut = load_checkpoint(train(Run("sl", out, minutes=AT_ONCE))).header
+    monkeypatch.setattr("offline.training.rl.single_gate.SL", Cloning(iterations=5))
+    cut = load_checkpoint(train(TrainOptions("sl", out, minutes=AT_ONCE))).header
     assert (cut.complete, cut.figures["iterations"]) == (False, 1)
-    train(Run("hjb-rl", out, iterations=1))
+    train(TrainOptions("hjb-rl", out, iterations=1))
     finished = load_checkpoint(out / "sl.npz").header
     assert (finished.complete, finished.figures["iterations"]) == (True, 5)
 
 
 def test_one_with_options_of_its_own_is_refused_even_if_only_its_count_shows_the_cut(out):
-    header, arrays = load_checkpoint(train(Run("sl", out, iterations=7, minutes=AT_ONCE)))
+    header, arrays = load_checkpoint(train(TrainOptions("sl", out, iterations=7, minutes=AT_ONCE)))
     for complete in (False, True):
         stored = Checkpoint(replace_fields(header, complete=complete), arrays)
         stored.save(out / "sl.npz", replace=True)
         with pytest.raises(InputError, match=r"cut short.*train sl --seed 0 --iterations 7"):
-            train(Run("hjb-rl", out, iterations=1))
+            train(TrainOptions("hjb-rl", out, iterations=1))
 
 
 def test_shipped_checkpoints_are_complete_and_are_used_as_they_are(out):
     assert all(find_checkpoint(name).header.complete for name in SHIPPED)
     (out / "sl.npz").write_bytes(SHIPPED["sl"].read_bytes())
-    train(Run("hjb-rl", out, iterations=1))
+    train(TrainOptions("hjb-rl", out, iterations=1))
     assert (out / "sl.npz").read_bytes() == SHIPPED["sl"].read_bytes()
 
 
 def test_a_cut_run_is_noted_as_init_and_is_complete_once_resumed(tmp_path, sprint):
-    run = Run("lookahead", tmp_path, track=sprint, iterations=2)
+    run = TrainOptions("lookahead", tmp_path, track=sprint, iterations=2)
     path = train(replace(run, minutes=AT_ONCE))
     with pytest.warns(UserWarning, match="cut short"):
         train(replace(run, out=tmp_path / "next", init=str(path), iterations=1))
     assert load_checkpoint(train(replace(run, resume=True))).header.complete
 
 
-def test_the_last_line_describes_the_saved_network(tmp_path, sprint, monkeypatch, capsys):
+def test_the_last_line_describes_the_saved_network(tmp_path, sprint, monkeypatch, caplog):
+    caplog.set_level("INFO", "hjb_racer")
     iterate = Trainer.iterate
 
     def spoil(trainer):
@@ -105,9 +107,9 @@ def test_the_last_line_describes_the_saved_network(tmp_path, sprint, monkeypatch
         return report
 
     monkeypatch.setattr(Trainer, "iterate", spoil)
-    saved = load_checkpoint(train(Run("lookahead", tmp_path, track=sprint, iterations=1)))
+    saved = load_checkpoint(train(TrainOptions("lookahead", tmp_path, track=sprint, iterations=1)))
     np.testing.assert_equal(saved.arrays, find_checkpoint("lookahead").arrays)
-    said = capsys.readouterr().err
+    said = "\n".join(caplog.messages)
     assert said.splitlines()[-1].startswith("Kept the network of iteration 0: 100.0% of races")
     assert f"{saved.header.figures['time_s']:.2f} s, 100% flown by the policy" in said
     assert "no race clean" not in said
@@ -115,7 +117,7 @@ def test_the_last_line_describes_the_saved_network(tmp_path, sprint, monkeypatch
 
 def test_a_network_that_only_hovers_gets_no_time(hovering, sprint, tmp_path):
     assert describe(Validation([sprint] * 4, 1, 1).measure(hovering.policy())) == "no race clean"
-    save_result(Run("quick", tmp_path, track=sprint), hovering)
+    save_result(Run.begin(TrainOptions("quick", tmp_path, track=sprint)), hovering)
     with Image.open(tmp_path / "quick.png") as picture:
         assert picture.text["Title"] == "quick on sprint: 0 of 2 gates, 100% flown by the policy"
 
@@ -127,15 +129,15 @@ def test_a_second_run_is_refused_until_the_first_is_killed(tmp_path):
         assert first.stdout.readline() == "locked\n"
         for stage in ("hjb", "sl", "quick", "pd", "bang-bang"):
             with pytest.raises(InputError, match="Another run is using"):
-                train(Run(stage, tmp_path))
+                train(TrainOptions(stage, tmp_path))
         first.kill()
-    assert train(Run("bang-bang", tmp_path)).exists()
+    assert train(TrainOptions("bang-bang", tmp_path)).exists()
 
 
 def test_the_folder_stays_locked_while_a_run_trains(tmp_path, monkeypatch):
-    monkeypatch.setattr(Trainer, "iterate", lambda _: train(Run("bang-bang", tmp_path)))
+    monkeypatch.setattr(Trainer, "iterate", lambda _: train(TrainOptions("bang-bang", tmp_path)))
     with pytest.raises(InputError, match="Another run is using"):
-        train(Run("rl", tmp_path, iterations=1))
+        train(TrainOptions("rl", tmp_path, iterations=1))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a limit on file size stands for the full disk")
@@ -144,7 +146,7 @@ def test_the_folder_stays_locked_while_a_run_trains(tmp_path, monkeypatch):
     [("rl", 100, "tfevents"), ("rl", 100_000, "rl.resume"), ("sl", 45_000, "sl.png")],
 )
 def test_a_full_disk_gives_one_line_and_does_not_block_the_retry(out, stage, size, file):
-    train(Run(stage, out, iterations=1)).unlink()  # so that no kernel is left to be cached
+    train(TrainOptions(stage, out, iterations=1)).unlink()  # so that no kernel is left to be cached
     args = [str(size), "train", stage, "--iterations", "1", "--out", out]
     command = [sys.executable, "-c", LIMIT_FILES, *args]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
@@ -152,14 +154,14 @@ def test_a_full_disk_gives_one_line_and_does_not_block_the_retry(out, stage, siz
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert file in last
     assert last.endswith("Make room on the disk, and try again.")
-    assert load_checkpoint(train(Run(stage, out, iterations=1))).header.complete
+    assert load_checkpoint(train(TrainOptions(stage, out, iterations=1))).header.complete
 
 
 def test_tensorboard_reads_the_curves_and_a_resumed_run_replaces_the_lost_points(tmp_path):
-    first = Curves(Run("rl", tmp_path), 0)
+    first = Curves(tmp_path / "curves" / "rl", 0)
     for iteration in (1, 2, 3):
         first.plot({"clean": 0.25}, iteration)
-    Curves(Run("rl", tmp_path), 1).plot({"clean": 0.5}, 2)
+    Curves(tmp_path / "curves" / "rl", 1).plot({"clean": 0.5}, 2)
     points = EventAccumulator(str(tmp_path / "curves" / "rl")).Reload().Tensors("clean")
     assert [(p.step, p.tensor_proto.float_val[0]) for p in points] == [(1, 0.25), (2, 0.5)]
 
@@ -177,7 +179,7 @@ def test_training_takes_one_thread_unless_asked(tmp_path, monkeypatch, options, 
     torch.set_num_threads(2)
     try:
         with threadpool_limits(2, "blas"), pytest.raises(SystemExit) as stopped:
-            train(Run(out=tmp_path, **options))
+            train(TrainOptions(out=tmp_path, **options))
         assert stopped.value.code == (threads, threads)
         assert torch.get_num_threads() == 2
     finally:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from offline.sim.races import run_races
-from offline.training.run_folder import Run
+from offline.training.options import TrainOptions
 from offline.training.runner import train
 from offline.training.search import episodes
 from offline.training.search.optimisers import OPTIMISERS
@@ -14,7 +14,8 @@ from offline.training.search.stage import gains_of, guesses
 from policies.catalog import load_controller
 from policies.checkpoint import load_checkpoint
 from policies.line_follower import HAND_SET, LineFollower
-from racer.adrl.link import AdrlLink
+from racer.adrl.client import Client
+from racer.adrl.level import open_level
 from tracks.base.errors import InputError
 from tracks.files import BUILTIN, load_track
 from tracks.track import Gate
@@ -60,27 +61,27 @@ def test_on_steep_tracks_pd_finishes_with_the_help_of_recovery():
 @pytest.mark.parametrize("init", ["bang-bang", "sl", "hjb"])
 def test_pd_starts_only_from_pd(init, tmp_path):
     with pytest.raises(InputError, match=f"pd checkpoint, not from {init}"):
-        train(Run("pd", tmp_path / "run", init=init, iterations=1))
+        train(TrainOptions("pd", tmp_path / "run", init=init, iterations=1))
     assert not (tmp_path / "run").exists()
 
 
 def test_a_search_that_is_cut_short_is_not_complete(sprint, tmp_path):
-    run = Run("pd", tmp_path, track=sprint, init="pd", iterations=2, minutes=1e-9)
+    run = TrainOptions("pd", tmp_path, track=sprint, init="pd", iterations=2, minutes=1e-9)
     assert not load_checkpoint(train(run)).header.complete
 
 
 def test_on_a_simulator_gains_that_only_hover_pay_for_every_gate(serve, sprint):
     long_way = replace(sprint, gates=(sprint.gates[0], Gate((0, 60, -1))))
-    with closing(AdrlLink(serve(long_way, clock_speed=5)[0])) as link:
-        link.survey(long_way)
-        [cost] = episodes.on_simulator(link)(np.zeros((1, len(START))))
-    assert cost == pytest.approx((3 + long_way.length_m / 6) + 2 * 3 + 15)
+    with closing(Client(serve(long_way, clock_speed=5)[0])) as client:
+        costs = episodes.on_simulator(client, open_level(client, long_way))
+        [cost] = costs(np.zeros((1, len(START))))
+    assert cost == pytest.approx((long_way.length_m + 40) / 6 + 2 * 3 + 15)
 
 
 def test_with_sim_the_episodes_are_races_there(serve, sprint, tmp_path, monkeypatch):
     monkeypatch.setattr("offline.training.search.optimisers.POPULATION", 4)
     address, world = serve(sprint, clock_speed=5, logs=tmp_path / "logs")
-    train(Run("pd", tmp_path / "run", track=sprint, iterations=1, sim=str(address)))
+    train(TrainOptions("pd", tmp_path / "run", track=sprint, iterations=1, sim=str(address)))
     assert len(list((tmp_path / "logs").iterdir())) == 4
     assert world.race.referee.scores["passed"][0] >= 1
 

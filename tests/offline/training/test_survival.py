@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from offline.training.options import TrainOptions
 from offline.training.rl import reinforcement
 from offline.training.rl.policy_gradient import Trainer
-from offline.training.run_folder import Run
 from offline.training.runner import train
 from policies.checkpoint import load_checkpoint
 from tracks.base.errors import InputError, RacerError
@@ -29,31 +29,31 @@ def kill(trainer):
 @pytest.mark.parametrize("stage", ["rl", "lookahead"])
 def test_a_killed_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch, sprint, stage):
     options = {"iterations": 3} | ({"track": sprint} if stage == "lookahead" else {})
-    unbroken = load_checkpoint(train(Run(stage, tmp_path / "a", **options)))
+    unbroken = load_checkpoint(train(TrainOptions(stage, tmp_path / "a", **options)))
     with monkeypatch.context() as patch:
         die_at(patch, 2, kill)
         with pytest.raises(SystemExit):
-            train(Run(stage, tmp_path / "b", **options))
+            train(TrainOptions(stage, tmp_path / "b", **options))
     assert not load_checkpoint(tmp_path / "b" / f"{stage}.npz").header.complete
     with pytest.raises(InputError, match="was begun as"):
-        train(Run(stage, tmp_path / "b", seed=1, resume=True, **options))
-    resumed = load_checkpoint(train(Run(stage, tmp_path / "b", resume=True, **options)))
+        train(TrainOptions(stage, tmp_path / "b", seed=1, resume=True, **options))
+    resumed = load_checkpoint(train(TrainOptions(stage, tmp_path / "b", resume=True, **options)))
     np.testing.assert_equal(resumed.arrays, unbroken.arrays)
     a, b = (reinforcement.torch.load(tmp_path / run / f"{stage}.resume")["critic"] for run in "ab")
     assert all((a[name] == b[name]).all() for name in a)
 
 
 def test_resuming_refuses_an_edited_track_a_damaged_state_and_another_grid(tmp_path, sprint):
-    run = Run("quick", tmp_path, track=sprint, iterations=1, resume=True)
+    run = TrainOptions("quick", tmp_path, track=sprint, iterations=1, resume=True)
     train(run)
     with pytest.raises(InputError, match="other gates"):
         train(replace(run, track=replace(sprint, gates=sprint.gates[:1])))
     (tmp_path / "quick.resume").write_bytes((tmp_path / "quick.resume").read_bytes()[:5000])
     with pytest.raises(InputError, match="damaged"):
         train(run)
-    train(Run("hjb", tmp_path, grid=0.2))
+    train(TrainOptions("hjb", tmp_path, grid=0.2))
     with pytest.raises(InputError, match="was begun as"):
-        train(Run("hjb", tmp_path, grid=0.3, resume=True))
+        train(TrainOptions("hjb", tmp_path, grid=0.3, resume=True))
 
 
 def test_divergence_stops_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
@@ -62,11 +62,11 @@ def test_divergence_stops_and_keeps_the_last_good_checkpoint(tmp_path, monkeypat
 
     die_at(monkeypatch, 2, poison)
     with pytest.raises(RacerError, match="diverged"):
-        train(Run("rl", tmp_path, iterations=5))
+        train(TrainOptions("rl", tmp_path, iterations=5))
     assert load_checkpoint(tmp_path / "rl.npz").header.figures["iterations"] == 2
 
 
 def test_a_grid_too_large_for_memory_is_refused_with_its_size(tmp_path):
     with pytest.raises(InputError, match=r"needs [\d,.]+ GB"):
-        train(Run("hjb", tmp_path / "run", grid=20))
+        train(TrainOptions("hjb", tmp_path / "run", grid=20))
     assert not (tmp_path / "run").exists()

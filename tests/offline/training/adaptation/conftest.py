@@ -6,7 +6,7 @@ import pytest
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
 from policies.catalog import load_controller
-from policies.control.attitude import RATE_KP
+from policies.control.attitude import rate_gains
 from racer.loop import fly
 from racer.record import RecordWriter, parse_record
 from tracks.courses import pack
@@ -20,8 +20,10 @@ def record(tmp_path_factory, soccer):
         link = LocalLink(pack([soccer]), np.random.default_rng(0), drone, NOMINAL)
         link.sim.set("delay", delay_ticks)
         folder = tmp_path_factory.mktemp("records")
-        with closing(RecordWriter(folder, soccer, policy, "drone_1", RATE_KP)) as writer:
-            fly(link, load_controller(policy), limit_s=limit_s, watch=writer.add)
+        controller = load_controller(policy)
+        gains = rate_gains(controller.drone)
+        with closing(RecordWriter(folder, soccer, policy, "drone_1", gains)) as writer:
+            fly(link, controller, limit_s=limit_s, watch=writer.add)
         return parse_record(writer.path, writer.path.read_text())
 
     return race

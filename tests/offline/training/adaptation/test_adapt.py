@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import click
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -13,7 +14,7 @@ from offline.training.adaptation.safety import Candidate, Estimate, Problem
 from offline.training.adaptation.stage import Adaptation, adapt
 from offline.training.run_folder import locked
 from policies.catalog import find_checkpoint, load_controller
-from policies.checkpoint import load_checkpoint
+from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.drone import Drone
 from tracks.base.errors import InputError, RacerError
 
@@ -51,6 +52,17 @@ def test_a_policy_that_crashes_on_the_true_drone_is_made_safe_on_it(heavy, socce
     assert "adapt RECORDS --seed 0 --track Soccer_Field_Easy --policy best" in header.command
     with pytest.raises(InputError, match="exists"):
         adapt([heavy], Adaptation(tmp_path))
+
+
+def test_the_starting_checkpoints_drone_stays_the_model(record, tmp_path):
+    model = Drone(mass=2, thrust_scale=2, drag_scale=2, inertia=(0.0134, 0.0161, 0.0286))
+    header, arrays = find_checkpoint("lookahead")
+    start = tmp_path / "start.npz"
+    Checkpoint(msgspec.structs.replace(header, drone=model), arrays).save(start)
+    options = Adaptation(tmp_path, str(start), risk=0.05, iterations=1)
+    result = adapt([record(model, str(start)).path], options)
+    assert result["model"]["simulator_error"] < 0.1
+    assert load_checkpoint(tmp_path / "adapt.npz").header.drone == model
 
 
 def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(heavy, hjb_racer, tmp_path):

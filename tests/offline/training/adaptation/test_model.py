@@ -8,8 +8,8 @@ from offline.sim.link import LocalLink
 from offline.sim.slow_link import Latency
 from offline.training.adaptation.features import PHYSICAL, features_of
 from offline.training.adaptation.link import SampledLink
-from offline.training.adaptation.residual_gp import fit
 from offline.training.adaptation.replay import Replay
+from offline.training.adaptation.residual_gp import fit
 from offline.training.adaptation.residuals import SPAN, residuals_of
 from offline.training.adaptation.sampling import Mean, Pathwise, StepByStep
 from policies.catalog import load_controller
@@ -91,9 +91,9 @@ def draws(sampled, features):
 def compare(gp, values, features):
     """The errors of the draws' mean and covariance, and the exact correlation."""
     exact = gp(features.double())
-    spread = exact.stddev.numpy()
-    scale = spread[:, :, None] * spread[:, None]
-    mean_error = (values.mean(axis=2) - exact.mean.numpy()) / spread
+    std = exact.stddev.numpy()
+    scale = std[:, :, None] * std[:, None]
+    mean_error = (values.mean(axis=2) - exact.mean.numpy()) / std
     covariance = np.array([np.cov(axis) for axis in values])
     return mean_error, covariance / scale, exact.covariance_matrix.numpy() / scale
 
