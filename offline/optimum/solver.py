@@ -56,16 +56,17 @@ def _acceleration(drone: Drone) -> casadi.Function:
     vel, z, axis, throttle = (casadi.SX.sym("", size) for size in (3, 1, 3, 1))
     relative_density = 1 + z * (air_density(0) - air_density(-100)) / 100 / air_density(0)
 
-    def drag(coefficient: float, airspeed: Any) -> Any:
+    def drag_per_density(area_m2: float, airspeed: Any) -> Any:
         smooth_speed = casadi.sqrt(casadi.sumsqr(airspeed) + 1e-2)  # IPOPT needs derivatives.
-        return quadratic_drag(coefficient, airspeed, smooth_speed)
+        return quadratic_drag(area_m2, airspeed, smooth_speed)
 
-    forward_drag, _, axial_drag = drone.drag
+    forward_m2, _, axial_m2 = (coefficient / air_density(0) for coefficient in drone.drag)
     airspeed = vel - np.array(drone.wind)
     along = casadi.dot(airspeed, axis)
     across = airspeed - along * axis
-    axial_force = drone.max_thrust * throttle + drag(axial_drag, along)
-    force = axial_force * axis + drag(_BEST_HEADING * forward_drag, across)
+    drag = drag_per_density(axial_m2, along) * axis
+    drag += drag_per_density(_BEST_HEADING * forward_m2, across)
+    force = drone.max_thrust * throttle * axis + air_density(0) * drag
     acceleration = relative_density * force / drone.mass + np.array([0, 0, GRAVITY])
     return casadi.Function("acceleration", [vel, z, axis, throttle], [acceleration])
 
