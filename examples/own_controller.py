@@ -25,7 +25,8 @@ class Gazer:
         error = 5 * aim / np.linalg.norm(aim, axis=1, keepdims=True) - view.states["vel"]
         self.integral = np.clip(self.integral + error * (view.time_s - self.last_s), -2, 2)
         self.last_s = view.time_s
-        thrust = view.drone.mass * (2 * error + 0.3 * self.integral) - [0, 0, view.drone.weight]
+        acc = np.clip(4 * error + 0.5 * self.integral, -5, 5)
+        thrust = view.drone.mass * acc - [0, 0, view.drone.weight]
 
         # In body axes, turn the thrust axis toward that thrust, and the nose toward the aim.
         to_body = Rotation.from_quat(view.states["quat"], scalar_first=True).inv()
@@ -35,6 +36,8 @@ class Gazer:
         pitch = -8 * np.arctan2(forward, -down)
         yaw = np.clip(2 * np.arctan2(aside, ahead), -1, 1)
         rates = np.column_stack([roll, pitch, yaw]).clip(-3, 3)
+        if view.time_s < 0.25:  # The pad holds the drone level, so it first climbs off that.
+            return hjb_racer.Command(rates=np.zeros_like(rates), throttle=1.0)
         return hjb_racer.Command(rates=rates, throttle=-down / view.drone.max_thrust)
 
 

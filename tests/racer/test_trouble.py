@@ -100,7 +100,7 @@ def test_a_simulator_that_fails_in_mid_race_leaves_one_line_and_the_record(
 
     def fail():
         wait_for_rows(tmp_path, 20)
-        mock.close() if fate == "dies" else setattr(world, "paused", True)
+        mock.close() if fate == "dies" else setattr(world.clock, "paused", True)
 
     with mock:
         address = mock.enter_context(serving(world))

@@ -9,6 +9,7 @@ import pytest
 from tracks.base import kernel_cache
 from tracks.base.jit import kernel
 from tracks.base.source_digest import SOURCE_ROOT
+from tracks.base.vectors import limit, vec
 
 
 def test_a_cached_kernel_follows_edits_to_the_files_that_it_uses_and_no_others(tmp_path):
@@ -100,3 +101,8 @@ def test_a_user_without_a_home_caches_nothing_in_the_working_folder(folder, tmp_
     with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR"):
         assert fresh_call() == (42, False)
     assert not list(tmp_path.iterdir())
+
+
+def test_no_vector_limited_to_no_length_is_no_vector():
+    assert limit(vec(0, 0, 0), 0) == (0, 0, 0)
+    assert limit(vec(3, 4, 0), 0) == (0, 0, 0)

@@ -115,7 +115,7 @@ def unit(v: Vec) -> Vec:
 @inlined
 def limit(v: Vec, length: float) -> Vec:
     """Return `v`, shortened to `length` if it is longer."""
-    return v * (f32(length) / max(norm(v), f32(length)))
+    return v * (f32(length) / max(max(norm(v), f32(length)), f32(1e-30)))
 
 
 @inlined
