@@ -148,10 +148,6 @@ class Track:
         """The length in metres of straight legs from the start through every gate's centre."""
         return sum(math.dist(*leg) for leg in pairwise(waypoints(self.start, self.gates)))
 
-    def summary(self) -> dict[str, object]:
-        """Return the track's `name`, its number of `gates` and its `length_m`, ready for JSON."""
-        return {"name": self.name, "gates": len(self.gates), "length_m": round(self.length_m, 1)}
-
 
 def waypoints(start: Start, gates: Iterable[Gate]) -> list[Point]:
     """Return the start's position, and then each gate's centre."""
