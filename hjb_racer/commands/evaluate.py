@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import product
 from typing import NamedTuple, NotRequired, cast
 
 import numpy as np
@@ -157,8 +156,8 @@ def _check_tracks(tracks: Sequence[Track], drones: Sequence[Drone], gap: bool) -
         require("casadi", "optimum")
         from offline.optimum.solver import check_solvable
 
-        for track, drone in product(tracks, drones):
-            check_solvable(track, drone)
+        for track in tracks:
+            check_solvable(track)
     for track in tracks:
         check_raceable(track, max(drone.radius for drone in drones))
 

@@ -7,7 +7,6 @@ from typing import TypedDict
 import numpy as np
 
 from offline.optimum.solver import Lap, check_solvable, optimal_lap
-from offline.training.run_folder import check_writable
 from policies.control.aids import Mode
 from policies.drone import Drone
 from policies.state import STATE
@@ -18,6 +17,7 @@ from racer.referee import SCORE
 from racer.results import Results
 from tracks.base.arrays import Array
 from tracks.base.progress import progress_bar
+from tracks.base.writing import check_writable
 from tracks.plausibility import check_raceable
 from tracks.track import Track
 

@@ -55,6 +55,7 @@ class Simulator:
     def __init__(self, courses: Courses, drone: Drone = ADRL_DRONE) -> None:
         self.courses = courses
         self.drone = drone.parameters()
+        self._drone_array = np.array([self.drone])  # numba is slow to take a bare record.
         self.everyone = np.arange(len(courses.rows))
         self.blocks = empty_blocks(len(self.everyone))
         self._rows = _as_rows(self.blocks)
@@ -122,7 +123,7 @@ class Simulator:
 
     def advance(self, ticks: int) -> None:
         """Run the firmware, the physics and the contacts for so many ticks of 3 ms."""
-        _advance(self.blocks, self.courses.gates, self.courses.rows, self.drone, ticks)
+        _advance(self.blocks, self.courses.gates, self.courses.rows, self._drone_array, ticks)
 
     def states(self) -> Array:
         """Return a new `STATE` for each drone."""
@@ -227,7 +228,8 @@ def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> bo
 
 
 @kernel
-def _advance(blocks: Array, gates: Array, courses: Array, drone: Record, ticks: int) -> None:
+def _advance(blocks: Array, gates: Array, courses: Array, drone_array: Array, ticks: int) -> None:
+    drone = drone_array[0]
     airframe = airframe_of(drone)
     for index, block in enumerate(blocks):
         first = index * LANES

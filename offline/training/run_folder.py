@@ -1,6 +1,5 @@
 """The folder that a run writes to: its lock, and the files of each stage."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,16 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tracks.base.errors import InputError
-from tracks.base.writing import explaining_write_errors
+from tracks.base.writing import check_writable, explaining_write_errors
 
 LOCK_NAME = ".lock"
-
-
-def check_writable(folder: Path) -> None:
-    """Make the folder, and refuse it now if a result could not be written there later."""
-    with explaining_write_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
 
 
 @contextmanager

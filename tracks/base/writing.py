@@ -25,6 +25,13 @@ def explaining_write_errors(path: Path) -> Iterator[None]:
         raise InputError(f"{cause} Give another path.") from error
 
 
+def check_writable(folder: Path) -> None:
+    """Make the folder, and refuse it now if a result could not be written there later."""
+    with explaining_write_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
 @contextmanager
 def writing(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a scratch path of the same name, whose file becomes `path` if the block succeeds.
