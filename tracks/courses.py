@@ -9,6 +9,7 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.base.jit import kernel
 from tracks.base.vectors import as_vec, norm
+from tracks.repeats import lap_numbers
 from tracks.shapes import outer_half_size
 from tracks.track import Gate, Track
 
@@ -27,14 +28,20 @@ GATE = np.dtype(
         ("half_size", "f4", 3),
         # A ball of this radius about the centre holds the whole frame.
         ("bounding_radius", "f4"),
-        # For each window, the nearest ball of a gate outside it is this far from the centre.
+        # For each window, the nearest ball of a gate outside it is this far from the centre. Another
+        # lap's pass of a frame that is in the window does not count, so a window holds some pass
+        # of each near frame, but not always the first.
         ("gap_beyond_window", "f4", len(WINDOWS)),
+        # This is the index, within the course, of the first pass that uses the same frame.
+        ("frame", "i4"),
+        # This is the referee's lap, from 0. No lap uses a frame twice.
+        ("lap", "i4"),
     ]
 )
-"""This record is how kernels and controllers get a gate. Lengths are in metres."""
+"""This record is how kernels and controllers get one pass of a gate. Lengths are in metres."""
 COURSE = np.dtype(
     [
-        # The course's gates are gates[first : first + count].
+        # The passes of all the course's laps are gates[first : first + count].
         ("first", "i4"),
         ("count", "i4"),
         # Each plane's z is infinite where there is none.
@@ -43,6 +50,8 @@ COURSE = np.dtype(
         # The drone starts at this position, with this yaw in radians.
         ("pad", "f4", 3),
         ("yaw", "f4"),
+        # A racing line strays at most this far from the straight legs.
+        ("corridor_m", "f4"),
     ]
 )
 """This record holds the rest of a track, for one drone."""
@@ -69,13 +78,16 @@ def pack(tracks: Sequence[Track]) -> Courses:
     indices = [numbers.setdefault(id(track), len(numbers)) for track in tracks]
     tracks = list({id(track): track for track in tracks}.values())
     rows = np.zeros(len(tracks), COURSE)
-    rows["count"] = [len(track.gates) for track in tracks]
+    rows["count"] = [len(track.passes) for track in tracks]
     rows["first"] = np.cumsum(rows["count"]) - rows["count"]
     rows["floor"] = [math.inf if t.floor_z is None else t.floor_z for t in tracks]
     rows["ceiling"] = [-math.inf if t.ceiling_z is None else t.ceiling_z for t in tracks]
     rows["pad"] = [track.start.position for track in tracks]
     rows["yaw"] = [math.radians(track.start.yaw_deg) for track in tracks]
-    gates = pack_gates([gate for track in tracks for gate in track.gates])
+    rows["corridor_m"] = [track.corridor_m for track in tracks]
+    gates = pack_gates([gate for track in tracks for gate in track.passes])
+    gates["frame"] = [first for t in tracks for first in t.first_entries * t.laps]
+    gates["lap"] = [lap for t in tracks for lap in lap_numbers(t.first_entries, t.laps)]
     _measure_gaps(gates, rows)
     return Courses(gates, rows[indices])
 
@@ -84,17 +96,26 @@ def pack(tracks: Sequence[Track]) -> Courses:
 def _measure_gaps(gates: Array, courses: Array) -> None:
     for course in courses:
         own = gates[course.first : course.first + course.count]
+        places_to_frame = np.empty(course.count, np.int64)
         for index, gate in enumerate(own):
+            places_to_frame[:] = course.count
+            for other_index in range(
+                max(index - WINDOWS[-1], 0), min(index + WINDOWS[-1] + 1, course.count)
+            ):
+                frame = own[other_index].frame
+                places_to_frame[frame] = min(places_to_frame[frame], abs(other_index - index))
             gate.gap_beyond_window[:] = np.inf
             for other_index, other in enumerate(own):
                 gap = norm(as_vec(other.centre) - as_vec(gate.centre)) - other.bounding_radius
+                is_same_lap = other.lap == gate.lap
+                places = abs(other_index - index) if is_same_lap else places_to_frame[other.frame]
                 for level, window in enumerate(WINDOWS):
-                    if abs(other_index - index) > window:
+                    if places > window:
                         gate.gap_beyond_window[level] = min(gate.gap_beyond_window[level], gap)
 
 
 def pack_gates(gates: Sequence[Gate]) -> Array:
-    """Return the gates as `GATE`s. Only `pack` fills in `gap_beyond_window`."""
+    """Return the gates as `GATE`s of one lap, each its own frame. Only `pack` measures the gaps."""
     quats = np.reshape([gate.orientation_wxyz for gate in gates], (-1, 4))
     quats = quats / np.linalg.norm(quats, axis=1, keepdims=True)
     w = quats[:, :1]
@@ -112,4 +133,5 @@ def pack_gates(gates: Sequence[Gate]) -> Array:
     packed["heading"] = heading / np.linalg.norm(heading, axis=1, keepdims=True)
     packed["half_size"] = np.reshape([(g.width, g.depth, g.height) for g in gates], (-1, 3)) / 2
     packed["bounding_radius"] = np.linalg.norm(outer_half_size(packed), axis=1)
+    packed["frame"] = np.arange(len(gates))
     return packed

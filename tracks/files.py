@@ -1,4 +1,4 @@
-"""The track file, and the real ADRL levels that are built in."""
+"""The track file, and the tracks that are built in."""
 
 import json
 import os
@@ -17,6 +17,8 @@ from tracks.track import Gate, Orientation, Point, Start, Track
 FORMAT_VERSION = 1
 DEFAULT_TRACK = "Soccer_Field_Easy"
 BUILTIN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.json"))}
+ADRL_LEVELS = tuple(name for name in BUILTIN if name != "Split_S")
+"""These built-in tracks are levels of the real simulator."""
 
 
 # These give the JSON its shape. What they build checks the values, while msgspec can still say
@@ -24,6 +26,7 @@ BUILTIN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin"
 class _GateEntry(Struct, forbid_unknown_fields=True):
     position: Point
     orientation_wxyz: Orientation | None = None
+    heading_deg: float | None = None
     width: float = Gate.width
     height: float = Gate.height
     depth: float = Gate.depth
@@ -34,7 +37,8 @@ class _GateEntry(Struct, forbid_unknown_fields=True):
     def to_gate(self) -> Gate:
         """Build the gate that the entry describes."""
         orientation = self.orientation_wxyz or Gate.orientation_wxyz
-        return Gate(self.position, orientation, self.width, self.height, self.depth)
+        size = (self.width, self.height, self.depth)
+        return Gate(self.position, orientation, *size, heading_deg=self.heading_deg)
 
 
 class _StartEntry(Struct, forbid_unknown_fields=True):
@@ -51,6 +55,8 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
     source: str = Track.source
     floor_z: float | None = Track.floor_z
     ceiling_z: float | None = Track.ceiling_z
+    laps: int = Track.laps
+    corridor_m: float = Track.corridor_m
     version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
@@ -60,7 +66,16 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
         """Build the track that the document describes."""
         start = Start(self.start.position, self.start.yaw_deg)
         gates = tuple(entry.to_gate() for entry in self.gates)
-        return Track(self.name, start, gates, self.floor_z, self.ceiling_z, self.source)
+        return Track(
+            self.name,
+            start,
+            gates,
+            self.floor_z,
+            self.ceiling_z,
+            self.source,
+            self.laps,
+            self.corridor_m,
+        )
 
 
 def to_document(track: Track) -> dict[str, Any]:
@@ -88,7 +103,7 @@ def save_track(track: Track, path: Path) -> None:
 
 
 def builtin_name(name: str) -> str | None:
-    """Return ADRL's spelling of a built-in track's name in any letter case, or else None."""
+    """Return the usual spelling of a built-in track's name in any letter case, or else None."""
     return next((known for known in BUILTIN if known.lower() == name.lower()), None)
 
 
@@ -96,7 +111,7 @@ def load_track(name_or_path: str | Path = DEFAULT_TRACK) -> Track:
     """Return a built-in track, or the track in a file.
 
     Args:
-        name_or_path: The name of a built-in ADRL level in any letter case, or a track file's path.
+        name_or_path: The name of a built-in track in any letter case, or a track file's path.
 
     Raises:
         InputError: There is no such track, or its file is not valid.

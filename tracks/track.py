@@ -1,13 +1,16 @@
 """Gates and tracks. World axes are north, east, down, in metres; quaternions are w, x, y, z."""
 
 import math
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from numbers import Integral
 
 from tracks.base.errors import BadValueError
 from tracks.base.values import checked_number, checked_vector, describe
+from tracks.repeats import SAME_PLACE_M, dot, first_entries
 
 Point = tuple[float, float, float]
 Orientation = tuple[float, float, float, float]
@@ -23,8 +26,11 @@ PAD_RADIUS_M = 1.0
 """Coming down this near the start is a landing, not a contact."""
 PAD_OVER_FLOOR_M = 0.48
 """A drone on its pad is this far above the floor, as on Soccer_Field_Easy."""
+PADS_APART_M = 1.5
+"""The second drone's pad is this far to the right of the first's."""
 
 MAX_GATES = 10_000
+"""This bounds the passes of all laps together."""
 MAX_COORDINATE_M = 10_000
 """float32 resolves a millimetre up to this far from the origin."""
 MAX_GATE_SIZE_M = 100
@@ -51,6 +57,8 @@ class Gate:
         width: The opening's size along local X, in metres.
         height: The opening's size along local Z, in metres.
         depth: The frame's size along local Y, in metres.
+        heading_deg: In place of a quaternion, the direction in which an upright gate is flown: 0 is
+            north, and 90 is east. It is stored as `orientation_wxyz`.
     """
 
     position: Point
@@ -58,11 +66,13 @@ class Gate:
     width: float = OPENING_M
     height: float = OPENING_M
     depth: float = DEPTH_M
+    _: KW_ONLY
+    heading_deg: InitVar[float | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, heading_deg: float | None) -> None:
         position = checked_vector("A gate's position", self.position, 3, MAX_COORDINATE_M)
         _store(self, "position", position)
-        _store(self, "orientation_wxyz", _checked_orientation(self.orientation_wxyz))
+        _store(self, "orientation_wxyz", _checked_orientation(self.orientation_wxyz, heading_deg))
         _store(self, "width", checked_number("A gate's width", self.width, 0, MAX_GATE_SIZE_M))
         _store(self, "height", checked_number("A gate's height", self.height, 0, MAX_GATE_SIZE_M))
         _store(self, "depth", checked_number("A gate's depth", self.depth, 0, MAX_GATE_SIZE_M))
@@ -75,9 +85,14 @@ class Gate:
             raise BadValueError("A gate's depth must be more than 0.")
 
 
-def _checked_orientation(given: object) -> tuple[float, ...]:
+def _checked_orientation(given: object, heading_deg: object) -> tuple[float, ...]:
     if given is None or isinstance(given, _Unoriented):
-        return _UNORIENTED
+        if heading_deg is None:
+            return _UNORIENTED
+        angle = checked_number("A gate's heading_deg", heading_deg, -_MAX_MAGNITUDE, _MAX_MAGNITUDE)
+        return upright(math.cos(math.radians(angle)), math.sin(math.radians(angle)))
+    if heading_deg is not None:
+        raise BadValueError("Give a gate either heading_deg or orientation_wxyz, not both.")
     orientation = checked_vector("A gate's orientation_wxyz", given, 4, _MAX_MAGNITUDE)
     if math.hypot(*orientation) < 1e-6:
         raise BadValueError(
@@ -107,15 +122,19 @@ class Start:
 
 @dataclass(frozen=True)
 class Track:
-    """A track is one lap through its gates. A wrong value raises `InputError`, as in a file.
+    """A track is a start and the gates to fly. A wrong value raises `InputError`, as in a file.
 
     Attributes:
         name: What results and messages call the track.
         start: Where the drone rests before the race.
-        gates: The gates, in the order in which they are flown.
+        gates: The gates of one lap, in the order in which they are flown. A gate may be listed
+            again, in either direction. Entries within 5 cm of each other in one plane are one
+            frame, and the later ones take the first one's place and size.
         floor_z: The z of a solid floor in metres, or None for no floor.
         ceiling_z: The same for a ceiling. As z points down, it is less than `floor_z`.
         source: A note on where the track comes from.
+        laps: How many times the list of gates is flown.
+        corridor_m: How far a racing line may stray from the straight legs, in metres.
     """
 
     name: str
@@ -124,6 +143,8 @@ class Track:
     floor_z: float | None = None
     ceiling_z: float | None = None
     source: str = ""
+    laps: int = 1
+    corridor_m: float = 4.0
 
     def __post_init__(self) -> None:
         for field, kind in (("name", str), ("start", Start), ("source", str)):
@@ -134,7 +155,10 @@ class Track:
         for field in ("floor_z", "ceiling_z"):
             if (z := getattr(self, field)) is not None:
                 _store(self, field, checked_number(field, z, -MAX_COORDINATE_M, MAX_COORDINATE_M))
-        _store(self, "gates", _oriented(self.start, _checked_gates(self.gates)))
+        gates = _checked_gates(self.gates)
+        _store(self, "laps", _checked_laps(self.laps, len(gates)))
+        _store(self, "corridor_m", _checked_corridor(self.corridor_m))
+        _store(self, "gates", _placed(self.start, gates, self.laps))
         heights = [z for _, _, z in waypoints(self.start, self.gates)]
         if self.floor_z is not None and max(heights) > self.floor_z:
             culprit = _waypoint_name(heights.index(max(heights)))
@@ -144,9 +168,24 @@ class Track:
             raise BadValueError(f"{culprit} is over `ceiling_z` (z points down).")
 
     @cached_property
+    def passes(self) -> tuple[Gate, ...]:
+        """The gate of every pass of every lap, in the order of flight."""
+        return self.gates * self.laps
+
+    @cached_property
+    def first_entries(self) -> tuple[int, ...]:
+        """For each of `gates`, the index of the first entry that uses the same frame."""
+        return tuple(_first_entries(self.gates))
+
+    @cached_property
+    def frames(self) -> dict[int, Gate]:
+        """Each solid frame once, under the index of its first entry in `gates`."""
+        return {index: self.gates[index] for index in self.first_entries}
+
+    @cached_property
     def length_m(self) -> float:
-        """The length in metres of straight legs from the start through every gate's centre."""
-        return sum(math.dist(*leg) for leg in pairwise(waypoints(self.start, self.gates)))
+        """The length in metres of straight legs from the start through the gates of every lap."""
+        return sum(math.dist(*leg) for leg in pairwise(waypoints(self.start, self.passes)))
 
 
 def waypoints(start: Start, gates: Iterable[Gate]) -> list[Point]:
@@ -164,25 +203,99 @@ def _checked_gates(given: object) -> tuple[Gate, ...]:
     gates = tuple(given)
     if not 1 <= len(gates) <= MAX_GATES:
         raise BadValueError(f"A track needs from 1 to {MAX_GATES} gates, not {len(gates)}.")
-    numbers: dict[Point, int] = {}
-    for number, gate in enumerate(gates, 1):
+    for gate in gates:
         if not isinstance(gate, Gate):
             raise BadValueError(f"A track's gates must each be a Gate, not {describe(gate)}.")
-        if (twin := numbers.setdefault(gate.position, number)) != number:
-            raise BadValueError(
-                f"Gates {twin} and {number} stand in one place; a track is one lap."
-            )
     return gates
 
 
-def _oriented(start: Start, gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
-    points = waypoints(start, gates)
-    return tuple(
-        replace(gate, orientation_wxyz=upright(*bisector(points[index : index + 3])))
-        if isinstance(gate.orientation_wxyz, _Unoriented)
-        else gate
-        for index, gate in enumerate(gates)
-    )
+def _checked_laps(given: object, gates: int) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < 1:
+        raise BadValueError(f"laps must be a whole number from 1, not {describe(given)}.")
+    if int(given) * gates > MAX_GATES:
+        raise BadValueError(
+            f"laps must be at most {MAX_GATES // gates} for this list of gates, as a race has at "
+            f"most {MAX_GATES} passes."
+        )
+    return int(given)
+
+
+def _checked_corridor(given: object) -> float:
+    corridor_m = checked_number("corridor_m", given, 0, MAX_COORDINATE_M)
+    if corridor_m == 0:
+        raise BadValueError("corridor_m must be more than 0.")
+    return corridor_m
+
+
+def _normal(gate: Gate) -> Point:
+    """Return the unit vector along which the gate is flown."""
+    w, x, y, z = gate.orientation_wxyz
+    scale = 2 / (w * w + x * x + y * y + z * z)
+    return (scale * (x * y - w * z), 1 - scale * (x * x + z * z), scale * (y * z + w * x))
+
+
+def _is_oriented(gate: Gate) -> bool:
+    return not isinstance(gate.orientation_wxyz, _Unoriented)
+
+
+def _first_entries(gates: Sequence[Gate]) -> list[int]:
+    normals = [_normal(gate) if _is_oriented(gate) else None for gate in gates]
+    return first_entries([gate.position for gate in gates], normals)
+
+
+def _placed(start: Start, gates: tuple[Gate, ...], laps: int) -> tuple[Gate, ...]:
+    """Return the gates, each with an orientation, and all entries of one frame on that frame."""
+    firsts = _first_entries(gates)
+    points = waypoints(start, [gates[first] for first in firsts] * min(laps, 2))
+    planes: dict[int, Orientation] = {}
+    for first, gate in zip(firsts, gates, strict=True):
+        if _is_oriented(gate):
+            planes.setdefault(first, gate.orientation_wxyz)
+    placed: list[Gate] = []
+    for index, (first, gate) in enumerate(zip(firsts, gates, strict=True)):
+        legs = points[index : index + 3]
+        if first != index:
+            _note_other_size(gates, first, index)
+            placed.append(_facing(placed[first], _direction(gate, legs)))
+        elif _is_oriented(gate):
+            placed.append(gate)
+        elif first in planes:
+            frame = replace(gate, orientation_wxyz=planes[first])
+            placed.append(_facing(frame, _direction(gate, legs)))
+        else:
+            placed.append(replace(gate, orientation_wxyz=upright(*bisector(legs))))
+    return tuple(placed)
+
+
+def _direction(gate: Gate, points: Sequence[Point]) -> Point:
+    """Return the way through an entry: its own, or else that of the course at `points[1]`."""
+    if _is_oriented(gate):
+        return _normal(gate)
+    north, east = bisector(points)
+    # The descent decides for a frame that lies flat.
+    return (north, east, 1e-3 * (points[1][2] - points[0][2]))
+
+
+def _facing(frame: Gate, direction: Point) -> Gate:
+    """Return the frame as it is, or turned half round its Z if that is nearer the direction."""
+    if dot(_normal(frame), direction) >= -1e-9:
+        return frame
+    w, x, y, z = frame.orientation_wxyz
+    return replace(frame, orientation_wxyz=(-z, y, -x, w))
+
+
+def _note_other_size(gates: Sequence[Gate], first: int, index: int) -> None:
+    """Warn if an entry gives its frame a size of its own, which is lost."""
+    frame = gates[first]
+    entry = gates[index]
+    opening = sorted((entry.width, entry.height))
+    is_other = math.dist(opening, sorted((frame.width, frame.height))) > SAME_PLACE_M
+    if is_other and opening != [OPENING_M, OPENING_M]:
+        warnings.warn(
+            f"Gate {index + 1} is gate {first + 1} again, so it has that gate's opening of "
+            f"{frame.width:g} by {frame.height:g} m, and not {entry.width:g} by {entry.height:g} m.",
+            stacklevel=2,
+        )
 
 
 def bisector(points: Sequence[Point]) -> tuple[float, float]:

@@ -8,11 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from offline.mock.options import Options
 from offline.mock.quirks import Quirk
-from offline.mock.start_box import PADS_APART_M, with_start_box
+from offline.mock.start_box import with_start_box
 from offline.mock.vehicle import VEHICLES
 from racer.adrl.structs import Quaternion, Vector
 from tracks.courses import Courses, pack, pack_gates
-from tracks.track import Gate, Track
+from tracks.track import PADS_APART_M, Gate, Track
 
 _NOISE_M = 3.0
 

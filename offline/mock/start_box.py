@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from tracks.courses import Courses, pack_gates
-from tracks.track import Gate
+from tracks.track import PADS_APART_M, Gate
 
-PADS_APART_M = 1.5
 WALL_DISTANCE_M = 0.7
 """The walls stand this far from the middle of a pad."""
 WALL_HEIGHT_M = 1.0
