@@ -50,6 +50,13 @@ _drone = click.option("--drone", type=_FILE, help="A drone file, in place of ADR
 _flown_drone = click.option(
     "--drone", type=_FILE, help="A drone file, in place of the drone that the policy is made for."
 )
+_random_kind = click.option(
+    "--random-kind",
+    type=click.Choice(["plain", "circuits"]),
+    default="plain",
+    show_default=True,
+    help="The kind of random track. circuits has ladders, laps and figure-eights.",
+)
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Repeats a run exactly."
 )
@@ -168,6 +175,7 @@ def sim(**options: Any) -> None:
     default=0,
     help="Also race this many random tracks.",
 )
+@_random_kind
 @click.option(
     "--races", type=click.IntRange(1), help="On each track.  [default: 200; on random tracks, 1]"
 )
@@ -309,6 +317,7 @@ def list_tracks(as_json: bool) -> None:
 @track.command()
 @click.option("--out", type=_FILE, required=True, help="The track file to write.")
 @click.option("--gates", type=click.IntRange(1, 10_000), help="[default: 6 to 14]")
+@_random_kind
 @_seed
 @_json
 def generate(as_json: bool, **options: Any) -> None:

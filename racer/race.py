@@ -85,7 +85,7 @@ def race(
         chosen = entrant.on([track], options.drone, options.takeoff_height)
         if not chosen.controller.flies_routes:
             _check_delay(first.timing.delay_s)
-        gates = len(track.gates)
+        gates = len(track.passes)
         who = f"{BEST} chose {chosen.name}, which" if entrant.specialists else chosen.name
         say(f"{who} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from racer.link import Reading
 from tracks.base.arrays import Array, Record
-from tracks.base.jit import inlined, kernel
+from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import as_vec, norm, put
 from tracks.courses import Courses
 from tracks.geometry import crossing, is_near, nearby
+from tracks.passes import skips_ahead
 
 PENALTY_S = 3.0
 PENALTY_PAUSE_S = 1.0
@@ -17,7 +18,7 @@ _TELEPORT_M_S = 100.0
 
 SCORE = np.dtype(
     [
-        ("next_gate", "i4"),  # It equals the number of gates once the drone has finished.
+        ("next_gate", "i4"),  # It equals the number of passes once the drone has finished.
         ("passed", "i4"),
         ("missed", "i4"),
         ("collisions", "i4"),
@@ -115,10 +116,14 @@ def _judge(
             continue
 
         if not teleported:
+            latest = f32(-1)  # One crossing must not count for two passes of its frame.
             for index in nearby(gates, course, course.first + score.next_gate, end, flown):
-                if index - course.first >= score.next_gate and is_near(gates[index], end, flown):
+                next_gate = course.first + score.next_gate
+                counts = index == next_gate or skips_ahead(gates, course, next_gate, index)
+                if counts and is_near(gates[index], end, flown):
                     share = crossing(gates[index], start, end)
-                    if share >= 0:
+                    if share > latest:
+                        latest = share
                         _award(score, index - course.first, score.seen_s + share * elapsed)
         # A real opening can be larger than the one we know of, so the simulator's count holds too.
         if score.next_gate <= last_gate[i] < course.count:

@@ -30,6 +30,22 @@ def sprint():
     return Track("sprint", Start((0, 0, 0), 90), (Gate((0, 5, -1)), Gate((0, 12, -1))), floor_z=0.5)
 
 
+@pytest.fixture(scope="session")
+def circuit():
+    """Two laps of four gates round a square, which begin eastward at the origin."""
+    corners = (((0, 0, -2), 90), ((8, 8, -2), 0), ((16, 0, -2), 270), ((8, -8, -2), 180))
+    gates = [Gate(position, heading_deg=heading) for position, heading in corners]
+    return Track("circuit", Start((0, -5, -2), 90), gates, floor_z=0, laps=2)
+
+
+@pytest.fixture(scope="session")
+def there_and_back():
+    """Out through a gate, round a second, back through the first, and on through a third."""
+    passes = (((0, 6, -2), 90), ((3, 14, -2), 0), ((0, 6, -2), 270), ((-3, -3, -2), 270))
+    gates = [Gate(position, heading_deg=heading) for position, heading in passes]
+    return Track("there and back", Start((0, 0, -1), 90), gates, floor_z=0)
+
+
 @pytest.fixture
 def serve():
     """Start mocks on free loopback ports. Returns the address and the world."""

@@ -28,9 +28,9 @@ GATE = np.dtype(
         ("half_size", "f4", 3),
         # A ball of this radius about the centre holds the whole frame.
         ("bounding_radius", "f4"),
-        # For each window, the nearest ball of a gate outside it is this far from the centre. Another
-        # lap's pass of a frame that is in the window does not count, so a window holds some pass
-        # of each near frame, but not always the first.
+        # For each window, the nearest ball of a gate outside it is this far from the centre.
+        # Another lap's pass of a frame that is in the window does not count. So a window holds
+        # this lap's pass of each near frame, or else some other, but not always the first.
         ("gap_beyond_window", "f4", len(WINDOWS)),
         # This is the index, within the course, of the first pass that uses the same frame.
         ("frame", "i4"),

@@ -129,11 +129,11 @@ def solids(frames: range) -> range:
 
 @inlined
 def surface_of(
-    gates: Array, course: Record, frames: range, solid: int, point: Vec, closed_from: int
+    gates: Array, course: Record, frames: range, solid: int, point: Vec, is_closed: bool
 ) -> Surface:
-    """Return the nearest surface of one solid. The gates from index `closed_from` on are closed."""
+    """Return the nearest surface of one solid. The opening of a closed gate is solid too."""
     if solid < frames.stop:
-        return frame_surface(gates[solid], point, solid >= closed_from)
+        return frame_surface(gates[solid], point, is_closed)
     if solid == frames.stop:
         return _floor_surface(course, point)
     return _ceiling_surface(course, point)

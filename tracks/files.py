@@ -17,8 +17,8 @@ from tracks.track import Gate, Orientation, Point, Start, Track
 FORMAT_VERSION = 1
 DEFAULT_TRACK = "Soccer_Field_Easy"
 BUILTIN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.json"))}
-ADRL_LEVELS = tuple(name for name in BUILTIN if name != "Split_S")
-"""These built-in tracks are levels of the real simulator."""
+_NOT_LEVELS = ("Split_S",)
+"""The real simulator has no level for these built-in tracks."""
 
 
 # These give the JSON its shape. What they build checks the values, while msgspec can still say
@@ -105,6 +105,12 @@ def save_track(track: Track, path: Path) -> None:
 def builtin_name(name: str) -> str | None:
     """Return the usual spelling of a built-in track's name in any letter case, or else None."""
     return next((known for known in BUILTIN if known.lower() == name.lower()), None)
+
+
+def level_name(name: str) -> str | None:
+    """Return what `builtin_name` does, but only for a track that is a level of ADRL."""
+    known = builtin_name(name)
+    return None if known in _NOT_LEVELS else known
 
 
 def load_track(name_or_path: str | Path = DEFAULT_TRACK) -> Track:

@@ -25,6 +25,7 @@ from tracks.gate_table import (
     Table,
     read_table,
 )
+from tracks.overlaps import check_frames_apart
 from tracks.track import Gate, Point, Start, Track, upright
 
 _OTHER_FORMATS = (".yaml", ".yml", ".json", ".toml", ".xml", ".xls", ".xlsx", ".ods")
@@ -72,7 +73,9 @@ def _track(name: str, table: Table, pad: Point | None, notes: list[str]) -> Trac
     elif start_row:
         notes.append(f"line {start_row.line} is no gate: only its position is read, as the start")
         pad = _position(measures[start_row.line])
-    return Track(name, _start(gates, pad), gates)
+    track = Track(name, _start(gates, pad), gates)
+    check_frames_apart(track)
+    return track
 
 
 def _measures(row: Row, table: Table, decimal_marks: set[str]) -> Measures:

@@ -1,7 +1,8 @@
-"""Recognise a known track among gates read from a simulator, which knows no floor or ceiling."""
+"""Recognise a known track among a simulator's gates, which come without floor, ceiling or laps."""
 
 import math
 import warnings
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from tracks.base.errors import InputError
 from tracks.courses import pack_gates
 from tracks.files import BUILTIN, load_track
 from tracks.shapes import gate_axes
-from tracks.track import PAD_OVER_FLOOR_M, Track, waypoints
+from tracks.track import PAD_OVER_FLOOR_M, Gate, Track, waypoints
 
 SAME_PLACE_M = 0.1
 _SAME_AXIS_COSINE = math.cos(math.radians(5))
@@ -20,17 +21,25 @@ _LEVEL_COURSE_M = 2.0
 
 
 def same_centres(one: Track, other: Track) -> bool:
-    """Return whether two tracks have their gates in the same places and the same order."""
-    return len(one.gates) == len(other.gates) and all(
-        math.dist(a.position, b.position) <= SAME_PLACE_M
-        for a, b in zip(one.gates, other.gates, strict=True)
+    """Return whether two tracks have their passes in the same places and the same order."""
+    return _same_places(one.passes, other.passes)
+
+
+def _has_frames_of(measured: Track, known: Track) -> bool:
+    """A simulator lists each frame once, in the order of their first passes."""
+    return _same_places(measured.gates, known.frames.values())
+
+
+def _same_places(some: Collection[Gate], others: Collection[Gate]) -> bool:
+    return len(some) == len(others) and all(
+        math.dist(a.position, b.position) <= SAME_PLACE_M for a, b in zip(some, others, strict=True)
     )
 
 
 def fits_within(tuned: Track, raced: Track) -> bool:
     """Return whether a line through the gates of `tuned` also goes through those of `raced`."""
-    return len(tuned.gates) == len(raced.gates) and packed_gates_fit(
-        pack_gates(tuned.gates), pack_gates(raced.gates)
+    return len(tuned.passes) == len(raced.passes) and packed_gates_fit(
+        pack_gates(tuned.passes), pack_gates(raced.passes)
     )
 
 
@@ -48,18 +57,19 @@ def packed_gates_fit(tuned: Array, raced: Array) -> bool:
 def identify(measured: Track) -> Track | None:
     """Return the built-in track that has these gates, or None."""
     return next(
-        (known for known in map(load_track, BUILTIN) if same_centres(measured, known)), None
+        (known for known in map(load_track, BUILTIN) if _has_frames_of(measured, known)), None
     )
 
 
 def with_surroundings(measured: Track, given: Track | None) -> Track:
-    """Return `measured` with the name, floor and ceiling of the user's track or a built-in one.
+    """Return `measured` with what the user's track or a built-in one adds to those gates.
 
-    If neither has these gates, a warning says what is assumed.
+    That is its name, floor, ceiling and corridor, and its laps and repeated passes. If neither
+    has these gates, a warning says what is assumed.
     """
     pad_z = measured.start.position[2]
     heights = [z for _, _, z in waypoints(measured.start, measured.gates)]
-    if given and not same_centres(measured, given):
+    if given and not _has_frames_of(measured, given):
         floor_z = math.inf if given.floor_z is None else given.floor_z
         ceiling_z = -math.inf if given.ceiling_z is None else given.ceiling_z
         mismatch = f"The simulator's gates are not those of {given.name}"
@@ -74,7 +84,13 @@ def with_surroundings(measured: Track, given: Track | None) -> Track:
         if abs(shift) > _SAME_PAD_HEIGHT_M:
             shift = 0.0
         shifted = None if known.floor_z is None else known.floor_z + shift
-        return replace(measured, name=known.name, floor_z=shifted, ceiling_z=known.ceiling_z)
+        return replace(
+            known,
+            start=measured.start,
+            gates=known.gates_on(dict(zip(known.frames, measured.gates, strict=True))),
+            floor_z=shifted,
+            source=measured.source,
+        )
 
     if max(heights) - min(heights) > _LEVEL_COURSE_M:
         ground_z = None

@@ -13,7 +13,8 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.courses import pack_gates
-from tracks.track import DEFAULT_DRONE_RADIUS_M, Point, Track, bisector, waypoints
+from tracks.overlaps import check_frames_apart
+from tracks.track import DEFAULT_DRONE_RADIUS_M, FROM_SIMULATOR, Point, Track, bisector, waypoints
 
 _ROUNDING_M = 1e-3
 _BELOW_PAD_M = 0.5
@@ -25,7 +26,7 @@ _FACING_COSINE = math.cos(math.radians(60))
 
 
 def check_raceable(track: Track, radius_m: float = DEFAULT_DRONE_RADIUS_M) -> None:
-    """Raise `InputError` for a gate that a drone of this radius cannot pass.
+    """Raise `InputError` for a gate that a drone of this radius cannot pass, or that overlaps.
 
     Warn of a track that seems to have the wrong axes, unit or orientations.
     """
@@ -33,7 +34,11 @@ def check_raceable(track: Track, radius_m: float = DEFAULT_DRONE_RADIUS_M) -> No
     points = waypoints(track.start, track.gates)
     _check_openings(track, radius_m)
     _check_headroom(track, gates, radius_m)
-    for doubt in (_z_up(track), _wrong_unit(track, points), _wrong_facing(gates, points)):
+    # A simulator's gates do stand there, whatever we take the outside of their frames to be.
+    if track.source != FROM_SIMULATOR:
+        check_frames_apart(track)
+    doubts = (_z_up(track), _wrong_unit(track, points), _wrong_facing(gates, points))
+    for doubt in (*doubts, _closed_twice(track)):
         if doubt:
             warnings.warn(doubt, stacklevel=2)
 
@@ -78,6 +83,15 @@ def _z_up(track: Track) -> str | None:
     if least_drop <= _BELOW_PAD_M or track.floor_z is not None:
         return None
     return "Every gate is below the pad, as z points down. If you meant heights, negate each z."
+
+
+def _closed_twice(track: Track) -> str | None:
+    if track.laps == 1 or len(track.gates) == 1 or track.gates[0] != track.gates[-1]:
+        return None
+    return (
+        "The list of gates ends with its first, so `laps` flies that gate twice in a row. Leave "
+        "out the last entry, as each lap leads on to the first gate."
+    )
 
 
 def _wrong_unit(track: Track, points: list[Point]) -> str | None:

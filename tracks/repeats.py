@@ -1,15 +1,22 @@
 """Which entries of a list of gates are one frame, and where the list starts on another lap."""
 
 import math
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
 
 Point = tuple[float, float, float]
 
 SAME_PLACE_M = 0.05
 """Entries whose centres are this close, and that lie in one plane, are one frame."""
 _SAME_PLANE_COSINE = math.cos(math.radians(5))
-_CELL_M = 2 * SAME_PLACE_M
+_WITHIN_M = SAME_PLACE_M + 1e-9  # Decimals that differ by 0.05 may do so by a hair more in binary.
+_CELL_M = 2 * _WITHIN_M
+
+
+def may_repeat(centres: Sequence[Point]) -> bool:
+    """Return False for most lists without a repeat, far more quickly than `first_entries` can."""
+    norths = sorted(centre[0] for centre in centres)
+    return any(after - before <= _WITHIN_M for before, after in pairwise(norths))
 
 
 def first_entries(centres: Sequence[Point], normals: Sequence[Point | None]) -> list[int]:
@@ -26,7 +33,7 @@ def first_entries(centres: Sequence[Point], normals: Sequence[Point | None]) -> 
             other
             for cell in _cells_around(centre)
             for other in cells.get(cell, ())
-            if math.dist(centre, centres[other]) <= SAME_PLACE_M + 1e-9
+            if math.dist(centre, centres[other]) <= _WITHIN_M
             and _share_plane(normals[index], planes[other])
         ]
         first = min(twins, default=index)
@@ -37,7 +44,7 @@ def first_entries(centres: Sequence[Point], normals: Sequence[Point | None]) -> 
     return firsts
 
 
-def _cells_around(centre: Point) -> "product[tuple[int, ...]]":
+def _cells_around(centre: Point) -> Iterator[tuple[int, ...]]:
     """Return the eight cells of the grid that hold every point within `SAME_PLACE_M`."""
     lowest = [math.floor(x / _CELL_M - 0.5) for x in centre]
     return product(*[(cell, cell + 1) for cell in lowest])

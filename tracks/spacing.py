@@ -36,15 +36,15 @@ def is_clear(gate: Gate, others: Sequence[Gate], start: Point) -> bool:
         return True
     packed, *neighbours = pack_gates([gate, *near])
     pairs = [pair for other in neighbours for pair in ((packed, other), (other, packed))]
-    gaps = [_plate_distance(plate, rim_points(other)) - _RIM_ERROR_M for plate, other in pairs]
-    return min([_plate_distance(packed, np.array([start])), *gaps]) >= CLEARANCE_M
+    gaps = [plate_distance(plate, rim_points(other)) - _RIM_ERROR_M for plate, other in pairs]
+    return min([plate_distance(packed, np.array([start])), *gaps]) >= CLEARANCE_M
 
 
 def _bounding_radius(gate: Gate) -> float:
     return math.hypot(gate.width, gate.height) * OUTER_RATIO / 2 + _RIM_ERROR_M
 
 
-def _plate_distance(gate: Array, points: Array) -> float:
+def plate_distance(gate: Array, points: Array) -> float:
     """Return the least distance from these points to a gate whose opening is solid too."""
     local = np.abs((points - gate["centre"]) @ gate_axes(gate).T)
     return float(np.linalg.norm(np.maximum(local - outer_half_size(gate), 0), axis=1).min())

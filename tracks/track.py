@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +10,7 @@ from numbers import Integral
 
 from tracks.base.errors import BadValueError
 from tracks.base.values import checked_number, checked_vector, describe
-from tracks.repeats import SAME_PLACE_M, dot, first_entries
+from tracks.repeats import SAME_PLACE_M, dot, first_entries, may_repeat
 
 Point = tuple[float, float, float]
 Orientation = tuple[float, float, float, float]
@@ -34,6 +34,8 @@ MAX_GATES = 10_000
 MAX_COORDINATE_M = 10_000
 """float32 resolves a millimetre up to this far from the origin."""
 MAX_GATE_SIZE_M = 100
+FROM_SIMULATOR = "Read from the simulator."
+"""This is the `source` of a track whose gates a running simulator gave."""
 _MAX_MAGNITUDE = 10_000
 """This bounds an angle in degrees, and each part of a quaternion that is not normalised."""
 
@@ -187,6 +189,13 @@ class Track:
         """The length in metres of straight legs from the start through the gates of every lap."""
         return sum(math.dist(*leg) for leg in pairwise(waypoints(self.start, self.passes)))
 
+    def gates_on(self, frames: Mapping[int, Gate]) -> tuple[Gate, ...]:
+        """Return `gates` as they are if these stand in place of `self.frames`, key for key."""
+        return tuple(
+            frames[first] if gate == self.gates[first] else _turned_round(frames[first])
+            for first, gate in zip(self.first_entries, self.gates, strict=True)
+        )
+
 
 def waypoints(start: Start, gates: Iterable[Gate]) -> list[Point]:
     """Return the start's position, and then each gate's centre."""
@@ -239,8 +248,11 @@ def _is_oriented(gate: Gate) -> bool:
 
 
 def _first_entries(gates: Sequence[Gate]) -> list[int]:
+    centres = [gate.position for gate in gates]
+    if not may_repeat(centres):
+        return list(range(len(gates)))
     normals = [_normal(gate) if _is_oriented(gate) else None for gate in gates]
-    return first_entries([gate.position for gate in gates], normals)
+    return first_entries(centres, normals)
 
 
 def _placed(start: Start, gates: tuple[Gate, ...], laps: int) -> tuple[Gate, ...]:
@@ -277,9 +289,12 @@ def _direction(gate: Gate, points: Sequence[Point]) -> Point:
 
 
 def _facing(frame: Gate, direction: Point) -> Gate:
-    """Return the frame as it is, or turned half round its Z if that is nearer the direction."""
-    if dot(_normal(frame), direction) >= -1e-9:
-        return frame
+    """Return the frame as it is, or turned round if that is nearer the direction."""
+    return frame if dot(_normal(frame), direction) >= -1e-9 else _turned_round(frame)
+
+
+def _turned_round(frame: Gate) -> Gate:
+    """Return the gate that flies the same frame the other way. It is turned about its Z."""
     w, x, y, z = frame.orientation_wxyz
     return replace(frame, orientation_wxyz=(-z, y, -x, w))
 
@@ -293,7 +308,7 @@ def _note_other_size(gates: Sequence[Gate], first: int, index: int) -> None:
     if is_other and opening != [OPENING_M, OPENING_M]:
         warnings.warn(
             f"Gate {index + 1} is gate {first + 1} again, so it has that gate's opening of "
-            f"{frame.width:g} by {frame.height:g} m, and not {entry.width:g} by {entry.height:g} m.",
+            f"{frame.width:g} by {frame.height:g} m, not {entry.width:g} by {entry.height:g} m.",
             stacklevel=2,
         )
 

@@ -16,6 +16,7 @@ from hjb_racer.arguments import (
     as_integer,
     as_latency,
     as_seed,
+    as_text,
     as_track,
     flown_drone,
 )
@@ -35,6 +36,7 @@ from tracks.base.errors import InputError
 from tracks.base.extras import require
 from tracks.base.progress import progress_bar
 from tracks.base.threads import one_thread_by_default
+from tracks.circuits import random_circuits
 from tracks.generator import random_tracks as draw_random_tracks
 from tracks.plausibility import check_raceable
 from tracks.track import Track
@@ -46,6 +48,10 @@ _LARGE_BATCH_M = 500_000
 """A batch that flies farther than this in all takes seconds, and shows its progress."""
 _ROUTE_COST = 500
 """A route is tracked in plain Python, so a metre of it costs about this many of a policy's."""
+_RANDOM_KINDS: dict[str, Callable[..., list[Track]]] = {
+    "plain": draw_random_tracks,
+    "circuits": random_circuits,
+}
 _TRACKS_PER_DRAW = 500
 _GAP_TRACKS = 50
 """Only so many of the random tracks are solved for their optimum."""
@@ -83,6 +89,7 @@ def evaluate(
     *,
     races: int | None = None,
     random_tracks: int = 0,
+    random_kind: str = "plain",
     seed: int = 0,
     drone: DroneChoice | None = None,
     recovery: bool = False,
@@ -99,6 +106,7 @@ def evaluate(
             is Soccer_Field_Easy, or with `random_tracks` none.
         races: How many races to fly on each track. By default it is 200, or 1 on a random track.
         random_tracks: How many random tracks to race as well. They share one row.
+        random_kind: Their kind, which is "plain", or "circuits" for ladders and circuits.
         seed: The same seed gives the same races.
         drone: The `Drone` to fly, or a drone file. By default it is each policy's own.
         recovery: Whether recovery may step in, as it does in `race`.
@@ -120,6 +128,10 @@ def evaluate(
     )
     races = None if races is None else as_integer("races", races)
     random_tracks = as_integer("random_tracks", random_tracks, 0, _MAX_RANDOM_TRACKS)
+    if as_text("random_kind", random_kind) not in _RANDOM_KINDS:
+        raise InputError(f"random_kind is {random_kind!r}. Give {' or '.join(_RANDOM_KINDS)}.")
+    if random_kind != "plain" and not random_tracks:
+        raise InputError(f"Say with --random-tracks how many {random_kind} to race.")
     if (most := (races or 1) * max(random_tracks, 1)) > MAX_RACES:
         raise InputError(
             f"{most} races in one batch is over the limit of {MAX_RACES}. Ask for fewer."
@@ -137,8 +149,9 @@ def evaluate(
     with one_thread_by_default():
         batches = [_Batch(one.name, [one], races or _DEFAULT_RACES) for one in tracks]
         if random_tracks:
-            drawn = _draw_tracks(random_tracks, settings.seed)
-            batches.append(_Batch(f"{random_tracks} random", drawn, races or 1))
+            drawn = _draw_tracks(_RANDOM_KINDS[random_kind], random_tracks, settings.seed)
+            label = "random" if random_kind == "plain" else f"random {random_kind}"
+            batches.append(_Batch(f"{random_tracks} {label}", drawn, races or 1))
         rows: list[EvaluationRow] = []
         for batch in batches:
             entrants = [entrant.renewed() for entrant in entrants] if rows else entrants
@@ -162,13 +175,13 @@ def _check_tracks(tracks: Sequence[Track], drones: Sequence[Drone], gap: bool) -
         check_raceable(track, max(drone.radius for drone in drones))
 
 
-def _draw_tracks(count: int, seed: int) -> list[Track]:
+def _draw_tracks(draw: Callable[..., list[Track]], count: int, seed: int) -> list[Track]:
     if count <= _TRACKS_PER_DRAW:
-        return draw_random_tracks(count, seed)
+        return draw(count, seed)
     tracks: list[Track] = []
     with progress_bar("tracks", count) as update:
         for first in range(0, count, _TRACKS_PER_DRAW):
-            tracks += draw_random_tracks(min(_TRACKS_PER_DRAW, count - first), seed, first=first)
+            tracks += draw(min(_TRACKS_PER_DRAW, count - first), seed, first=first)
             update(len(tracks), "")
     return tracks
 
@@ -197,7 +210,7 @@ def _fly(controller: Controller, drone: Drone, batch: _Batch, settings: _Setting
         update = None
         cost = _ROUTE_COST if controller.flies_routes else 1
         if cost * races * sum(track.length_m for track in tracks) > _LARGE_BATCH_M:
-            gates = races * sum(len(track.gates) for track in tracks)
+            gates = races * sum(len(track.passes) for track in tracks)
             update = stack.enter_context(progress_bar("races", gates))
 
         def show(step: Step) -> None:

@@ -27,7 +27,7 @@ from racer.summaries import RaceResult, SeriesResult
 from racer.wording import aid_cells, count_cells, flown_by, lap_cells, outcome, race_cells
 from tracks.base.errors import InputError
 from tracks.base.values import checked_number
-from tracks.files import builtin_name
+from tracks.files import builtin_name, level_name
 from tracks.plausibility import check_raceable
 from tracks.track import Track
 
@@ -107,9 +107,9 @@ def race(
 def _level_or_track(track: object) -> Track | str | None:
     """Return what to ask of a running simulator: a level's name, a track, or nothing."""
     if isinstance(track, str):
-        if name := builtin_name(track):
+        if name := level_name(track):
             return name
-        if track.isidentifier() and not Path(track).exists():
+        if track.isidentifier() and not (builtin_name(track) or Path(track).exists()):
             return track
     return None if track is None else as_track(track)
 

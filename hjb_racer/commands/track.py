@@ -15,10 +15,15 @@ from tracks.track import Point, Track
 
 
 class TrackRow(TypedDict):
-    """A track in brief, with the path of the track file or the picture that was written of it."""
+    """A track in brief, with the path of the track file or the picture that was written of it.
+
+    `gates` counts the passes of all laps, as a race does, and `frames` counts each gate once.
+    """
 
     name: str
     gates: int
+    frames: int
+    laps: int
     length_m: float
     file: NotRequired[str]
     picture: NotRequired[str]
@@ -29,11 +34,17 @@ def list_tracks() -> list[TrackRow]:
     return [_row(load_track(name)) for name in BUILTIN]
 
 
-def generate_track(out: Path, gates: int | None, seed: int) -> TrackRow:
-    """Write a random track of so many gates, or else of 6 to 14."""
+def generate_track(out: Path, gates: int | None, seed: int, random_kind: str = "plain") -> TrackRow:
+    """Write a random track of that kind. A plain one has so many gates, or else 6 to 14."""
+    from tracks.circuits import random_circuits
     from tracks.generator import random_tracks
 
-    [track] = random_tracks(1, seed, gates=gates)
+    if random_kind == "plain":
+        [track] = random_tracks(1, seed, gates=gates)
+    elif gates is None:
+        [track] = random_circuits(1, seed)
+    else:
+        raise InputError("--gates is for plain random tracks. Leave it out for circuits.")
     return _save(track, out)
 
 
@@ -44,7 +55,8 @@ def show_track(name: str, out: Path | None) -> TrackRow:
 
     track = load_track(name)
     picture = out or Path(f"{Path(name).stem}.png")
-    title = f"{track.name}: {len(track.gates)} gates, {track.length_m:.0f} m"
+    laps = f" in {track.laps} laps" if track.laps > 1 else ""
+    title = f"{track.name}: {len(track.passes)} gates{laps}, {track.length_m:.0f} m"
     save_new(lap_picture(track, title), picture)
     return {**_row(track), "picture": str(picture)}
 
@@ -79,7 +91,13 @@ def _read_level(sim: str, level: str | None) -> Track:
 
 
 def _row(track: Track) -> TrackRow:
-    return TrackRow(name=track.name, gates=len(track.gates), length_m=round(track.length_m, 1))
+    return TrackRow(
+        name=track.name,
+        gates=len(track.passes),
+        frames=len(track.frames),
+        laps=track.laps,
+        length_m=round(track.length_m, 1),
+    )
 
 
 def _save(track: Track, out: Path) -> TrackRow:
@@ -90,7 +108,12 @@ def _save(track: Track, out: Path) -> TrackRow:
 def print_tracks(rows: Sequence[TrackRow]) -> None:
     """Print the tracks as a table."""
     cells = [
-        {"track": row["name"], "gates": str(row["gates"]), "length (m)": f"{row['length_m']:.0f}"}
+        {
+            "track": row["name"],
+            "gates": str(row["gates"]),
+            "frames": str(row["frames"]),
+            "length (m)": f"{row['length_m']:.0f}",
+        }
         for row in rows
     ]
     print_table(cells, left=("track",))

@@ -22,17 +22,17 @@ class Level:
 
     Attributes:
         track: The track as it was loaded.
-        gates: The gates as they stand now.
+        gates: Each frame as it stands now, by its number, which is the index of its first pass.
         noisy_gates: The gates as they are told to a client that asks for noise.
-        gate_numbers: Each gate's index, by its name, in the order in which the names are listed.
+        gate_numbers: Each gate's number, by its name, in the order in which the names are listed.
         courses: The two drones' courses. They are changed in place, so a running race follows.
     """
 
     def __init__(self, track: Track, options: Options, rng: np.random.Generator) -> None:
         self.track = track
-        self.gates = list(track.gates)
-        self.noisy_gates = track.gates
-        self.gate_numbers = _name_gates(len(track.gates), options.padded_names)
+        self.gates = dict(track.frames)
+        self.noisy_gates = track.frames
+        self.gate_numbers = _name_gates(list(track.frames), options.padded_names)
         self.courses = _with_two_pads(track)
         self._usual_pads = self.courses.rows.copy()
         self._has_start_box = Quirk.START_BOX in options.quirks
@@ -41,13 +41,18 @@ class Level:
             self.draw_noise()
 
     def solids(self) -> Courses:
-        """Return what there is to hit, which may be more than the referee's gates."""
-        return with_start_box(self.courses) if self._has_start_box else self.courses
+        """Return what there is to hit, which is each frame once, and perhaps the start box."""
+        rows = self.courses.rows.copy()
+        rows["count"] = len(self.gates)
+        frames = Courses(self.courses.gates[list(self.gates)], rows)
+        return with_start_box(frames) if self._has_start_box else frames
 
     def change_gate(self, number: int, gate: Gate) -> None:
         """Replace a gate. A script may put it anywhere, even where a track file could not."""
         self.gates[number] = gate
-        self.courses.gates[:] = pack_gates(self.gates)
+        moved = pack_gates(self.track.gates_on(self.gates) * self.track.laps)
+        moved[["frame", "lap"]] = self.courses.gates[["frame", "lap"]]
+        self.courses.gates[:] = moved
 
     def assign_pads(self, swapped: bool) -> None:
         """Give each drone its usual pad, or the other's."""
@@ -55,7 +60,7 @@ class Level:
 
     def draw_noise(self) -> None:
         """Draw every gate's noisy pose anew."""
-        self.noisy_gates = tuple(map(self._noisy, self.gates))
+        self.noisy_gates = {number: self._noisy(gate) for number, gate in self.gates.items()}
 
     def _noisy(self, gate: Gate) -> Gate:
         """Return the gate exactly 3 m off, and with a useless orientation, as ADRL does."""
@@ -77,11 +82,9 @@ def _with_two_pads(track: Track) -> Courses:
     return courses
 
 
-def _name_gates(count: int, padded: bool) -> dict[str, int]:
+def _name_gates(numbers: list[int], padded: bool) -> dict[str, int]:
     """Name and list gates as Unreal does: some with a meaningless suffix, and in no order."""
-    rng = random.Random(count)
-    digits = max(len(str(count - 1)), 2) if padded else 1
-    names = [
-        f"Gate{n:0{digits}}" + (f"_{rng.randrange(30)}" if n % 3 else "") for n in range(count)
-    ]
-    return {names[number]: number for number in rng.sample(range(count), count)}
+    rng = random.Random(len(numbers))
+    digits = max(len(str(numbers[-1])), 2) if padded else 1
+    names = {n: f"Gate{n:0{digits}}" + (f"_{rng.randrange(30)}" if n % 3 else "") for n in numbers}
+    return {names[number]: number for number in rng.sample(numbers, len(numbers))}

@@ -83,7 +83,7 @@ async def disable_race_log(world: World) -> None:
 
 @rpc("simGetLastGatePassed")
 async def last_gate_passed(world: World, name: str) -> int:
-    """Return the index of the vehicle's last gate, or −1 without a race or such a vehicle."""
+    """Return the index of the vehicle's last pass, or −1 without a race or such a vehicle."""
     return world.race.last_gates[VEHICLES.index(name)] if world.race and name in VEHICLES else -1
 
 

@@ -130,7 +130,7 @@ class World:
         """Leave the first drone in mid-race, tumbling, and with wild gains."""
         self.start_race(1)
         assert self.race
-        self.race.referee.scores["next_gate"] = len(self.level.gates) - 1
+        self.race.referee.scores["next_gate"] = len(self.level.track.passes) - 1
         for field, value in (("landed", 0), ("vel", (3, 2, -6)), ("rates", 5), ("kp", 0.9)):
             self.vehicles[VEHICLES[0]].set(field, value)
         self._advance(4 * FRAME_TICKS)

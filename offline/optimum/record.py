@@ -40,7 +40,7 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> OptimumResult:
     check_raceable(track, drone.radius)
     check_solvable(track)
     check_writable(folder)
-    with progress_bar(NAME, len(track.gates), timed=False) as update:
+    with progress_bar(NAME, len(track.passes), timed=False) as update:
         lap = optimal_lap(track, drone, update)
     states = _states(lap)
     scores = np.zeros(len(lap.times), SCORE)
@@ -56,7 +56,7 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> OptimumResult:
                 Step(reading, scores[now], np.array([Mode.POLICY]), lap.thrusts[now], commands[now])
             )
         steps = np.eye(1, len(Mode), Mode.POLICY, dtype=int)
-        result = Results(scores[-1:], np.array([len(track.gates)]), steps, np.zeros(1)).summary(0)
+        result = Results(scores[-1:], np.array([len(track.passes)]), steps, np.zeros(1)).summary(0)
         record.finish(result)
     assert result["time_s"] is not None  # The optimal lap always finishes.
     return OptimumResult(time_s=result["time_s"], track=track.name, record=str(record.path))

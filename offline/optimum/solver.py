@@ -81,7 +81,7 @@ def _stretches(gates: int) -> list[slice]:
 
 def check_solvable(track: Track) -> None:
     """Refuse a track whose gates are too far apart to solve."""
-    points = np.array([track.start.position, *(gate.position for gate in track.gates)])
+    points = np.array([track.start.position, *(gate.position for gate in track.passes)])
     legs_m = np.linalg.norm(np.diff(points, axis=0), axis=1)
     for stretch in _stretches(len(legs_m)):
         if (length_m := legs_m[stretch].sum()) > _LONGEST_STRETCH_M:
@@ -102,7 +102,7 @@ def optimal_lap(
     `on_progress` gets the number of gates solved and a note, at each of IPOPT's iterations.
     """
     check_solvable(track)
-    gates = pack_gates(track.gates)
+    gates = pack_gates(track.passes)
     parts: list[list[Array]] = []
     time_s = 0.0
     position = np.array(track.start.position)

@@ -7,6 +7,7 @@ from tracks.base.jit import inlined
 from tracks.base.vectors import Vec, as_vec, cross, dot, norm, unit, vec
 from tracks.distance import Surface, solids, surface_of
 from tracks.geometry import is_near, locate, nearby
+from tracks.passes import skips_ahead, stands_for_frame
 from tracks.track import PAD_RADIUS_M
 
 _KEEP_OFF_M = 0.25
@@ -60,7 +61,7 @@ def kept_clear(
 ) -> Vec:
     """Return the wanted velocity, changed as little as will keep the drone off every solid.
 
-    Crossing a later gate would forfeit the next, so its opening counts as solid.
+    The opening of a gate counts as solid if crossing it would forfeit the next.
     """
     pos = as_vec(state.pos)
     vel = as_vec(state.vel)
@@ -68,14 +69,16 @@ def kept_clear(
     frames = nearby(gates, course, next_gate, pos, norm(braking_path(vel)) + _SENSING_M)
     for solid in solids(frames):
         keep_m = _KEEP_OFF_M
+        is_closed = solid < frames.stop and skips_ahead(gates, course, next_gate, solid)
         if solid < frames.stop:
-            if solid > next_gate and swerving:
+            if is_closed and swerving:
                 wanted = wanted + _swerve(gates[solid], pos, vel, radius)
-            if not is_near(gates[solid], pos, _SENSING_M):
+            is_sensed = is_near(gates[solid], pos, _SENSING_M)
+            if not (is_sensed and stands_for_frame(gates, frames, next_gate, solid)):
                 continue
             if solid == next_gate:
                 keep_m = _KEEP_OFF_NEXT_GATE_M
-        surface = surface_of(gates, course, frames, solid, pos, next_gate + 1)
+        surface = surface_of(gates, course, frames, solid, pos, is_closed)
         wanted = _kept_off(wanted, vel, surface, radius + keep_m)
 
     to_pad = as_vec(course.pad) - pos

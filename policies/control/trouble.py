@@ -8,6 +8,7 @@ from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined
 from tracks.base.vectors import Vec, norm
 from tracks.geometry import crossing, is_near, locate, nearby, way_to_gate
+from tracks.passes import skips_ahead
 
 APPROACH = np.dtype(
     [
@@ -52,7 +53,8 @@ def will_skip(gates: Array, course: Record, index: int, pos: Vec, vel: Vec) -> b
     those before it not on the way there."""
     braking = braking_path(vel)
     for later in nearby(gates, course, index, pos, norm(braking)):
-        if later <= index or not is_near(gates[later], pos, norm(braking)):
+        is_close = is_near(gates[later], pos, norm(braking))
+        if not (is_close and skips_ahead(gates, course, index, later)):
             continue
         share = crossing(gates[later], pos, pos + braking)
         for earlier in range(index, later if share >= 0 else index):

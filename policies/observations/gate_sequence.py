@@ -187,7 +187,7 @@ def _encode_gate_in_the_way(
     for other in nearby(gates, course, index, pos + ahead * half, half + f32(_BERTH_M)):
         to_centre = as_vec(gates[other].centre) - pos
         along = dot(to_centre, ahead)
-        if other != index and 0 < along < range_m:
+        if gates[other].frame != gates[index].frame and 0 < along < range_m:
             aside = ahead * along - to_centre
             overlap = min(gates[other].bounding_radius + f32(_BERTH_M) - norm(aside), f32(2))
             if overlap > worst_overlap:

@@ -18,8 +18,8 @@ from tracks.track import Track
 def open_level(client: Client, wanted: Track | str | None) -> Level:
     """Load the level if its gates are not there, and read the gates.
 
-    `wanted` is a level's name, or a track whose floor and ceiling go with the gates that are
-    there, or None for those gates as they are.
+    `wanted` is a level's name, or a track whose floor, ceiling and laps go with the gates that
+    are there, or None for those gates as they are.
     """
     if not client.counts_gates:
         warnings.warn(

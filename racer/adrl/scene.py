@@ -16,6 +16,7 @@ from tracks.matching import SAME_PLACE_M, identify, with_surroundings
 from tracks.track import (
     DEFAULT_DRONE_RADIUS_M,
     DEPTH_M,
+    FROM_SIMULATOR,
     MAX_GATES,
     OPENING_M,
     Gate,
@@ -53,7 +54,7 @@ class Level(NamedTuple):
         """Return the track from that start, with a floor and a ceiling where they can be told."""
         asked = self.wanted if isinstance(self.wanted, str) else "unnamed"
         name = builtin_name(asked) or asked
-        measured = Track(name, start, self.gates, source="Read from the simulator.")
+        measured = Track(name, start, self.gates, source=FROM_SIMULATOR)
         if name in BUILTIN and (known := identify(measured)) and known.name != name:
             raise RacerError(f"The simulator stayed in {known.name}. Is {name} installed?")
         return with_surroundings(measured, self.wanted if isinstance(self.wanted, Track) else None)
@@ -91,7 +92,7 @@ class Scene:
         """Return whether that level is loaded already. Only a built-in one can be recognised."""
         if not builtin_name(level):
             return False
-        known = load_track(level).gates
+        known = list(load_track(level).frames.values())
         return len(self.gate_names()) == len(known) and all(
             math.dist(pose.position.xyz, gate.position) <= SAME_PLACE_M
             for pose, gate in zip(self.landmarks(), (known[0], known[-1]), strict=False)

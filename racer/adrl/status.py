@@ -64,16 +64,18 @@ class GateTally:
     """
 
     def __init__(self, poll: Poll, numbers: list[int], courses: Courses, first: Reading) -> None:
-        """`numbers` are those in the gates' names, in the order of the race."""
+        """`numbers` are those in the gates' names, in the order of their first passes."""
         self.poll = poll
         self.last_gate = -1
         """This is the index of the last gate that the simulator has named."""
-        self._indices = {number: index for index, number in enumerate(numbers)}
+        passes = len(courses.gates)
+        self._indices = _passes_by_answer(numbers, courses.gates["frame"].tolist())
+        self._is_repeat = courses.gates["frame"] != np.arange(passes)
         self._is_this_race = False
         self._geometry = Referee(courses, first)
-        self._named = np.zeros(len(numbers), bool)
-        self._crossed_s = np.full(len(numbers), np.inf)
-        self._still_next_s = np.full(len(numbers) + 1, -np.inf)
+        self._named = np.zeros(passes, bool)
+        self._crossed_s = np.full(passes, np.inf)
+        self._still_next_s = np.full(passes + 1, -np.inf)
 
     def update(self, reading: Reading) -> None:
         """Take in the drone's new position, and the answers that have come."""
@@ -103,6 +105,12 @@ class GateTally:
         _warn_of(
             counted & ~crossed, "counted", "that we missed by the poses and sizes that it gave"
         )
+        if self._is_repeat[:reached].any() and not (self._named & self._is_repeat).any():
+            warnings.warn(
+                "The simulator counted no gate a second time. ADRL knows one pass of each gate, so "
+                "only the mock confirms laps and repeated gates.",
+                stacklevel=1,
+            )
         return official
 
     def _record_answer(self, number: object, asked_s: float) -> None:
@@ -122,6 +130,17 @@ class GateTally:
             next_was_seen = counted[index + 1] and np.isfinite(self._crossed_s[index + 1])
             counted[index] |= undenied[index] and next_was_seen
         return counted
+
+
+def _passes_by_answer(numbers: list[int], frames: list[int]) -> dict[int, int]:
+    """Return the pass that each answer of `simGetLastGatePassed` stands for.
+
+    The number in a gate's name is its first pass. The mock answers a later pass with its index.
+    """
+    if len(numbers) == len(frames):
+        return {number: index for index, number in enumerate(numbers)}
+    repeats = {index: index for index, frame in enumerate(frames) if frame != index}
+    return repeats | dict(zip(numbers, sorted(set(frames)), strict=True))
 
 
 def _warn_of(gates: Array, verb: str, our_view: str) -> None:

@@ -21,7 +21,7 @@ def report(files: Sequence[Path], out: Path, video: bool) -> list[ReportRow]:
     path = _write_page(page(flights), out)
     for number, flight in enumerate(flights, 1):
         if flight.track and number <= _MOST_PICTURES:
-            racing = flight.next_gate < len(flight.track.gates)
+            racing = flight.next_gate < len(flight.track.passes)
             racing[:2] = True  # A path needs two points.
             picture = lap_picture(
                 flight.track,
@@ -29,6 +29,7 @@ def report(files: Sequence[Path], out: Path, video: bool) -> list[ReportRow]:
                 flight.pos[racing],
                 flight.speed[racing],
                 flight.modes[racing],
+                flight.next_gate[racing],
             )
             save_new(picture, path.with_suffix(f".{number}.png"))
         if video:

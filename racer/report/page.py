@@ -98,7 +98,9 @@ def _aid_paths(lines: Lines) -> Iterator[tuple[Array, dict[str, object]]]:
 
 def _gate_outlines(lines: Lines) -> Array:
     tracks = {flight.track for flight, _, _ in lines if flight.track}
-    return opening_outlines(pack_gates([gate for track in tracks for gate in track.gates]))
+    return opening_outlines(
+        pack_gates([gate for track in tracks for gate in track.frames.values()])
+    )
 
 
 def _in_space(points: Array, **style: object) -> go.Scatter3d:
@@ -209,9 +211,9 @@ def passes(flight: Flight) -> tuple[Array, Array, Array]:
     """
     after = np.flatnonzero(np.diff(flight.next_gate) > 0) + 1
     numbers = flight.next_gate[after] - 1
-    if not flight.track or not (numbers < len(flight.track.gates)).all():
+    if not flight.track or not (numbers < len(flight.track.passes)).all():
         return numbers, flight.t[after], np.full((len(after), 2), np.nan)
-    gates = pack_gates(flight.track.gates)[numbers]
+    gates = pack_gates(flight.track.passes)[numbers]
     vel = flight.vel[after]
     offset = flight.pos[after] - gates["centre"]
     since_s = (offset * gates["normal"]).sum(axis=1) / np.maximum(

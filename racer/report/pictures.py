@@ -16,7 +16,7 @@ from tracks.base.text import printable
 from tracks.base.writing import write_file
 from tracks.courses import pack_gates
 from tracks.shapes import opening_outlines
-from tracks.track import Track
+from tracks.track import Track, waypoints
 
 _MOST_NUMBERS = 40
 _TITLE_COLUMNS = 80
@@ -25,9 +25,19 @@ _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", "
 
 def draw_gates(axes: Axes, track: Track) -> None:
     """Draw the track's gates from above, with north up."""
-    north, east, _ = opening_outlines(pack_gates(track.gates)).T
+    north, east, _ = opening_outlines(pack_gates(list(track.frames.values()))).T
     axes.plot(east, north, "k", linewidth=2.5)
     axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")
+
+
+def _number_gates(axes: Axes, track: Track) -> None:
+    """Number the list's entries. Those of one frame, or of one stack, share a label."""
+    labels: dict[tuple[float, float], list[str]] = {}
+    for index in range(0, len(track.gates), len(track.gates) // _MOST_NUMBERS + 1):
+        north, east, _ = track.gates[index].position
+        labels.setdefault((east, north), []).append(str(index + 1))
+    for place, numbers in labels.items():
+        axes.annotate(", ".join(numbers), place, xytext=(9, 6), textcoords="offset points")
 
 
 def _draw_aids(axes: Axes, line: Array, modes: Array) -> None:
@@ -43,15 +53,17 @@ def lap_picture(
     pos: Array | None = None,
     speed: Array | None = None,
     modes: Array | None = None,
+    next_gate: Array | None = None,
 ) -> Figure:
     """Draw the track from above and from the side, with a flight if there is one.
 
-    The flight is coloured by speed, and edged where its `modes` say that an aid flew.
+    The flight is coloured by speed, and edged where its `modes` say that an aid flew. It needs
+    its `next_gate`, which tells one pass of a frame from another.
     """
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     figure.suptitle(textwrap.fill(printable(title), _TITLE_COLUMNS), parse_math=False)
     top, side = figure.subplots(1, 2, width_ratios=(1, 1.1))
-    points = np.array([track.start.position, *(gate.position for gate in track.gates)])
+    points = np.array(waypoints(track.start, track.passes))
     path = points if pos is None else pos
     along = np.cumsum(np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1))
     for axes, line in ((top, path[:, 1::-1]), (side, np.column_stack([along, -path[:, 2]]))):
@@ -70,13 +82,14 @@ def lap_picture(
         figure.colorbar(drawn, ax=side, label="speed (m/s)")
     draw_gates(top, track)
     top.plot(*points[0, 1::-1], "o", color="crimson")
-    for number in range(0, len(track.gates), len(track.gates) // _MOST_NUMBERS + 1):
-        gate = track.gates[number]
-        top.annotate(
-            str(number + 1), gate.position[1::-1], xytext=(9, 6), textcoords="offset points"
-        )
-        at = along[np.linalg.norm(path - gate.position, axis=1).argmin()]
-        side.plot([at, at], np.array([-1, 1]) * gate.height / 2 - gate.position[2], "k")
+    _number_gates(top, track)
+    if next_gate is None:
+        next_gate = np.arange(len(path)) - 1
+    for number in range(0, len(track.passes), len(track.passes) // _MOST_NUMBERS + 1):
+        gate = track.passes[number]
+        if (on_leg := next_gate == number).any():
+            at = along[on_leg][np.linalg.norm(path[on_leg] - gate.position, axis=1).argmin()]
+            side.plot([at, at], np.array([-1, 1]) * gate.height / 2 - gate.position[2], "k")
     for z in (track.floor_z, track.ceiling_z):
         if z is not None:
             side.axhline(-z, color="grey")

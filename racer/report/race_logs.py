@@ -93,7 +93,7 @@ def _logged_flight(path: Path, track: Track | None, vehicle: str, facts: Facts) 
     missed = count_at_poses("gates_missed")
     collisions = count_at_poses("collision_count")
     time_s = None if disqualified or end_ms == np.inf else end_ms / 1000
-    gates_total = len(track.gates) if track else None
+    gates_total = len(track.passes) if track else None
     outcome = outcome_of(time_s, int(passed[-1]), int(missed[-1]), gates_total, int(collisions[-1]))
     outcome["disqualified"] = disqualified
     outcome["wall_time_s"] = time_s

@@ -62,17 +62,17 @@ def _result_in_rows(record: Recording, track: Track) -> Outcome:
     end = min(np.flatnonzero(record.modes == Mode.STOP), default=-1)
     next_gate, passed, collisions = counts[end].tolist()
     time_s = None
-    if next_gate == len(track.gates):
+    if next_gate == len(track.passes):
         time_s = _finish_s(record, track)
         collisions = int(counts[-1, 2])  # Word of a contact can come after the finish.
-    return outcome_of(time_s, passed, next_gate - passed, len(track.gates), collisions)
+    return outcome_of(time_s, passed, next_gate - passed, len(track.passes), collisions)
 
 
 def _finish_s(record: Recording, track: Track) -> float:
     """Return when the last gate's plane was crossed, or else when that gate was counted."""
-    counted = np.argmax(record.columns("next_gate") == len(track.gates))
+    counted = np.argmax(record.columns("next_gate") == len(track.passes))
     t = record.columns("t")[: counted + 1]
-    gate = pack_gates(track.gates)[-1]
+    gate = pack_gates(track.passes)[-1]
     beyond = (record.columns("x", "y", "z")[: counted + 1] - gate["centre"]) @ gate["normal"]
     crossed = (beyond[:-1] < 0) & (beyond[1:] >= 0) & (t[1:] >= t[-1] - _LATE_WORD_S)
     if not crossed.any():

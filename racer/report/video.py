@@ -63,7 +63,7 @@ def caption(flight: Flight, time_s: float) -> tuple[str, str]:
 
 
 def _frames(flight: Flight, times: Array) -> Iterator[Array]:
-    gates = pack_gates(flight.track.gates if flight.track else [])
+    gates = pack_gates(list(flight.track.frames.values()) if flight.track else [])
     ground_z = ground_under(flight.track.floor_z if flight.track else None, flight.pos[:, 2].max())
     positions = np.column_stack([np.interp(times, flight.t, axis) for axis in flight.pos.T])
     ahead = np.array(rotate(Quat(*flight.quat[0]), Vec(1.0, 0.0, 0.0)))

@@ -60,5 +60,5 @@ def test_the_specialist_holds_up_with_larger_gates_and_another_ground_level(socc
 def test_the_general_policy_takes_every_gate_of_unseen_tracks():
     tracks = [*map(load_track, BUILTIN), *random_tracks(200)]
     results = run_races(load_controller("lookahead"), tracks, 1, recovery=True)
-    assert results.scores["passed"].tolist() == [len(track.gates) for track in tracks]
+    assert results.scores["passed"].tolist() == [len(track.passes) for track in tracks]
     assert results.clean.mean() > 0.94

@@ -40,11 +40,11 @@ def test_a_segment_comes_as_near_as_its_nearest_point():
 
 
 def test_the_solids_one_by_one_are_the_frames_the_floor_and_the_ceiling():
-    def distances(closed_from):
+    def distances(is_closed):
         return [
-            surface_of(GATES, COURSE, range(1), solid, vec(0, -0.7, -2), closed_from).distance
+            surface_of(GATES, COURSE, range(1), solid, vec(0, -0.7, -2), is_closed).distance
             for solid in solids(range(1))
         ]
 
-    assert distances(1) == pytest.approx([1, 2, 7])
-    assert distances(0) == pytest.approx([0.6, 2, 7])
+    assert distances(False) == pytest.approx([1, 2, 7])
+    assert distances(True) == pytest.approx([0.6, 2, 7])

@@ -12,7 +12,7 @@ from offline.sim.link import LocalLink
 from offline.training.run import Run
 from policies.checkpoint import Checkpoint
 from policies.control.supervisor import Aids
-from racer.loop import fly
+from racer.loop import Step, fly
 from racer.report.pictures import lap_picture
 from tracks.base.arrays import Array
 from tracks.base.writing import claim_unused, explaining_write_errors, numbered, writing
@@ -46,18 +46,25 @@ def save_result(run: Run, checkpoint: Checkpoint) -> None:
     """Save the checkpoint that a run ends with, and a picture of one race without recovery."""
     track = run.options.track or load_track()
     rows: list[Array] = []
+    next_gates: list[int] = []
+
+    def keep(step: Step) -> None:
+        rows.append(step.reading.states)
+        next_gates.append(int(step.scores["next_gate"][0]))
+
     results = fly(
         LocalLink(pack([track]), run.rng(), run.drone),
         checkpoint.policy(),
         aids=Aids.TRANSIT,
-        watch=lambda step: rows.append(step.reading.states),
+        watch=keep,
     )
     race = results.summary(0)
     outcome = "{total_s:.2f} s" if results.complete[0] else "{gates_passed} of {gates_total} gates"
     caption = f"{outcome}, {{policy_share:.0%}} flown by the policy".format(**race)
     title = f"{run.options.stage} on {track.name}: {caption}"
     states = np.concatenate(rows)
-    picture = lap_picture(track, title, states["pos"], np.linalg.norm(states["vel"], axis=1))
+    speed = np.linalg.norm(states["vel"], axis=1)
+    picture = lap_picture(track, title, states["pos"], speed, next_gate=np.array(next_gates))
     with writing(run.files.picture, replace=True) as scratch:
         picture.savefig(scratch, metadata={"Title": title})
     # The checkpoint comes last, since it is what keeps the same command from running again.

@@ -56,7 +56,7 @@ def varied(track: Track, scale: float, lower_m: float) -> Track:
 def specialist_pool(track: Track, seed: int) -> list[Track]:
     """Return variants of the track: as it is, and as the real simulator may turn out to have it."""
     rng = np.random.default_rng(seed)
-    largest = varied(track, _LARGEST_SCALE, 0).gates
+    largest = list(varied(track, _LARGEST_SCALE, 0).frames.values())
     has_room = all(is_clear(g, largest[:n], track.start.position) for n, g in enumerate(largest))
     scales = np.where(
         rng.random(_VARIANTS) < 0.2 * has_room, rng.uniform(1, _LARGEST_SCALE + 0.1, _VARIANTS), 1

@@ -23,7 +23,7 @@ from tracks.base.errors import InputError
 from tracks.base.extras import require
 from tracks.base.progress import progress_bar, say
 from tracks.base.threads import one_thread_by_default
-from tracks.files import builtin_name, load_track
+from tracks.files import level_name, load_track
 from tracks.track import Track
 
 POLICY_GRADIENT = "policy-gradient"
@@ -91,7 +91,7 @@ def tune_gains(run: Run, config: SearchConfig, start: Checkpoint | None) -> None
     with ExitStack() as stack:
         if options.sim:
             client = stack.enter_context(closing(Client(Address.parse(options.sim))))
-            wanted = options.track and (builtin_name(options.track.name) or options.track)
+            wanted = options.track and (level_name(options.track.name) or options.track)
             costs = episodes.on_simulator(client, open_level(client, wanted), run.drone)
             steps = OPTIMISERS[method](costs, first, generations, run.rng())
         else:
