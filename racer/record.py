@@ -188,7 +188,7 @@ def _parse_lines(path: Path, lines: list[str]) -> Recording:
         raise ValueError("it holds too little flight")
     if filled.pop(min(filled)) != ",".join(COLUMNS):
         raise ValueError("its columns are not those of a flight record")
-    table, modes = _steps(filled, len(header.track.passes))
+    table, modes = _steps(filled, len(header.track.gates) * header.track.laps)
     return Recording(path, header, table, modes, result)
 
 

@@ -47,6 +47,13 @@ def test_real_tracks_agree_with_an_independent_solution(name, time_s):
     assert optimal_lap(load_track(name)).time_s == pytest.approx(time_s, rel=0.02)
 
 
+def test_every_pass_of_every_lap_is_solved_and_recorded(circuit, tmp_path):
+    rows = pd.read_csv(record_optimum(circuit, Drone(), tmp_path)["record"], comment="#")
+    at_gates = rows[rows["next_gate"].diff() > 0][["x", "y", "z"]].to_numpy()
+    for point, gate in zip(at_gates, circuit.gates * 2, strict=True):
+        assert math.dist(point, gate.position) < 0.71
+
+
 def test_a_tail_wind_helps_and_the_lap_is_recorded(tmp_path):
     track = dash(Gate((0, 60, 0)))
     result = record_optimum(track, Drone(wind=(0, 5, 0)), tmp_path)

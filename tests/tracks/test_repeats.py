@@ -111,6 +111,7 @@ def test_split_s_has_nineteen_passes_of_seven_frames():
         ((1.9, 0.9, 0), 135, False),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Most gates")
 def test_frames_that_overlap_open_but_are_not_raced(position, heading, overlaps, tmp_path):
     gates = [
         EAST,
@@ -131,7 +132,7 @@ def test_frames_that_overlap_open_but_are_not_raced(position, heading, overlaps,
 
 
 def test_the_last_two_of_ten_thousand_frames_are_found_to_overlap():
-    gates = [Gate((0, 0.5 * n, 0)) for n in range(9999)]
+    gates = [Gate((0, 0.5 * n, 0), heading_deg=90) for n in range(9999)]
     with pytest.raises(InputError, match="gates 9999 and 10000 overlap"):
         check_raceable(Track("", PAD, [*gates, Gate((1, 4999, 0), heading_deg=90)]))
 
