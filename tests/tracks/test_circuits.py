@@ -9,6 +9,7 @@ import pytest
 
 from tracks.circuits import random_circuits
 from tracks.courses import pack
+from tracks.files import load_track
 from tracks.generator import TRAINING
 from tracks.plausibility import check_raceable
 
@@ -57,3 +58,9 @@ def test_gates_stand_over_the_floor_and_face_their_legs(tracks):
                 assert length > 4.99
                 least = min(leg @ before["normal"], leg @ after["normal"]) / length
                 assert least > math.cos(math.radians(70.1))
+
+
+def test_the_command_line_writes_a_circuit(hjb_racer, tmp_path):
+    done = hjb_racer("track", "generate", "--random-kind=circuits", "--seed=1", "--out=loop.json")
+    assert done.returncode == 0
+    assert [load_track(tmp_path / "loop.json")] == random_circuits(1, 1)
