@@ -38,12 +38,12 @@ def _same_places(some: Collection[Gate], others: Collection[Gate]) -> bool:
 
 def fits_within(tuned: Track, raced: Track) -> bool:
     """Return whether a line through the gates of `tuned` also goes through those of `raced`."""
-    return len(tuned.passes) == len(raced.passes) and packed_gates_fit(
+    return len(tuned.passes) == len(raced.passes) and _packed_gates_fit(
         pack_gates(tuned.passes), pack_gates(raced.passes)
     )
 
 
-def packed_gates_fit(tuned: Array, raced: Array) -> bool:
+def _packed_gates_fit(tuned: Array, raced: Array) -> bool:
     """Return whether a line through the `GATE`s of `tuned` also goes through those of `raced`."""
     if len(tuned) != len(raced):
         return False
