@@ -22,8 +22,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRACK_HELP = "A built-in track's name, or a track file.  [default: Soccer_Field_Easy]"
 _POLICY_HELP = (
-    "best, lookahead, hjb-rl, sl, hjb, rl, pd, bang-bang, cautious, spline, spline-all, "
-    "a checkpoint, or file.py:Class."
+    "best, racing-line, lookahead, hjb-rl, sl, hjb, rl, pd, bang-bang, cautious, spline, "
+    "spline-all, a checkpoint, or file.py:Class."
 )
 
 
@@ -182,13 +182,19 @@ def sim(**options: Any) -> None:
 @_delay
 @_jitter
 @_stall
+@click.option(
+    "--conditions",
+    type=click.Choice(["standard", "wide"]),
+    default="standard",
+    help="wide has thrust ±6 %, drag ±20 % and up to 2 m/s of wind, unknown to the policy.",
+)
 @click.option("--gap", is_flag=True, help="Show the median gap to the time-optimal lap.")
 @click.option("--recovery", is_flag=True, help="Let recovery step in, as it does in a race.")
 @_flown_drone
 @_seed
 @_json
 def evaluate(policies: Sequence[str], tracks: Sequence[str], as_json: bool, **options: Any) -> None:
-    """Fly many seeded races in this process, under the standard conditions."""
+    """Fly many seeded races in this process."""
     from hjb_racer.commands.evaluate import evaluate, print_evaluation
 
     _print(evaluate(list(policies), list(tracks), **options), as_json, print_evaluation)
@@ -330,9 +336,10 @@ def generate(as_json: bool, **options: Any) -> None:
 @track.command()
 @click.argument("name", default="Soccer_Field_Easy")
 @click.option("--out", type=_FILE, help="The picture to write.  [default: NAME.png]")
+@_drone
 @_json
 def show(as_json: bool, **options: Any) -> None:
-    """Draw a built-in track or a track file."""
+    """Draw a built-in track or a track file, with its racing line."""
     from hjb_racer.commands.track import print_picture, show_track
 
     _print(show_track(**options), as_json, print_picture)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.processes import OURS, ROOT, print_heading, print_row
-from policies.catalog import CAUTIOUS, SHIPPED, load_controller
+from policies.catalog import CAUTIOUS, RACING_LINE, SHIPPED, load_controller
 from policies.spline import SPLINES
 from racer.adrl.client import Client
 from racer.adrl.level import line_up, open_level
@@ -60,7 +60,7 @@ def main() -> None:
             address = Address.parse(mock.stdout.readline().split(" on ")[1].split(". ")[0])
             with closing(Client(address)) as client:
                 level = open_level(client, None)
-                for name in (*SHIPPED, CAUTIOUS, *SPLINES):
+                for name in (RACING_LINE, *SHIPPED, CAUTIOUS, *SPLINES):
                     link = TimedLink(line_up(client, level))
                     with closing(RecordWriter(Path(folder), link.track, name, "")) as record:
                         fly(link, load_controller(name), limit_s=FLIGHT_S, watch=record.add)

@@ -17,10 +17,15 @@ class Belief:
     def __init__(self, courses: Courses, drone: Drone) -> None:
         self.courses = courses
         self._drone = drone.parameters()
-        self._on_no_route = np.zeros(len(courses.rows), bool)
+        self._nobody = np.zeros(len(courses.rows), bool)
 
     def view(
-        self, states: Array, gates_behind: Array, time_s: float = 0.0, on_route: Array | None = None
+        self,
+        states: Array,
+        gates_behind: Array,
+        time_s: float = 0.0,
+        on_route: Array | None = None,
+        is_real_time: bool = False,
     ) -> View:
         """Return the view of drones that have so many gates behind them.
 
@@ -34,5 +39,7 @@ class Belief:
             rows["first"] + np.minimum(gates_behind, rows["count"] - 1),
             self._drone,
             time_s,
-            self._on_no_route if on_route is None else on_route,
+            self._nobody if on_route is None else on_route,
+            self._nobody,
+            is_real_time,
         )

@@ -11,12 +11,14 @@ from policies.spline import SPLINES, SplineController
 from policies.user import UserController
 from policies.user_files import load_class, names_a_class
 from tracks.base.errors import InputError
+from tracks.matching import fits_within
 from tracks.track import Track
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.npz"))}
 BEST = "best"
 GENERAL = "lookahead"
 CAUTIOUS = "cautious"
+RACING_LINE = "racing-line"
 
 PolicyChoice: TypeAlias = Any
 """A policy is chosen by a name, a checkpoint file, `file.py:Class`, an `Entrant`, or an object
@@ -31,8 +33,11 @@ def enter(choice: PolicyChoice) -> Entrant:
         return Entrant(type(choice).__name__, UserController(choice))
     name = str(choice)
     if name == BEST:
-        tuned = tuple(enter(shipped) for shipped in SHIPPED if shipped.startswith(f"{GENERAL}-"))
-        return Entrant(GENERAL, load_controller(GENERAL), specialists=tuned)
+        return Entrant(name, load_controller(GENERAL), rehearses=True)
+    if name == RACING_LINE:
+        from policies.racing_line.controller import RacingLine  # SciPy is slow to import.
+
+        return Entrant(name, RacingLine(), rehearses=True)
     if name == CAUTIOUS:
         return Entrant(name, Cautious(find_checkpoint("sl").policy()))
     if name in SPLINES:
@@ -51,20 +56,29 @@ def load_controller(choice: PolicyChoice) -> Controller:
 
 
 def resolve(name: str, track: Track) -> str:
-    """Return the shipped checkpoint that `best` stands for on this track, or any other name."""
-    return enter(BEST).choice_for([track]).name if name == BEST else name
+    """Return the name of a checkpoint to train on from. Any name but `best` stays as it is.
+
+    For `best` it is the shipped network that is tuned to these gates, or else the general one.
+    """
+    if name != BEST:
+        return name
+    specialists = (enter(shipped) for shipped in SHIPPED if shipped.startswith(f"{GENERAL}-"))
+    tuned = (one.name for one in specialists if one.tuned_to and fits_within(one.tuned_to, track))
+    return next(tuned, GENERAL)
 
 
 def find_checkpoint(name_or_path: str) -> Checkpoint:
     """Return a shipped checkpoint, or one from a file. Here `best` is the general policy."""
     if name_or_path in SPLINES:
         raise InputError(f"{name_or_path} is the simulator's own planner, and has no checkpoint.")
+    if name_or_path == RACING_LINE:
+        raise InputError(f"{RACING_LINE} plans its flight, and has no checkpoint.")
     if name_or_path == CAUTIOUS:
         raise InputError(f"{CAUTIOUS} is sl flown slowly, and has no checkpoint of its own.")
     path = SHIPPED.get(GENERAL if name_or_path == BEST else name_or_path, Path(name_or_path))
     if not path.exists():
         raise InputError(
             f"Unknown policy {name_or_path!r}. Give a checkpoint file or one of "
-            f"{', '.join([BEST, *SHIPPED, CAUTIOUS, *SPLINES])}."
+            f"{', '.join([BEST, RACING_LINE, *SHIPPED, CAUTIOUS, *SPLINES])}."
         )
     return load_checkpoint(path)

@@ -24,6 +24,8 @@ class View(NamedTuple):
             `arm`, `rotor_lag`, `drag` and `radius`, in SI units.
         time_s: Simulated seconds since the start.
         on_route: N flags that say whether each drone's last route is still being flown.
+        overruled: N flags that say whether an aid, and not the controller, flew the last step.
+        is_real_time: Whether the race goes on while the controller thinks.
     """
 
     states: Array
@@ -33,6 +35,8 @@ class View(NamedTuple):
     drone: Record = ADRL_DRONE.parameters()
     time_s: float = 0.0
     on_route: Array = np.zeros(0, bool)
+    overruled: Array = np.zeros(0, bool)
+    is_real_time: bool = False
 
     def take(self, drones: Array) -> "View":
         """Return the view of the drones with these numbers."""
@@ -41,6 +45,7 @@ class View(NamedTuple):
             courses=read_only(self.courses.take(drones)),
             next_gate=self.next_gate.take(drones),
             on_route=self.on_route.take(drones) if len(self.on_route) else self.on_route,
+            overruled=self.overruled.take(drones) if len(self.overruled) else self.overruled,
         )
 
 
@@ -90,6 +95,8 @@ class Controller(ABC):
             aids use the same model.
         rejects_disturbances: Whether the estimate of the force that the model leaves out is taken
             off its thrust, as it is off an aid's.
+        recovers_itself: Whether it finds its own way back after a contact or a missed gate.
+            Recovery then steps in only if it makes no headway, or hits something beside the pad.
         flies_routes: Whether it leaves the flying to the simulator, which then keeps its stock
             gains and needs no quick link.
     """
@@ -97,6 +104,7 @@ class Controller(ABC):
     period: int = 1
     drone: Drone = ADRL_DRONE
     rejects_disturbances: bool = False
+    recovers_itself: bool = False
     flies_routes: bool = False
 
     def reset(self) -> None:  # noqa: B027

@@ -1,9 +1,9 @@
-"""A loaded policy under its name, and who flies for it on a given track and drone."""
+"""A loaded policy under its name, and what it is told before a race."""
 
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from policies.controller import Command, Controller, View
@@ -11,11 +11,25 @@ from policies.drone import ADRL_DRONE, Drone
 from policies.user import UserController
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
-from tracks.courses import pack_gates
-from tracks.matching import fits_within, packed_gates_fit
+from tracks.matching import fits_within
 from tracks.track import Track
 
 _SAME_PAD_M = 0.5
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What is known of a race before its start, beside the track.
+
+    Attributes:
+        drone: The drone that will fly.
+        takeoff_height_m: How far transit climbs before the controller flies.
+        delay_ms: The link's mean round trip, if it is slow.
+    """
+
+    drone: Drone = ADRL_DRONE
+    takeoff_height_m: float = 0.0
+    delay_ms: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -28,33 +42,24 @@ class Entrant:
     name: str
     controller: Controller
     tuned_to: Track | None = None
-    specialists: tuple["Entrant", ...] = ()
-    """Each of these flies in place of `best` on the gates that it is tuned to."""
     policy_class: type[Any] | None = None
     """This is the class of a `file.py:Class`."""
+    rehearses: bool = False
+    """Whether a rehearsal settles how it flies. Without one, `controller` does."""
+    why: str | None = None
+    """This is the reason for which `best` chose it."""
+    planned_path: Array | None = field(default=None, compare=False)
+    """These (n, 3) positions are the line that it has planned for its one track."""
 
-    def choice_for(self, tracks: Sequence[Track], takeoff_height_m: float = 0.0) -> "Entrant":
-        """Return the specialist that is tuned to all these tracks, or else this entrant."""
-        for specialist in self.specialists:
-            if all(specialist._is_tuned_to(track, takeoff_height_m) for track in tracks):
-                return specialist
-        return self
-
-    def on(
-        self, tracks: Sequence[Track], drone: Drone | None = None, takeoff_height_m: float = 0.0
-    ) -> "Entrant":
-        """Return who flies these tracks, and warn if it was trained for others or another drone.
-
-        `drone` is the one that is flown, if that is not the controller's own.
-        """
-        chosen = self.choice_for(tracks, takeoff_height_m)
-        controller = chosen.controller.for_drone(drone) if drone else chosen.controller
-        misfit = chosen._misfit(tracks[0], takeoff_height_m)
-        if drone and controller.drone not in (drone, ADRL_DRONE):
+    def on(self, tracks: Sequence[Track], setup: Setup) -> "Entrant":
+        """Return the entrant for this drone. Warn if it is made for another, or other gates."""
+        controller = self.controller.for_drone(setup.drone)
+        misfit = self._misfit(tracks[0], setup.takeoff_height_m)
+        if controller.drone not in (setup.drone, ADRL_DRONE):
             misfit = "is made for another drone than the one that flies here"
         if misfit:
-            warnings.warn(f"{chosen.name} {misfit}.", stacklevel=1)
-        return replace(chosen, controller=controller)
+            warnings.warn(f"{self.name} {misfit}.", stacklevel=1)
+        return replace(self, controller=controller)
 
     def renewed(self) -> "Entrant":
         """Return the entrant for another track. A user's class gets a new instance."""
@@ -62,18 +67,12 @@ class Entrant:
             return replace(self, controller=UserController(self.policy_class()))
         return self
 
-    def _is_tuned_to(self, raced: Track, takeoff_height_m: float) -> bool:
-        if not (self.tuned_to and fits_within(self.tuned_to, raced)):
-            return False
-        start_z = raced.start.position[2] - takeoff_height_m
-        return abs(self.tuned_to.start.position[2] - start_z) <= _SAME_PAD_M
-
     def _misfit(self, raced: Track, takeoff_height_m: float) -> str | None:
         if not self.tuned_to:
             return None
         tuned = f"is tuned to {self.tuned_to.name}, and"
         if not fits_within(self.tuned_to, raced):
-            return f"{tuned} these are other gates. Try --policy lookahead, or tune it to them"
+            return f"{tuned} these are other gates. Try --policy best, or tune it to them"
         x, y, z = raced.start.position
         from_pad_m = math.dist(self.tuned_to.start.position, (x, y, z - takeoff_height_m))
         if from_pad_m > _SAME_PAD_M:
@@ -87,12 +86,11 @@ class Entrant:
 
     def reset(self) -> None:
         """Make it forget the last race."""
-        for entrant in (self, *self.specialists):
-            entrant.controller.reset()
+        self.controller.reset()
 
     def command(self, view: View) -> Command:
         """Return its command for the drones in the view."""
-        return self._controller_for(view).command(view)
+        return self.controller.command(view)
 
     def thrust(self, view: View) -> Array:
         """Return its (N, 3) thrust vectors for the drones in the view, in newtons."""
@@ -103,11 +101,9 @@ class Entrant:
 
     def covers(self, view: View) -> Array:
         """Return whether each drone in the view is where it knows what to do."""
-        return self._controller_for(view).covers(view)
+        return self.controller.covers(view)
 
-    def _controller_for(self, view: View) -> Controller:
-        for specialist in self.specialists:
-            tuned_to = specialist.tuned_to
-            if tuned_to and packed_gates_fit(pack_gates(tuned_to.gates), view.gates):
-                return specialist.controller
-        return self.controller
+
+def unrehearsed(entrant: Entrant, tracks: Sequence[Track], setup: Setup) -> list[Entrant]:
+    """Return the entrant as it is for each of the tracks."""
+    return [entrant.on(tracks, setup)] * len(tracks)

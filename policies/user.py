@@ -32,6 +32,7 @@ class UserController(Controller):
         if self._method == "command":
             self.drone = _own_drone(theirs) or ADRL_DRONE
             self.rejects_disturbances = bool(getattr(theirs, "rejects_disturbances", False))
+            self.recovers_itself = bool(getattr(theirs, "recovers_itself", False))
             self.flies_routes = bool(getattr(theirs, "flies_routes", False))
 
     def for_drone(self, drone: Drone) -> "UserController":
@@ -146,4 +147,5 @@ def _private_copy(view: View) -> View:
         next_gate=view.next_gate.copy(),
         drone=view.drone.copy(),
         on_route=view.on_route.copy(),
+        overruled=view.overruled.copy(),
     )

@@ -1,5 +1,6 @@
 """The race loop: link → state → belief → controller → command → link, with the referee beside."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -87,7 +88,11 @@ class _Flight:
         reading = self.reading
         scores = self.referee.scores
         view = self._belief.view(
-            reading.states, scores["next_gate"], reading.time_s, reading.on_route
+            reading.states,
+            scores["next_gate"],
+            reading.time_s,
+            reading.on_route,
+            is_real_time=not math.isnan(reading.wall_s),
         )
         output = self._supervisor.step(view, reading.touched, done, reading.lag_s)
         if output.routes is None:

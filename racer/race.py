@@ -1,20 +1,22 @@
 """Races on a simulator, from its address to the flight records."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from policies.belief import Belief
-from policies.catalog import BEST, PolicyChoice, enter
+from policies.catalog import BEST, GENERAL, RACING_LINE, PolicyChoice, enter
 from policies.control.supervisor import rate_gains_for
 from policies.controller import Controller
 from policies.drone import Drone
-from policies.entrant import Entrant
+from policies.entrant import Entrant, Setup, unrehearsed
 from racer.adrl.client import Client
+from racer.adrl.feed import Timing
 from racer.adrl.level import join_race, line_up, open_level
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
@@ -29,6 +31,7 @@ from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar, say
 from tracks.courses import pack
 from tracks.files import load_track
+from tracks.matching import same_centres
 from tracks.track import Track
 
 MAX_DELAY_S = 0.13
@@ -40,7 +43,7 @@ _NOTABLE_DELAY_S = 0.01
 class RaceOptions:
     """Who races, how, and where the records go."""
 
-    policy: PolicyChoice = BEST
+    policy: PolicyChoice = GENERAL
     vehicle: str = "drone_1"
     tier: int = 1
     join: bool = False
@@ -52,6 +55,8 @@ class RaceOptions:
     drone: Drone | None = None
     """This is the drone that the simulator flies, where that is known."""
     out: Path = Path("runs")
+    prepare: Callable[[Entrant, Sequence[Track], Setup], list[Entrant]] = unrehearsed
+    """This says who flies each track for a policy. One that rehearses needs our own simulator."""
 
     def __post_init__(self) -> None:
         if self.tier != 1:
@@ -79,15 +84,11 @@ def race(
         viewing(address, options.vehicle) if options.view else nullcontext(),
     ):
         say(f"Connected to {address}; reading the level")
-        links = _links(client, wanted, entrant, options)
+        chosen, links = (_join if options.join else _line_up)(client, wanted, entrant, options)
         first = next(links)
         track = first.track
-        chosen = entrant.on([track], options.drone, options.takeoff_height)
-        if not chosen.controller.flies_routes:
-            _check_delay(first.timing.delay_s)
         gates = len(track.passes)
-        who = f"{BEST} chose {chosen.name}, which" if entrant.specialists else chosen.name
-        say(f"{who} races {track.name}: {gates} gates, {track.length_m:.0f} m")
+        say(f"{chosen.name} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
         flown: list[tuple[Results, RaceResult]] = []
         with progress_bar("race", gates * options.races, timed=options.races > 1) as update:
@@ -105,6 +106,7 @@ def race(
     together = Results.join([results for results, _ in flown])
     series: SeriesResult = {
         "policy": chosen.name,
+        "why": chosen.why,
         "track": track.name,
         **together.statistics(),
         "disqualified": int((together.endings == Ending.DISQUALIFIED).sum()),
@@ -113,19 +115,54 @@ def race(
     return series
 
 
-def _links(
+def _line_up(
     client: Client, wanted: Track | str | None, entrant: Entrant, options: RaceOptions
-) -> Iterator[AdrlLink]:
-    """Yield the link for each race, once the race before it is over."""
-    if options.join:
-        # A joined race's clock is already running when the gates are known.
-        warm_up(entrant.controller, Belief(pack([load_track()]), entrant.controller.drone))
-        say("Waiting for another client to start a race")
-        yield join_race(client, wanted)
-        return
+) -> tuple[Entrant, Iterator[AdrlLink]]:
+    """Return who flies, and the links, each of which is made once the race before it is over."""
     level = open_level(client, wanted)
-    for _ in range(options.races):
-        yield line_up(client, level)
+    first = line_up(client, level)
+    chosen = _prepared(entrant, first.track, first.timing, options)
+    return chosen, chain([first], (line_up(client, level) for _ in range(options.races - 1)))
+
+
+def _join(
+    client: Client, wanted: Track | str | None, entrant: Entrant, options: RaceOptions
+) -> tuple[Entrant, Iterator[AdrlLink]]:
+    """Return who flies, and the link for the race that another client starts.
+
+    The clock of that race does not wait, so the rehearsal goes on while its start is awaited.
+    """
+    stand_in = enter(RACING_LINE) if entrant.rehearses else entrant
+    warm_up(stand_in.controller, Belief(pack([load_track()]), stand_in.controller.drone))
+    rehearsals: list[tuple[Track, Future[Entrant]]] = []
+    with ThreadPoolExecutor(1) as thread:
+
+        def get_ready(track: Track, timing: Timing) -> None:
+            say("Waiting for another client to start a race")
+            if entrant.rehearses:
+                rehearsals.append(
+                    (track, thread.submit(_prepared, entrant, track, timing, options))
+                )
+
+        link = join_race(client, wanted, get_ready)
+    for track, rehearsal in rehearsals:
+        if same_centres(track, link.track):
+            return rehearsal.result(), iter([link])
+        say("The level changed at the start, so the racing line is flown with wide margins")
+    return _prepared(
+        stand_in, link.track, link.timing, replace(options, prepare=unrehearsed)
+    ), iter([link])
+
+
+def _prepared(entrant: Entrant, track: Track, timing: Timing, options: RaceOptions) -> Entrant:
+    if not entrant.controller.flies_routes:
+        _check_delay(timing.delay_s)
+    delay_ms = 1000 * timing.delay_s if timing.delay_s > _NOTABLE_DELAY_S else 0.0
+    setup = Setup(options.drone or entrant.controller.drone, options.takeoff_height, delay_ms)
+    [chosen] = options.prepare(entrant, [track], setup)
+    if chosen.why:
+        say(f"{BEST} chose {chosen.name}. {chosen.why}")
+    return chosen
 
 
 def _fly_and_record(
@@ -136,7 +173,15 @@ def _fly_and_record(
     show: Callable[[Step], None],
 ) -> tuple[Results, RaceResult]:
     gains = rate_gains_for(entrant.controller)
-    record = RecordWriter(options.out, link.track, entrant.name, options.vehicle, gains)
+    record = RecordWriter(
+        options.out,
+        link.track,
+        entrant.name,
+        options.vehicle,
+        gains,
+        why=entrant.why,
+        line=entrant.planned_path,
+    )
     kept = f"The flight so far is in {record.path}"
 
     def watch(step: Step) -> None:
@@ -158,6 +203,7 @@ def _fly_and_record(
         **summary,
         "record": str(record.path),
         "policy": entrant.name,
+        "why": entrant.why,
         "track": link.track.name,
     }
     return results, result

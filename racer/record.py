@@ -5,6 +5,7 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +34,8 @@ COLUMNS = (
     "thrust_x", "thrust_y", "thrust_z", "cmd_p", "cmd_q", "cmd_r", "cmd_throttle",
     "next_gate", "gates_passed", "collisions", "touched", "mode",
 )  # fmt: skip
+_MOST_LINE_POINTS = 1200
+_LEAST_LINE_STRIDE = 4
 _MODES = {mode.name.lower(): mode for mode in Mode}
 _OPTIONAL_KEYS = ("ending", "disqualified", "tier", "wall_time_s", "min_clearance_m")
 """The last line of a record may lack these keys of `Outcome`."""
@@ -48,17 +51,26 @@ class RecordWriter:
         policy: str,
         vehicle: str,
         rate_kp: tuple[float, ...] | None = None,
+        *,
+        why: str | None = None,
+        line: Array | None = None,
     ) -> None:
-        """Begin a record in the folder, under an unused name that holds the date and time."""
+        """Begin a record in the folder, under an unused name that holds the date and time.
+
+        `why` is the reason for which `best` chose the policy, and `line` holds the (n, 3)
+        positions of a racing line that was planned.
+        """
         began = datetime.now().astimezone()
         header = _comment(
             format=FORMAT,
             version=FORMAT_VERSION,
             began=began.isoformat(timespec="seconds"),
             policy=policy,
+            why=why,
             vehicle=vehicle,
             rate_kp=rate_kp,
             track=to_document(track),
+            line=None if line is None else _line_text(line),
         )
         self.path = claim_unused(numbered(folder / f"race-{began:%Y%m%d-%H%M%S}.csv"))
         with explaining_write_errors(self.path):
@@ -100,6 +112,12 @@ class RecordWriter:
             self._file.write(line + "\n")
 
 
+def _line_text(line: Array) -> str:
+    """Return the line thinned and without commas, so that it fits one cell of a spreadsheet."""
+    stride = max(math.ceil(len(line) / _MOST_LINE_POINTS), _LEAST_LINE_STRIDE)
+    return " ".join(f"{number:.2f}" for number in line[::stride].ravel().tolist())
+
+
 def _comment(**members: object) -> str:
     document = json.dumps(members, default=lambda numpy_value: numpy_value.tolist())
     # Inside a name, a separator could start a spreadsheet cell, and so a formula.
@@ -113,6 +131,17 @@ class Header(msgspec.Struct):
     vehicle: str
     track: TrackDocument
     rate_kp: tuple[float, float, float] | None = None
+    why: str | None = None
+    line: str | None = None
+
+    def __post_init__(self) -> None:
+        points = self.line_points()
+        if points is not None and not np.isfinite(points).all():
+            raise ValueError("the racing line has a number that is not finite")
+
+    def line_points(self) -> Array | None:
+        """Return the (n, 3) positions of the planned racing line, if there is one."""
+        return np.array(self.line.split(), float).reshape(-1, 3) if self.line else None
 
 
 class _LastLine(msgspec.Struct):

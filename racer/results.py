@@ -89,6 +89,10 @@ class Results:
             *(np.concatenate([getattr(p, field.name) for p in parts]) for field in fields(cls))
         )
 
+    def take(self, races: Array) -> "Results":
+        """Return the races with these numbers."""
+        return Results(*(getattr(self, field.name)[races] for field in fields(self)))
+
     @property
     def finished(self) -> Array:
         """Whether each drone crossed the last gate, whatever it missed on the way, as in ADRL."""

@@ -52,10 +52,14 @@ class RaceSummary(Outcome, Shares[float]):
 
 
 class RaceResult(RaceSummary):
-    """One race as `race` returns it, with the path of its flight record."""
+    """One race as `race` returns it, with the path of its flight record.
+
+    `policy` is the one that flew. If `best` chose it, `why` gives the reason.
+    """
 
     record: str
     policy: str
+    why: str | None
     track: str
 
 
@@ -80,9 +84,13 @@ class Statistics(Shares[float]):
 
 
 class PolicyStatistics(Statistics):
-    """Figures over many races, with the names of the policy and the track."""
+    """Figures over many races, with the names of the policy and the track.
+
+    If `best` chose the policy, `why` gives the reason.
+    """
 
     policy: str
+    why: str | None
     track: str
 
 
@@ -98,6 +106,7 @@ class FlightResult(Outcome, Shares[float | None]):
 
     track: str | None
     policy: str | None
+    why: str | None
     vehicle: str
     record: str
 

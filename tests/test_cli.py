@@ -22,9 +22,10 @@ def test_race_flies_soccer_field_on_the_mock(hjb_racer, tmp_path):
 
 def test_a_race_says_on_standard_error_what_it_does(hjb_racer, sprint, tmp_path):
     save_track(sprint, tmp_path / "t.json")
-    connected, who, bar = hjb_racer("race", "--track", "t.json").stderr.splitlines()
+    connected, why, who, bar = hjb_racer("race", "--track", "t.json").stderr.splitlines()
     assert connected.startswith("Connected to 127.0.0.1:")
-    assert who == "best chose lookahead, which races sprint: 2 gates, 12 m"
+    assert why.startswith("best chose racing-line. The line was clean in all 29 rehearsals, in 1.")
+    assert who == "racing-line races sprint: 2 gates, 12 m"
     assert "gate  2/2" in bar
 
 

@@ -64,14 +64,13 @@ def test_a_loaded_policy_flies_as_its_name_does(name):
     assert api.evaluate(api.load_policy(name), races=5) == api.evaluate(name, races=5)
 
 
-def test_best_inside_a_users_policy_still_chooses_by_the_gates(sprint):
+def test_best_inside_a_users_policy_is_the_general_network(sprint):
     class Wrapper:
         period = 2
         thrust = staticmethod(api.load_policy("best").thrust)
 
-    for track in (None, sprint):
-        wrapped, named = (api.evaluate(policy, track, races=3) for policy in (Wrapper(), "best"))
-        assert wrapped["time_s_mean"] == named["time_s_mean"]
+    wrapped, named = (api.evaluate(one, sprint, races=3) for one in (Wrapper(), "lookahead"))
+    assert wrapped["time_s_mean"] == named["time_s_mean"]
 
 
 def test_a_specialist_out_of_place_gets_a_word(soccer, sprint):
@@ -80,7 +79,7 @@ def test_a_specialist_out_of_place_gets_a_word(soccer, sprint):
         api.evaluate(specialist, sprint, races=1)
     other_pad = replace(soccer, start=replace(soccer.start, position=(-0.75, -2, 2.719)))
     with pytest.warns(UserWarning, match=r"starts 1\.5 m from its own pad"):
-        api.evaluate("best", other_pad, races=1)
+        api.evaluate(specialist, other_pad, races=1)
 
 
 def test_a_policy_cannot_move_the_referees_gates(sprint):
@@ -122,7 +121,7 @@ def test_a_users_file_runs_once_and_each_track_gets_a_new_instance(
 
 @pytest.mark.filterwarnings("ignore:.*is tuned to")
 @pytest.mark.parametrize(
-    "name", ["best", *SHIPPED, CAUTIOUS, "spline", "{folder}/mine.py:Counting"]
+    "name", ["best", "racing-line", *SHIPPED, CAUTIOUS, "spline", "{folder}/mine.py:Counting"]
 )
 def test_every_policy_survives_pickling(sprint, tmp_path, name):
     (tmp_path / "mine.py").write_text(COUNTING)

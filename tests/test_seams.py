@@ -18,6 +18,7 @@ from policies.control.attitude import rate_gains
 from policies.control.supervisor import Aids
 from policies.controller import Command, Controller, Route
 from policies.drone import ADRL_DRONE, GRAVITY, Drone
+from policies.entrant import Setup
 from policies.state import at_rest
 from racer.loop import fly
 from racer.race import RaceOptions, race
@@ -119,9 +120,12 @@ def test_a_command_that_cannot_be_flown_is_explained(sprint, command, cause):
 
 
 def test_a_controller_is_told_its_drone_and_a_trained_policy_keeps_its_own():
-    told = enter(GAZER).on([BEND], RACER).controller
+    told = enter(GAZER).on([BEND], Setup(RACER)).controller
     assert run_races(told, [BEND], 10, drone=RACER).clean.all()
-    assert (told.drone, enter("sl").on([BEND], RACER).controller.drone) == (RACER, ADRL_DRONE)
+    assert (told.drone, enter("sl").on([BEND], Setup(RACER)).controller.drone) == (
+        RACER,
+        ADRL_DRONE,
+    )
 
 
 def accelerations(drone, command, ticks=60):

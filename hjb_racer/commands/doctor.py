@@ -11,10 +11,12 @@ import numpy as np
 from hjb_racer.arguments import DroneChoice, PathChoice, as_address, as_drone, as_path
 from hjb_racer.commands.sim import check_one_simulator, private_mock
 from hjb_racer.printing import print_line
+from offline.rehearsal.preparation import prepare
 from offline.sim.model_fit import fit_model, fly_test_inputs
 from policies.catalog import BEST, enter
 from policies.control.start_area import OVER_WALLS_M, START_AREA_M
 from policies.drone import ADRL_DRONE
+from policies.entrant import Setup
 from racer.adrl.client import Client
 from racer.adrl.level import line_up, open_level
 from racer.adrl.link import AdrlLink
@@ -156,9 +158,10 @@ def _launch_is_clear(link: AdrlLink, takeoff_height_m: float) -> bool:
         from_pad_m = np.linalg.norm((scores["pos"] - pad)[:, :2], axis=1)
         return np.asarray((from_pad_m > START_AREA_M) | (scores["collisions"] > 0))
 
+    [chosen] = prepare(enter(BEST), [link.track], Setup(takeoff_height_m=takeoff_height_m))
     results = fly(
         link,
-        enter(BEST).on([link.track], takeoff_height_m=takeoff_height_m).controller,
+        chosen.controller,
         takeoff_height_m=takeoff_height_m,
         limit_s=_LAUNCH_S,
         abort_if=is_decided,

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple, NotRequired, cast
 
 import numpy as np
@@ -11,22 +13,24 @@ import numpy as np
 from hjb_racer.arguments import (
     DroneChoice,
     TrackChoice,
+    as_choice,
     as_drone,
     as_flag,
     as_integer,
     as_latency,
     as_seed,
-    as_text,
     as_track,
     flown_drone,
 )
-from hjb_racer.printing import print_table
+from hjb_racer.printing import print_line, print_table
+from offline.rehearsal.preparation import prepare
+from offline.sim.conditions import NAMED_CONDITIONS, Conditions
 from offline.sim.races import run_races
 from offline.sim.slow_link import Latency
 from policies.catalog import BEST, PolicyChoice, enter
 from policies.controller import Controller
 from policies.drone import Drone
-from policies.entrant import Entrant
+from policies.entrant import Entrant, Setup
 from racer.loop import Step
 from racer.results import Results
 from racer.summaries import PolicyStatistics
@@ -70,6 +74,7 @@ class EvaluationRow(PolicyStatistics):
 @dataclass(frozen=True)
 class _Settings:
     seed: int
+    conditions: Conditions
     latency: Latency
     gap: bool
     recovery: bool
@@ -92,13 +97,14 @@ def evaluate(
     random_kind: str = "plain",
     seed: int = 0,
     drone: DroneChoice | None = None,
+    conditions: str = "standard",
     recovery: bool = False,
     gap: bool = False,
     delay_ms: float = 0.0,
     jitter_ms: float = 0.0,
     stall_ms: float = 0.0,
 ) -> EvaluationRow | list[EvaluationRow]:
-    """Fly many seeded races in this process, under the standard conditions.
+    """Fly many seeded races in this process.
 
     Args:
         policy: A policy as `race` takes it, or a list of them.
@@ -109,6 +115,8 @@ def evaluate(
         random_kind: Their kind, which is "plain", or "circuits" for ladders and circuits.
         seed: The same seed gives the same races.
         drone: The `Drone` to fly, or a drone file. By default it is each policy's own.
+        conditions: How the races differ, unknown to the policy. It is "standard", or "wide" for
+            more spread in thrust and drag, and a wind.
         recovery: Whether recovery may step in, as it does in `race`.
         gap: Whether to compare with the time-optimal lap. This needs the `optimum` extra.
         delay_ms: The round trip of a slow link, in milliseconds.
@@ -122,14 +130,14 @@ def evaluate(
     """
     settings = _Settings(
         seed=as_seed(seed),
+        conditions=NAMED_CONDITIONS[as_choice("conditions", conditions, NAMED_CONDITIONS)],
         latency=as_latency(delay_ms, jitter_ms, stall_ms),
         gap=as_flag("gap", gap),
         recovery=as_flag("recovery", recovery),
     )
     races = None if races is None else as_integer("races", races)
     random_tracks = as_integer("random_tracks", random_tracks, 0, _MAX_RANDOM_TRACKS)
-    if as_text("random_kind", random_kind) not in _RANDOM_KINDS:
-        raise InputError(f"random_kind is {random_kind!r}. Give {' or '.join(_RANDOM_KINDS)}.")
+    as_choice("random_kind", random_kind, _RANDOM_KINDS)
     if random_kind != "plain" and not random_tracks:
         raise InputError(f"Say with --random-tracks how many {random_kind} to race.")
     if (most := (races or 1) * max(random_tracks, 1)) > MAX_RACES:
@@ -193,14 +201,29 @@ def _rows(
     optima_of = cache(partial(_optima, batch.tracks[:_GAP_TRACKS]))
     for entrant, drone in zip(entrants, drones, strict=True):
         optima = optima_of(drone) if settings.gap else None
-        chosen = entrant.on(batch.tracks, drone)
-        results = _fly(chosen.controller, drone, batch, settings)
-        names = {"policy": chosen.name, "track": batch.label}
+        chosen = prepare(entrant, batch.tracks, Setup(drone, delay_ms=settings.latency.delay_ms))
+        results = _fly_each(chosen, drone, batch, settings)
+        is_unanimous = all(one is chosen[0] for one in chosen)
+        name = chosen[0].name if is_unanimous else entrant.name
+        names = {"policy": name, "why": chosen[0].why, "track": batch.label}
         row = cast(EvaluationRow, {**names, **results.statistics()})
         if optima is not None:
             row["optimum_s"] = round(float(optima.mean()), 3)
             row["gap"] = _median_gap(results, np.repeat(optima, batch.races))
         yield row
+
+
+def _fly_each(
+    chosen: Sequence[Entrant], drone: Drone, batch: _Batch, settings: _Settings
+) -> Results:
+    """Have each track flown by its own entrant, and return the races in the tracks' order."""
+    names = np.array([entrant.name for entrant in chosen])
+    parts = []
+    for entrant in sorted({one.name: one for one in chosen}.values(), key=attrgetter("name")):
+        own = batch._replace(tracks=list(compress(batch.tracks, names == entrant.name)))
+        parts.append(_fly(entrant.controller, drone, own, settings))
+    order_flown = np.argsort(np.repeat(names, batch.races), kind="stable")
+    return Results.join(parts).take(np.argsort(order_flown))
 
 
 def _fly(controller: Controller, drone: Drone, batch: _Batch, settings: _Settings) -> Results:
@@ -223,6 +246,7 @@ def _fly(controller: Controller, drone: Drone, batch: _Batch, settings: _Setting
             races,
             seed=settings.seed,
             drone=drone,
+            conditions=settings.conditions,
             latency=settings.latency,
             recovery=settings.recovery,
             watch=show,
@@ -257,6 +281,10 @@ def print_evaluation(result: EvaluationRow | list[EvaluationRow]) -> None:
     rows = result if isinstance(result, list) else [result]
     cells = [count_cells(row) | lap_cells(row) | _gap_cells(row) | aid_cells(row) for row in rows]
     print_table(cells, left=("policy", "track"))
+    for row in rows:
+        if row["why"]:
+            choice = "by track" if row["policy"] == BEST else row["policy"]
+            print_line(f"On {row['track']}, {BEST} chose {choice}. {row['why']}")
 
 
 def _gap_cells(row: EvaluationRow) -> dict[str, str]:

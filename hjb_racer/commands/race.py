@@ -19,6 +19,7 @@ from hjb_racer.arguments import (
 )
 from hjb_racer.commands.sim import check_one_simulator, private_mock
 from hjb_racer.printing import print_line, print_table
+from offline.rehearsal.preparation import prepare
 from policies.catalog import BEST, PolicyChoice, enter
 from racer.loop import TIME_LIMIT_S
 from racer.race import RaceOptions
@@ -58,7 +59,8 @@ def race(
         track: A `Track`, a built-in track's name or a track file, or with `sim` the name of any
             ADRL level. By default it is the simulator's present level, or Soccer_Field_Easy.
         sim: The "HOST" or "HOST:PORT" of a running simulator. Without it, a mock is started.
-        drone: The mock's `Drone`, or a drone file. By default it is the policy's own.
+        drone: The mock's `Drone`, or a drone file. By default it is the policy's own. With `sim`,
+            it tells "best" and "racing-line" what that simulator flies.
         vehicle: The drone's name in ADRL's settings.json.
         tier: ADRL's race tier. Only 1 is flown.
         view: Whether to show the drone's camera in a window.
@@ -75,8 +77,9 @@ def race(
     """
     address = as_address(sim)
     given_drone = as_drone(drone)
-    check_one_simulator(address, given_drone)
     entrant = enter(policy)  # A typo should not wait for a level to load.
+    if not entrant.rehearses:
+        check_one_simulator(address, given_drone)
     options = RaceOptions(
         policy=entrant,
         vehicle=as_text("vehicle", vehicle),
@@ -86,12 +89,14 @@ def race(
         races=as_integer("races", races),
         time_limit=checked_number("time_limit", time_limit, 1, _MAX_TIME_LIMIT_S),
         takeoff_height=checked_number("takeoff_height", takeoff_height, 0, _MAX_TAKEOFF_M),
+        drone=given_drone,
         out=as_folder("out", out),
+        prepare=prepare,
     )
     if address:
         wanted = _level_or_track(track)
         if isinstance(wanted, Track):
-            check_raceable(wanted, entrant.controller.drone.radius)
+            check_raceable(wanted, (given_drone or entrant.controller.drone).radius)
         return race_at(address, wanted, options)
     if join:
         raise InputError(

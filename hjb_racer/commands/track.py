@@ -1,9 +1,10 @@
 """`track`: list, draw, generate and import tracks."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from hjb_racer.printing import print_line, print_table
 from tracks.base.errors import InputError
@@ -12,6 +13,10 @@ from tracks.files import BUILTIN, load_track, save_track
 from tracks.track import Point, Track
 
 # The other imports are made where they are needed, so that `track list` does not wait for numba.
+if TYPE_CHECKING:
+    from policies.racing_line.line import Line
+
+_MOST_GATES_TO_PLAN = 1000
 
 
 class TrackRow(TypedDict):
@@ -48,17 +53,46 @@ def generate_track(out: Path, gates: int | None, seed: int, random_kind: str = "
     return _save(track, out)
 
 
-def show_track(name: str, out: Path | None) -> TrackRow:
-    """Draw a built-in track or a track file, by default to NAME.png."""
+def show_track(name: str, out: Path | None, drone: Path | None = None) -> TrackRow:
+    """Draw a built-in track or a track file with its racing line, by default to NAME.png."""
     require("matplotlib", "pictures")
+    import numpy as np
+
     from racer.report.pictures import lap_picture, save_new
 
     track = load_track(name)
     picture = out or Path(f"{Path(name).stem}.png")
     laps = f" in {track.laps} laps" if track.laps > 1 else ""
     title = f"{track.name}: {len(track.passes)} gates{laps}, {track.length_m:.0f} m"
-    save_new(lap_picture(track, title), picture)
+    if line := _line_to_draw(track, drone):
+        racing = line.samples[line.samples["leg"] < len(track.passes)]
+        title += f". The racing line takes {line.gate_times_s[-1]:.1f} s before rehearsal"
+        speed = np.linalg.norm(racing["vel"], axis=1)
+        figure = lap_picture(track, title, racing["pos"], speed, next_gate=racing["leg"])
+    else:
+        figure = lap_picture(track, title)
+    save_new(figure, picture)
     return {**_row(track), "picture": str(picture)}
+
+
+def _line_to_draw(track: Track, drone_file: Path | None) -> "Line | None":
+    """Return the line that rehearsal starts from, or say why there is none."""
+    from policies.drone import load_drone
+    from policies.racing_line.line import Line, no_fit_message
+    from policies.racing_line.margins import TIGHT
+    from tracks.courses import pack
+
+    drone = load_drone(drone_file)
+    if len(track.passes) > _MOST_GATES_TO_PLAN:
+        reason = f"A picture has a racing line for up to {_MOST_GATES_TO_PLAN} gates."
+    else:
+        gates, [course] = pack([track])
+        line = Line.plan(gates, course, drone, TIGHT)
+        if line.unfit_leg is None:
+            return line
+        reason = no_fit_message(track, line.unfit_leg)
+    warnings.warn(f"{reason} The straight legs are drawn.", stacklevel=1)
+    return None
 
 
 def import_track(

@@ -39,7 +39,7 @@ class LocalLink:
         """Before the start, give drone i the draws of drone i modulo `every`."""
         source = self.sim.everyone % every
         self.courses.rows["pad"] = self.courses.rows["pad"][source]
-        for field in ("pos", "anchor", "delay", "thrust_scale", "drag_scale"):
+        for field in ("pos", "anchor", "delay", "thrust_scale", "drag_scale", "wind"):
             self.sim.set(field, self.sim.get(field, source))
 
     @property

@@ -1,11 +1,11 @@
-"""Seeded races in this process, under the standard conditions."""
+"""Seeded races in this process."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from offline.sim.link import LocalLink
-from offline.sim.slow_link import Latency, SlowLink
+from offline.sim.conditions import STANDARD, Conditions
+from offline.sim.slow_link import Latency, local_link
 from policies.control.supervisor import Aids
 from policies.controller import Controller
 from policies.drone import Drone
@@ -24,6 +24,7 @@ def run_races(
     races: int,
     seed: int = 0,
     drone: Drone | None = None,
+    conditions: Conditions = STANDARD,
     latency: Latency | None = None,
     recovery: bool = False,
     watch: Callable[[Step], None] = lambda step: None,
@@ -34,6 +35,5 @@ def run_races(
     """
     courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
     rng = np.random.default_rng([seed, _EVALUATION_STREAM])
-    flown = drone or controller.drone
-    link = SlowLink(courses, rng, latency, flown) if latency else LocalLink(courses, rng, flown)
+    link = local_link(courses, rng, drone or controller.drone, conditions, latency)
     return fly(link, controller, aids=Aids.ALL if recovery else Aids.TRANSIT, watch=watch)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from offline.sim.conditions import STANDARD, Conditions
 from offline.sim.link import LocalLink
 from policies.drone import ADRL_DRONE, Drone
 from policies.firmware import STEP_S, STEP_TICKS, TICK_S
@@ -38,7 +39,7 @@ class Latency:
 
 
 class SlowLink(LocalLink):
-    """This link adds a latency to the standard conditions. The client knows the mean delay."""
+    """This link adds a latency to the conditions. The client knows the mean delay."""
 
     def __init__(
         self,
@@ -46,8 +47,9 @@ class SlowLink(LocalLink):
         rng: np.random.Generator,
         latency: Latency,
         drone: Drone = ADRL_DRONE,
+        conditions: Conditions = STANDARD,
     ) -> None:
-        super().__init__(courses, rng, drone)
+        super().__init__(courses, rng, drone, conditions)
         self._latency = latency
         self._rng = rng
         count = len(courses.rows)
@@ -76,3 +78,16 @@ class SlowLink(LocalLink):
         arriving = (self._due <= STEP_TICKS).argmax(axis=0)
         self.sim.set("delay", self._due[arriving, drones].clip(0, STEP_TICKS))
         super().deliver(self._queue[arriving, drones])
+
+
+def local_link(
+    courses: Courses,
+    rng: np.random.Generator,
+    drone: Drone,
+    conditions: Conditions,
+    latency: Latency | None,
+) -> LocalLink:
+    """Return a link to drones in this process, which is slow if there is a latency."""
+    if latency:
+        return SlowLink(courses, rng, latency, drone, conditions)
+    return LocalLink(courses, rng, drone, conditions)

@@ -7,7 +7,13 @@ import numpy as np
 from policies.control.avoidance import kept_clear
 from policies.control.disturbance import OBSERVER, expect_thrust, update_disturbance
 from policies.control.recovery import RECOVERY, note_first_leg_contact, recovery_velocity
-from policies.control.start_area import climb_velocity, has_climbed, stopping_velocity
+from policies.control.start_area import (
+    START_AREA_M,
+    climb_velocity,
+    distance_from_pad,
+    has_climbed,
+    stopping_velocity,
+)
 from policies.control.transit import speed_to_hold, transit_can_serve, transit_velocity
 from policies.control.trouble import APPROACH, begin_approach, update_approach, will_skip
 from policies.control.velocity import flared, height_first, thrust_for
@@ -15,6 +21,9 @@ from policies.controller import View
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import Vec, as_vec, put
+
+_OWN_RECOVERY_S = 6.0
+"""A controller that recovers by itself may make no headway for this long."""
 
 
 class Mode(IntEnum):
@@ -31,6 +40,7 @@ MEMORY = np.dtype(
     [
         ("may_recover", "?"),
         ("rejects_disturbances", "?"),  # whether the controller's own thrust is corrected too
+        ("recovers_itself", "?"),
         ("takeoff_m", "f4"),  # the height that is still to be climbed to before the policy flies
         ("mode", "i4"),
         ("gate", "i4"),  # the next gate, as of the last step
@@ -75,13 +85,17 @@ def _choose_mode(memory: Record, view: View, i: int, covered: bool, touched: boo
 
     if memory.takeoff_m > 0:
         return Mode.TRANSIT.value
-    if memory.may_recover and (
-        memory.mode == Mode.RECOVERY.value
-        or touched
-        or has_gone_wrong
-        or will_skip(view.gates, course, index, pos, as_vec(state.vel))
-        or not (covered or needs_transit)
-    ):
+    if memory.may_recover and memory.recovers_itself:
+        is_boxed_in = touched and distance_from_pad(course, pos) < START_AREA_M
+        needs_recovery = is_boxed_in or memory.approach.stalled_s > _OWN_RECOVERY_S
+    else:
+        needs_recovery = memory.may_recover and (
+            touched
+            or has_gone_wrong
+            or will_skip(view.gates, course, index, pos, as_vec(state.vel))
+            or not (covered or needs_transit)
+        )
+    if needs_recovery or memory.mode == Mode.RECOVERY.value:
         return Mode.RECOVERY.value
     return Mode.TRANSIT.value if needs_transit else Mode.POLICY.value
 

@@ -16,21 +16,33 @@ TILT_GAIN = 10.0
 MAX_RATE_CHANGE = 4.0
 """A command lies at most this many rad/s from the present rates. More would saturate the mixer,
 which then gives less thrust than the drone weighs."""
+RATE_LAG_S = 0.021
+"""With our gains and quick rotors, the rate loop acts as a first-order lag of this long."""
 FREE_HEADING = np.zeros(0, np.float32)
 """Given these headings, the attitude loop leaves every nose alone."""
 
 _ADRL_RATE_GAINS = (0.12, 0.14, 0.25)
 """The stock gain of 0.25 rings in roll and pitch, and at full throttle the mixer pays for every
 swing with thrust."""
+_QUICK_ROTOR_LAG_S = 0.018
 _HEADING_GAIN = 2.0
 _MAX_YAW_RATE = 2.5
 _MAX_YAW_RATE_CHANGE = 0.6
 """Yaw torque is weak, so the mixer pays dearly for a large yaw rate error."""
 
 
+@inlined
+def quickness(rotor_lag: float) -> float:
+    """Return how quick the rate loop can be with these rotors, as a part of ADRL's."""
+    return min(_QUICK_ROTOR_LAG_S / rotor_lag, 1.0)
+
+
 def rate_gains(drone: Drone) -> RateGains:
-    """Return gains for the firmware's rate loop that make it as quick as it is on ADRL's drone."""
-    ratios = _angular_authority(ADRL_DRONE) / _angular_authority(drone)
+    """Return gains for the firmware's rate loop that make it as quick as it is on ADRL's drone.
+
+    With slow rotors it is slower, since it would ring otherwise.
+    """
+    ratios = _angular_authority(ADRL_DRONE) / _angular_authority(drone) * quickness(drone.rotor_lag)
     roll, pitch, yaw = (ratios * _ADRL_RATE_GAINS).tolist()
     return roll, pitch, yaw
 

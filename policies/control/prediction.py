@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from policies.control.attitude import RATE_LAG_S, quickness
 from policies.controller import View
 from policies.drone import GRAVITY, drag_force
 from policies.firmware import STEP_S, TICK_S, RateGains
 from tracks.base.arrays import Array
-from tracks.base.jit import kernel
+from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import as_quat, as_vec, norm, put, rotate, turned, vec
 from tracks.geometry import crossing
 
@@ -16,9 +17,8 @@ TRAINED_LAG_S = 0.01
 """Policies train on this much delay on average, so only the rest is predicted away."""
 
 _MAX_LAG_S = 0.3
-_RATE_LAG_S = 0.021
 _ROTOR_DELAY_S = 0.003
-"""With our gains, the rate loop acts as a first-order lag behind this delay."""
+"""The rate loop's lag follows this delay."""
 
 
 class Predictor:
@@ -35,20 +35,31 @@ class Predictor:
 
     def ahead(self, view: View, lag_s: float) -> View:
         """Return the view as it will be `lag_s` after it was true."""
-        predicted = view._replace(states=view.states.copy(), next_gate=view.next_gate.copy())
-        _predict(predicted, self._sent, self._rate_gains, min(lag_s, _MAX_LAG_S))
+        lag_s = min(lag_s, _MAX_LAG_S)
+        predicted = view._replace(
+            states=view.states.copy(),
+            next_gate=view.next_gate.copy(),
+            time_s=view.time_s + _ticks_ahead(lag_s) * TICK_S,
+        )
+        _predict(predicted, self._sent, self._rate_gains, lag_s)
         return predicted
+
+
+@inlined
+def _ticks_ahead(lag_s: float) -> int:
+    return round((lag_s - TRAINED_LAG_S) / TICK_S)
 
 
 @kernel
 def _predict(view: View, sent: Array, rate_gains: RateGains, lag_s: float) -> None:
     drone = view.drone
+    rate_lag_s = RATE_LAG_S / quickness(drone.rotor_lag)
     for i, state in enumerate(view.states):
         start = pos = as_vec(state.pos)
         vel = as_vec(state.vel)
         quat = as_quat(state.quat)
         rates = as_vec(state.rates)
-        for tick in range(round((lag_s - TRAINED_LAG_S) / TICK_S)):
+        for tick in range(_ticks_ahead(lag_s)):
             command = sent[int((lag_s + _ROTOR_DELAY_S - (tick + 0.5) * TICK_S) / STEP_S), i]
             error = as_vec(command) - rates
             effort = rate_gains[0] * abs(error.x) + rate_gains[1] * abs(error.y)
@@ -59,7 +70,7 @@ def _predict(view: View, sent: Array, rate_gains: RateGains, lag_s: float) -> No
             vel = vel + (force * (1 / drone.mass) + vec(0.0, 0.0, GRAVITY)) * TICK_S
             pos = pos + vel * TICK_S
             quat = turned(quat, rates * TICK_S)
-            rates = rates + vec(error.x, error.y, 0.0) * (TICK_S / _RATE_LAG_S)
+            rates = rates + vec(error.x, error.y, 0.0) * (TICK_S / rate_lag_s)
         put(state.pos, pos)
         put(state.vel, vel)
         put(state.rates, rates)

@@ -58,7 +58,9 @@ class Supervisor:
         self._memory["gate"] = -1
         self._memory["may_recover"] = aids is Aids.ALL
         self._memory["rejects_disturbances"] = controller.rejects_disturbances
+        self._memory["recovers_itself"] = controller.recovers_itself
         self._memory["takeoff_m"] = takeoff_height_m
+        self._memory["mode"] = Mode.TRANSIT if takeoff_height_m else Mode.POLICY
         self._no_thrust = Command(np.zeros((count, 3), np.float32))
         self._command = self._no_thrust
         self._covered = np.zeros(count, bool)
@@ -93,6 +95,7 @@ class Supervisor:
         if done.all():
             self._command = self._no_thrust
         elif is_new:
+            view = view._replace(overruled=self._memory["mode"] != Mode.POLICY)
             self._command = self._controller.command(view)
             self._covered = self._controller.covers(view)
         if self._command.routes is not None:

@@ -2,10 +2,11 @@
 
 import time
 import warnings
+from collections.abc import Callable
 
 from racer.adrl.client import Client
-from racer.adrl.feed import measure_timing, read_state
-from racer.adrl.link import AdrlLink, RaceStart
+from racer.adrl.feed import Timing, measure_timing, read_state
+from racer.adrl.link import AdrlLink, RaceStart, start_at
 from racer.adrl.scene import Level
 from racer.adrl.setup import reset_race, take_control
 from racer.adrl.start_signal import wait_for_start
@@ -44,10 +45,13 @@ def line_up(client: Client, level: Level) -> AdrlLink:
     return AdrlLink(client, level, measure_timing(client.main, client.vehicle))
 
 
-def join_race(client: Client, wanted: Track | str | None) -> AdrlLink:
+def join_race(
+    client: Client, wanted: Track | str | None, get_ready: Callable[[Track, Timing], None]
+) -> AdrlLink:
     """Wait until another client starts a race, and return the link for it.
 
-    The clock runs from that start, so all that can be done beforehand is.
+    The clock runs from that start, so all that can be done beforehand is. `get_ready` is shown the
+    level as it stands then.
     """
     if not client.counts_gates:
         raise RacerError(
@@ -56,6 +60,7 @@ def join_race(client: Client, wanted: Track | str | None) -> AdrlLink:
     timing = measure_timing(client.main, client.vehicle)
     landmarks = client.scene.landmarks()
     level = client.scene.read_level(wanted)
+    get_ready(level.track_from(start_at(client.scene.pose(client.vehicle))), timing)
     wait_for_start(client.main, client.scene, client.vehicle, level.gate_names.get(0, ""))
     start = RaceStart(read_state(client.main, client.vehicle).timestamp, time.perf_counter())
     if client.scene.landmarks() != landmarks:  # The other client loaded a level meanwhile.

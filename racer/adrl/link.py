@@ -51,8 +51,7 @@ class AdrlLink:
         vehicle = client.vehicle
         pad = client.scene.pose(vehicle)
         local_pad = np.array(client.main.get(Pose, "simGetVehiclePose", vehicle).position.xyz)
-        yaw_deg = math.degrees(yaw_of(Quat(*pad.orientation.wxyz)))
-        self.track = level.track_from(Start(pad.position.xyz, yaw_deg))
+        self.track = level.track_from(start_at(pad))
         self.courses = pack([self.track])
         self.timing = timing
 
@@ -143,6 +142,11 @@ class AdrlLink:
             wall_s=self._feed.seen_at - self._start.wall_s,
             on_route=np.array([self._client.commands.is_following]),
         )
+
+
+def start_at(pad: Pose) -> Start:
+    """Return the start of a drone that rests in this pose."""
+    return Start(pad.position.xyz, math.degrees(yaw_of(Quat(*pad.orientation.wxyz))))
 
 
 def _noting_teleport(before: Reading, after: Reading) -> Reading:

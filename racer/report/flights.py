@@ -11,6 +11,7 @@ from racer.summaries import FlightResult, Shares
 from tracks.base.arrays import Array
 from tracks.track import Track
 
+LINE_COLOUR = "magenta"
 AID_COLOURS = {Mode.TRANSIT: "darkorange", Mode.RECOVERY: "crimson"}
 
 
@@ -22,6 +23,7 @@ class Flight:
         label: The name that tells it from the other flights on a page.
         t: The times in seconds.
         modes: The `Mode` that flew from each sample on.
+        line: The positions of the racing line, if one was planned. They are not the samples'.
     """
 
     label: str
@@ -35,6 +37,7 @@ class Flight:
     throttle: Array
     next_gate: Array
     modes: Array
+    line: Array | None = None
 
     @property
     def racer(self) -> str:

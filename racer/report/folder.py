@@ -30,6 +30,7 @@ def report(files: Sequence[Path], out: Path, video: bool) -> list[ReportRow]:
                 flight.speed[racing],
                 flight.modes[racing],
                 flight.next_gate[racing],
+                flight.line,
             )
             save_new(picture, path.with_suffix(f".{number}.png"))
         if video:

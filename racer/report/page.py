@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from html import escape
-from itertools import cycle, product
+from itertools import chain, cycle, product
 
 import numpy as np
 import plotly.graph_objects as go
@@ -10,7 +10,7 @@ from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
 from policies.control.aids import Mode
-from racer.report.flights import AID_COLOURS, Flight, flown_in
+from racer.report.flights import AID_COLOURS, LINE_COLOUR, Flight, flown_in
 from racer.wording import aid_shares, report_cells
 from tracks.base.arrays import Array
 from tracks.base.text import printable
@@ -96,6 +96,19 @@ def _aid_paths(lines: Lines) -> Iterator[tuple[Array, dict[str, object]]]:
             yield np.where(flown[:, None], flight.pos, np.nan)[drawn], style | aid_style
 
 
+def _racing_lines(lines: Lines) -> Iterator[tuple[Array, dict[str, object]]]:
+    """Yield the line that was planned for each flight that has one, and its style."""
+    for flight, style, _ in lines:
+        if flight.line is not None:
+            line_style = {
+                "name": f"racing line of {style['name']}",
+                "mode": "lines",
+                "line_color": LINE_COLOUR,
+                "line_dash": "dash",
+            }
+            yield flight.line, style | line_style
+
+
 def _gate_outlines(lines: Lines) -> Array:
     tracks = {flight.track for flight, _, _ in lines if flight.track}
     return opening_outlines(
@@ -116,7 +129,8 @@ def _replay(lines: Lines) -> go.Figure:
     paths = [
         _in_space(f.pos[drawn], mode="lines", line_width=3, **style) for f, style, drawn in lines
     ]
-    paths += [_in_space(path, **style) for path, style in _aid_paths(lines)]
+    marks = chain(_aid_paths(lines), _racing_lines(lines))
+    paths += [_in_space(path, **style) for path, style in marks]
     gates = _in_space(
         _gate_outlines(lines), mode="lines", line={"color": "black", "width": 5}, showlegend=False
     )
@@ -165,7 +179,7 @@ def _top_view(lines: Lines) -> go.Figure:
     figure = go.Figure(
         go.Scatter(x=gates[:, 1], y=gates[:, 0], mode="lines", line_color="black", showlegend=False)
     )
-    for path, style in _aid_paths(lines):
+    for path, style in chain(_aid_paths(lines), _racing_lines(lines)):
         figure.add_scatter(x=path[:, 1], y=path[:, 0], **style)
     for flight, style, drawn in lines:
         marker = {"color": flight.speed[drawn], "coloraxis": "coloraxis", "size": 4}

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from racer.report.flights import AID_COLOURS, flown_in
+from racer.report.flights import AID_COLOURS, LINE_COLOUR, flown_in
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.base.text import printable
@@ -37,7 +37,8 @@ def _number_gates(axes: Axes, track: Track) -> None:
         north, east, _ = track.gates[index].position
         labels.setdefault((east, north), []).append(str(index + 1))
     for place, numbers in labels.items():
-        axes.annotate(", ".join(numbers), place, xytext=(9, 6), textcoords="offset points")
+        label = axes.annotate(", ".join(numbers), place, xytext=(9, 6), textcoords="offset points")
+        label.set_in_layout(False)
 
 
 def _draw_aids(axes: Axes, line: Array, modes: Array) -> None:
@@ -54,11 +55,13 @@ def lap_picture(
     speed: Array | None = None,
     modes: Array | None = None,
     next_gate: Array | None = None,
+    racing_line: Array | None = None,
 ) -> Figure:
     """Draw the track from above and from the side, with a flight if there is one.
 
     The flight is coloured by speed, and edged where its `modes` say that an aid flew. It needs
-    its `next_gate`, which tells one pass of a frame from another.
+    its `next_gate`, which tells one pass of a frame from another. The positions of the
+    `racing_line` that it meant to fly are dashed over it.
     """
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     figure.suptitle(textwrap.fill(printable(title), _TITLE_COLUMNS), parse_math=False)
@@ -76,6 +79,9 @@ def lap_picture(
         axes.add_collection(drawn)
         if modes is not None:
             _draw_aids(axes, line, modes)
+    if racing_line is not None:
+        north, east, _ = racing_line.T
+        top.plot(east, north, "--", color=LINE_COLOUR, linewidth=1, label="racing line")
     if top.lines:
         figure.legend(handles=list(top.lines), loc="outside lower center", ncols=len(top.lines))
     if speed is not None:

@@ -105,6 +105,7 @@ def _logged_flight(path: Path, track: Track | None, vehicle: str, facts: Facts) 
         **outcome,
         **shares(unknown),
         "policy": None,
+        "why": None,
         "vehicle": vehicle,
         "record": str(path),
     }

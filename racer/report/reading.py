@@ -37,6 +37,7 @@ def _recorded_flight(record: Recording) -> Flight:
         **(record.result or _result_in_rows(record, track)),
         **shares(record.modes),
         "policy": header.policy,
+        "why": header.why,
         "vehicle": header.vehicle,
         "record": str(path),
     }
@@ -52,6 +53,7 @@ def _recorded_flight(record: Recording) -> Flight:
         throttle=columns("cmd_throttle"),
         next_gate=columns("next_gate").astype(int),
         modes=record.modes,
+        line=header.line_points(),
     )
 
 

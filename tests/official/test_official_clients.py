@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from offline.mock import server
+from offline.rehearsal.preparation import prepare
 from policies.controller import Route
 from policies.firmware import STOCK_RATE_GAINS
 from racer.adrl.client import Client
@@ -56,7 +57,7 @@ def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, 
     with subprocess.Popen(command("host", address), **pipes) as host:
         assert host.stdout.readline() == "loaded\n"
         ours = ThreadPoolExecutor().submit(
-            race, address, None, RaceOptions(join=True, out=tmp_path)
+            race, address, None, RaceOptions("best", join=True, prepare=prepare, out=tmp_path)
         )
         while not (ours.done() or ("simGetLastGatePassed", ["drone_1"]) in requests):
             time.sleep(0.05)

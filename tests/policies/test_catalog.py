@@ -25,12 +25,12 @@ SPECIALIST = "lookahead-Soccer_Field_Easy"
         ({"height": 1.5}, "lookahead"),
     ],
 )
-def test_best_is_the_specialist_only_if_the_gates_match(soccer, change, chosen):
+def test_training_starts_from_the_specialist_only_if_the_gates_match(soccer, change, chosen):
     gates = (replace(soccer.gates[0], **change), *soccer.gates[1:])
     assert resolve("best", replace(soccer, name="mine", gates=gates)) == chosen
 
 
-def test_best_is_general_with_a_gate_fewer_and_other_names_stand(soccer):
+def test_training_starts_from_the_general_network_with_a_gate_fewer_and_other_names_stand(soccer):
     assert resolve("best", replace(soccer, gates=soccer.gates[:-1])) == "lookahead"
     assert resolve("sl", soccer) == "sl"
 

@@ -38,6 +38,7 @@ RACE = {
 UNFINISHED = {"finished": False, "clean": False, "time_s": None, "wall_time_s": None}
 STATISTICS = {
     "policy": "best",
+    "why": None,
     "track": "sprint",
     "races": 5,
     "finished": 4,
@@ -126,7 +127,7 @@ def test_printable_spells_out_controls_and_leaves_writing_alone():
     [
         lambda: print_race(RACE | {"record": NAME}),
         lambda: print_evaluation(
-            [STATISTICS | {"track": NAME, "time_s_mean": 1.0, "time_s_std": 0.1}]
+            [STATISTICS | {"track": NAME, "why": NAME, "time_s_mean": 1.0, "time_s_std": 0.1}]
         ),
         lambda: print_table([{NAME: "1"}]),
         lambda: print_checks([{"ok": True, "check": "×", "finding": NAME}]),

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +16,13 @@ import pandas as pd
 import psutil
 import pytest
 
+from hjb_racer import evaluate
 from offline.mock.options import Options
 from offline.mock.quirks import FATAL, Quirk
 from offline.mock.server import serving
 from offline.mock.world import World
-from offline.sim.races import run_races
+from offline.rehearsal.preparation import prepare
 from offline.sim.slow_link import Latency
-from policies.catalog import load_controller, resolve
 from policies.drone import ADRL_DRONE
 from policies.network import NetworkPolicy
 from racer.race import RaceOptions, race
@@ -58,7 +58,7 @@ def test_the_race_is_won_under_each_quirk(serve, sprint, tmp_path, quirk):
 
 def test_soccer_field_is_won_under_all_quirks_together(serve, soccer, tmp_path):
     address, world = serve(soccer, quirks=frozenset(SURVIVABLE))
-    result = race(address, soccer.name, RaceOptions(out=tmp_path))
+    result = race(address, soccer.name, RaceOptions("best", prepare=prepare, out=tmp_path))
     assert (result["gates_passed"], world.race.referee.scores["passed"][0]) == (12, 12)
 
 
@@ -74,16 +74,16 @@ def test_an_impossible_race_names_the_cause(serve, sprint, tmp_path, quirk, caus
 @pytest.mark.parametrize(
     ("latency", "clean"), [(Latency(60, 20), 0.99), (Latency(stall_ms=100), 0.95)]
 )
-def test_best_makes_up_for_a_slow_link(soccer, latency, clean):
-    results = run_races(load_controller(resolve("best", soccer)), [soccer], 500, latency=latency)
-    assert results.clean.mean() >= clean
-    assert results.time_s.mean() < 1.15 * 8.41
+@pytest.mark.parametrize("policy", ["best", "lookahead-Soccer_Field_Easy"])
+def test_a_policy_makes_up_for_a_slow_link(soccer, policy, latency, clean):
+    row = evaluate(policy, soccer, races=500, **asdict(latency))
+    assert row["clean"] >= clean * 500
+    assert row["time_s_mean"] < 1.15 * 8.41
 
 
 def test_a_slow_link_is_measured_and_raced_and_a_slower_one_refused(serve, sprint, tmp_path):
-    assert race(serve(sprint, latency=Latency(60, 20))[0], sprint, RaceOptions(out=tmp_path))[
-        "clean"
-    ]
+    options = RaceOptions("best", prepare=prepare, out=tmp_path)
+    assert race(serve(sprint, latency=Latency(60, 20))[0], sprint, options)["clean"]
     address, world = serve(sprint, clock_speed=4, latency=Latency(250))
     with pytest.raises(RacerError, match="round trip"):
         race(address, sprint, RaceOptions(out=tmp_path))

@@ -18,6 +18,7 @@ from hjb_racer import doctor
 from offline.mock import race as mock_race
 from offline.mock import server
 from offline.mock.quirks import Quirk
+from offline.rehearsal.preparation import prepare
 from policies.state import at_rest
 from racer.adrl.status import GateTally
 from racer.adrl.wire import Address, Connection
@@ -163,7 +164,7 @@ def test_without_those_calls_a_finish_that_ends_the_race_at_once_counts(serve, s
     assert race(address, sprint, RaceOptions(races=4, out=tmp_path))["complete"] == 4
 
 
-@pytest.mark.parametrize("policies", [("pd", "best"), ("spline-all", "spline")])
+@pytest.mark.parametrize("policies", [("pd", "lookahead"), ("spline-all", "spline")])
 def test_of_two_clients_on_one_vehicle_at_most_one_goes_on(serve, soccer, tmp_path, policies):
     address, _ = serve(soccer)
     options = {"time_limit": 3, "out": tmp_path}
@@ -279,8 +280,9 @@ def test_walls_round_the_start_cost_a_contact_unless_the_drone_climbs_first(
         False,
         True,
     )
-    result = race(address, soccer, RaceOptions(takeoff_height=1.6, out=tmp_path))
-    assert (result["clean"], result["policy"]) == (True, "lookahead")
+    options = RaceOptions("best", takeoff_height=1.6, prepare=prepare, out=tmp_path)
+    result = race(address, soccer, options)
+    assert (result["clean"], result["policy"]) == (True, "racing-line")
     assert result["transit_share"] > 0
 
 

@@ -1,0 +1,155 @@
+"""`racing-line`: plan the quickest line for the known gates, and track it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import accumulate
+
+import numpy as np
+
+from policies.controller import Command, Controller, View
+from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import STEP_S
+from policies.racing_line.estimator import prior_estimates
+from policies.racing_line.line import Line, gates_of
+from policies.racing_line.margins import SAFE
+from policies.racing_line.model import Model
+from policies.racing_line.replanning import bridge, is_upset, way_back
+from policies.racing_line.tracker import PROGRESS, track
+from tracks.base.arrays import Array
+
+_PLANNING_THREAD = ThreadPoolExecutor(1, "planner")
+_LEAST_STEPS_BETWEEN_PLANS = 12
+
+
+class RacingLine(Controller):
+    """Flies each drone along a line that is planned for its course, and plans again if it must.
+
+    Args:
+        drone: The drone that the lines are for.
+        lines: Lines that are planned already, as by rehearsal. Any other course gets a line with
+            wide margins when it is first seen.
+        replans: Whether a drone that is thrown off its line gets a new one.
+    """
+
+    recovers_itself = True
+
+    def __init__(
+        self, drone: Drone = ADRL_DRONE, lines: Iterable[Line] = (), replans: bool = True
+    ) -> None:
+        self.drone = drone
+        self._replans = replans
+        self._known: dict[bytes, list[Line]] = defaultdict(list)
+        for line in lines:
+            self._known[line.space.gates.tobytes()].append(line)
+        self._flight: _Flight | None = None
+
+    def for_drone(self, drone: Drone) -> "RacingLine":
+        """Return a controller that plans for this drone."""
+        return self if drone == self.drone else RacingLine(drone)
+
+    def reset(self) -> None:
+        """Forget the last race, but not the lines."""
+        self._flight = None
+
+    def warm_up(self, view: View) -> None:
+        """Plan the lines that are missing, and run the tracker once."""
+        self.reset()
+        self.command(view)
+
+    def command(self, view: View) -> Command:
+        """Return the body rates and throttle that keep each drone on its line."""
+        if self._flight is None:
+            self._flight = _Flight(self._lines_for(view), self.drone, view.courses["pad"])
+        commands = self._flight.step(view, self._replans)
+        return Command(rates=commands[:, :3], throttle=commands[:, 3])
+
+    @property
+    def progress(self) -> Array:
+        """Each drone's `PROGRESS` along its line, once a race has begun."""
+        assert self._flight
+        return self._flight.progress
+
+    def _lines_for(self, view: View) -> list[Line]:
+        lines_through: dict[int, list[Line]] = {}
+        lines = []
+        for course in view.courses:
+            if course["first"] not in lines_through:
+                lines_through[course["first"]] = self._known[gates_of(view.gates, course).tobytes()]
+            known = lines_through[course["first"]]
+            line = next((line for line in known if line.suits(course)), None)
+            if line is None:
+                line = Line.plan(view.gates, course, self.drone, SAFE)
+                known.append(line)
+            lines.append(line)
+        return lines
+
+
+class _Flight:
+    """One race for each drone: its line, its place on that line, and its estimate of itself."""
+
+    def __init__(self, lines: Sequence[Line], drone: Drone, pads: Array) -> None:
+        count = len(lines)
+        self.progress = np.zeros(count, PROGRESS)
+        self.progress["headway"] = 1
+        self.progress["offset"] = pads - [line.space.course["pad"] for line in lines]
+        self._planned = lines
+        self._flown = list(lines)
+        self._model = Model.of(drone)
+        self._estimates = prior_estimates(count)
+        self._pending: dict[int, Future[Line]] = {}
+        self._steps_to_wait = np.zeros(count, int)
+        self._upset_gates = np.full(count, -1)
+        self._upsets = np.zeros(count, int)
+        self._pack()
+
+    def step(self, view: View, replans: bool) -> Array:
+        """Return the (N, 4) commands, and begin or take up new lines."""
+        if ready := [drone for drone, plan in self._pending.items() if plan.done()]:
+            for drone in ready:
+                self._flown[drone] = self._pending.pop(drone).result()
+            self._pack()
+        commands = track(view, self._samples, self.progress, self._estimates, self._model)
+        if replans:
+            self._steps_to_wait -= 1
+            next_gate = view.next_gate - view.courses["first"]
+            is_free = (self._steps_to_wait <= 0) & ~view.overruled
+            upset = np.flatnonzero(is_upset(self.progress, next_gate) & is_free)
+            for drone in upset.tolist():
+                self._replan(view, drone, int(next_gate[drone]))
+            if len(upset):
+                self._pack()
+        return commands
+
+    def _replan(self, view: View, drone: int, gate: int) -> None:
+        if drone in self._pending:
+            return
+        self._upsets[drone] = self._upsets[drone] + 1 if self._upset_gates[drone] == gate else 1
+        self._upset_gates[drone] = gate
+        self._steps_to_wait[drone] = _LEAST_STEPS_BETWEEN_PLANS
+        planned = self._planned[drone]
+        state = view.states.view(np.recarray)[drone]
+        bridged = bridge(planned, state, self.progress["throttle"][drone], gate)
+        self._flown[drone] = bridged
+        self.progress["time_s"][drone] = STEP_S
+        self.progress["headway"][drone] = 1
+        self.progress["offset"][drone] = 0
+        plan = _PLANNING_THREAD.submit(_sampled_way_back, planned, bridged, self._upsets[drone])
+        self._pending[drone] = plan
+        if not view.is_real_time:  # The race waits, so it comes out the same on any machine.
+            plan.result()
+
+    def _pack(self) -> None:
+        """Lay the lines' samples end to end, each line once."""
+        lines = {id(line): line for line in self._flown}
+        counts = {key: len(line.samples) for key, line in lines.items()}
+        firsts = dict(zip(lines, accumulate(counts.values(), initial=0), strict=False))
+        self._samples = np.concatenate([line.samples for line in lines.values()])
+        self.progress["first"] = [firsts[id(line)] for line in self._flown]
+        self.progress["count"] = [counts[id(line)] for line in self._flown]
+
+
+def _sampled_way_back(planned: Line, bridged: Line, upsets: int) -> Line:
+    line = way_back(planned, bridged, upsets)
+    _ = line.samples  # This is done here, so that the control loop need not.
+    return line

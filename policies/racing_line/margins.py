@@ -1,0 +1,38 @@
+"""What a line holds in reserve on each leg, for the tracker's errors and the model's."""
+
+import numpy as np
+
+from tracks.base.arrays import Array
+
+MARGINS = np.dtype(
+    [
+        ("gate_m", "f4"),  # the gap to keep from the frame at the leg's end
+        ("leg_m", "f4"),  # the gap to keep from all else
+        ("thrust_share", "f4"),  # the part of the thrust that the line may use
+        ("turn_rate", "f4"),  # how fast the thrust axis may turn, in rad/s
+    ]
+)
+"""A line has a row of these for each leg, and one more for the way on past the last gate."""
+
+TIGHT = (0.09, 0.12, 0.98, 7.0)
+"""Rehearsal starts from these margins, and widens them where it must."""
+SAFE = (0.25, 0.35, 0.93, 5.5)
+"""A line that nobody will rehearse is planned with these."""
+
+_SLOWER_THRUST = 0.93
+"""Each slowing keeps this part of the thrust that is left after carrying the weight."""
+_SLOWER_TURNS = 0.85
+_SLOWEST_TURN_RATE = 3.0
+
+
+def uniform_margins(gates: int, values: tuple[float, float, float, float]) -> Array:
+    """Return `MARGINS` that are the same on every leg of a course with so many gates."""
+    return np.full(gates + 1, np.array(values, MARGINS))
+
+
+def slow_down(margins: Array, legs: Array | slice, hover_share: float) -> None:
+    """Leave more thrust in reserve on these legs, and turn more gently."""
+    spare = margins["thrust_share"][legs] - hover_share
+    margins["thrust_share"][legs] = hover_share + _SLOWER_THRUST * spare
+    slower = _SLOWER_TURNS * margins["turn_rate"][legs]
+    margins["turn_rate"][legs] = np.maximum(slower, _SLOWEST_TURN_RATE)
