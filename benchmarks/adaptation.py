@@ -29,6 +29,7 @@ METHODS = {
     "Step-by-step sampling": ("--sampling", "step-by-step"),
     "No constraint": ("--risk", "100%"),
 }
+UNADAPTED = "lookahead-Soccer_Field_Easy"
 RECORDED_RACES = 5
 TRUE_RACES = 4000
 
@@ -72,7 +73,7 @@ def adapted(folder: Path, method: str) -> str:
     print(f"{folder.name} {method}: {time.monotonic() - began:.0f} s, {result}", flush=True)
     rows = row(folder, method, result["checkpoint"] or result["safest"], result["risk"])
     if not METHODS[method]:
-        rows = f"{row(folder, 'No adaptation', 'best', result['risk_before'])}\n{rows}"
+        rows = f"{row(folder, 'No adaptation', UNADAPTED, result['risk_before'])}\n{rows}"
     return rows
 
 

@@ -84,7 +84,9 @@ def main() -> None:
         for label, measure in {
             "`--help`": lambda: timed("--help"),
             "`evaluate --races 1000`": lambda: timed("evaluate", "--races", 1000),
-            "`evaluate --random-tracks 1000`": lambda: timed("evaluate", "--random-tracks", 1000),
+            "`evaluate --policy lookahead --random-tracks 1000`": lambda: timed(
+                "evaluate", "--policy", "lookahead", "--random-tracks", 1000
+            ),
             "`race`, to take-off": lambda: to_take_off_s(folder),
         }.items():
             print_row(label, f"{statistics.median(measure() for _ in range(3)):.2f}")
