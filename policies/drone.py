@@ -127,6 +127,16 @@ class Drone(Struct, frozen=True, forbid_unknown_fields=True):
         """The drag along body x, y and z in newtons for each (m/s)², at the origin's height."""
         return tuple(self.drag_scale * air_density(0) * area for area in _DRAG_AREA_M2)
 
+    @classmethod
+    def with_parameters(cls, record: Record) -> "Drone":
+        """Return the drone that has these `PARAMETERS`, in still air."""
+        return cls(
+            mass=record["mass"],
+            thrust_to_weight=record["max_thrust"] / record["weight"],
+            drag_scale=record["drag"][0] / ADRL_DRONE.drag[0],
+            **{name: record[name] for name in ("inertia", "arm", "rotor_lag", "radius")},
+        )
+
     def parameters(self) -> Record:
         """Return a new `PARAMETERS` record of this drone."""
         values = tuple(getattr(self, name) for name in PARAMETERS.names or ())

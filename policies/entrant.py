@@ -36,7 +36,8 @@ class Setup:
 class Entrant:
     """A loaded policy. It flies as its name would, wherever it is raced.
 
-    A controller of your own can call its `reset`, `command`, `thrust` and `covers`.
+    A controller of your own can call its `reset`, `command`, `thrust` and `covers`. Nothing is
+    rehearsed then, so `best` is the general network, and `racing-line` has wide margins.
     """
 
     name: str

@@ -1,9 +1,9 @@
 """Races on a simulator, from its address to the flight records."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from racer.adrl.level import join_race, line_up, open_level
 from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Address
 from racer.clearance import least_clearance_m
+from racer.early_rehearsal import EarlyRehearsal
 from racer.link import Reading
 from racer.loop import TIME_LIMIT_S, Step, fly, warm_up
 from racer.record import RecordWriter
@@ -31,7 +32,6 @@ from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar, say
 from tracks.courses import pack
 from tracks.files import load_track
-from tracks.matching import same_centres
 from tracks.track import Track
 
 MAX_DELAY_S = 0.13
@@ -88,6 +88,8 @@ def race(
         first = next(links)
         track = first.track
         gates = len(track.passes)
+        if chosen.why:
+            say(f"{BEST} chose {chosen.name}. {chosen.why}")
         say(f"{chosen.name} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
         flown: list[tuple[Results, RaceResult]] = []
@@ -121,7 +123,8 @@ def _line_up(
     """Return who flies, and the links, each of which is made once the race before it is over."""
     level = open_level(client, wanted)
     first = line_up(client, level)
-    chosen = _prepared(entrant, first.track, first.timing, options)
+    _check_delay(entrant, first.timing.delay_s)
+    chosen = _prepared(entrant, _setup(entrant, first.timing, options), options, first.track)
     return chosen, chain([first], (line_up(client, level) for _ in range(options.races - 1)))
 
 
@@ -130,39 +133,35 @@ def _join(
 ) -> tuple[Entrant, Iterator[AdrlLink]]:
     """Return who flies, and the link for the race that another client starts.
 
-    The clock of that race does not wait, so the rehearsal goes on while its start is awaited.
+    The clock of that race does not wait, so all is compiled and rehearsed while it is awaited.
     """
     stand_in = enter(RACING_LINE) if entrant.rehearses else entrant
     warm_up(stand_in.controller, Belief(pack([load_track()]), stand_in.controller.drone))
-    rehearsals: list[tuple[Track, Future[Entrant]]] = []
-    with ThreadPoolExecutor(1) as thread:
+    rehearsal = EarlyRehearsal()
 
-        def get_ready(track: Track, timing: Timing) -> None:
-            say("Waiting for another client to start a race")
-            if entrant.rehearses:
-                rehearsals.append(
-                    (track, thread.submit(_prepared, entrant, track, timing, options))
-                )
+    def get_ready(tracks: Sequence[Track], timing: Timing) -> None:
+        _check_delay(entrant, timing.delay_s)
+        if entrant.rehearses:
+            rehearsal.begin(
+                tracks, partial(_prepared, entrant, _setup(entrant, timing, options), options)
+            )
+        say("Waiting for another client to start a race")
 
-        link = join_race(client, wanted, get_ready)
-    for track, rehearsal in rehearsals:
-        if same_centres(track, link.track):
-            return rehearsal.result(), iter([link])
-        say("The level changed at the start, so the racing line is flown with wide margins")
-    return _prepared(
-        stand_in, link.track, link.timing, replace(options, prepare=unrehearsed)
-    ), iter([link])
+    link = join_race(client, wanted, get_ready)
+    if chosen := rehearsal.entrant_for(link.track):
+        return chosen, iter([link])
+    if entrant.rehearses:
+        say("No rehearsal from this pad was ready, so the racing line is flown with wide margins")
+    return stand_in.on([link.track], _setup(entrant, link.timing, options)), iter([link])
 
 
-def _prepared(entrant: Entrant, track: Track, timing: Timing, options: RaceOptions) -> Entrant:
-    if not entrant.controller.flies_routes:
-        _check_delay(timing.delay_s)
+def _setup(entrant: Entrant, timing: Timing, options: RaceOptions) -> Setup:
     delay_ms = 1000 * timing.delay_s if timing.delay_s > _NOTABLE_DELAY_S else 0.0
-    setup = Setup(options.drone or entrant.controller.drone, options.takeoff_height, delay_ms)
-    [chosen] = options.prepare(entrant, [track], setup)
-    if chosen.why:
-        say(f"{BEST} chose {chosen.name}. {chosen.why}")
-    return chosen
+    return Setup(options.drone or entrant.controller.drone, options.takeoff_height, delay_ms)
+
+
+def _prepared(entrant: Entrant, setup: Setup, options: RaceOptions, track: Track) -> Entrant:
+    return options.prepare(entrant, [track], setup)[0]
 
 
 def _fly_and_record(
@@ -246,7 +245,9 @@ def _wall_time_s(readings: list[Reading], time_s: float | None) -> float | None:
     return round(float(np.interp(time_s, times_s, walls_s)), 3)
 
 
-def _check_delay(delay_s: float) -> None:
+def _check_delay(entrant: Entrant, delay_s: float) -> None:
+    if entrant.controller.flies_routes:
+        return
     trip = f"The round trip to the simulator takes {1000 * delay_s:.0f} ms of simulated time"
     if delay_s > MAX_DELAY_S:
         raise RacerError(

@@ -121,6 +121,13 @@ class Start:
         _store(self, "position", position)
         _store(self, "yaw_deg", yaw)
 
+    def beside(self) -> "Start":
+        """Return the second drone's start, which is to the right of this one."""
+        north, east, down = self.position
+        yaw = math.radians(self.yaw_deg)
+        position = (north - PADS_APART_M * math.sin(yaw), east + PADS_APART_M * math.cos(yaw), down)
+        return Start(position, self.yaw_deg)
+
 
 @dataclass(frozen=True)
 class Track:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import compress
 from operator import attrgetter
@@ -78,6 +78,8 @@ class _Settings:
     latency: Latency
     gap: bool
     recovery: bool
+    refuses: bool = False
+    """Whether a track that no line fits is an error. It would lose any other races' results."""
 
 
 class _Batch(NamedTuple):
@@ -153,6 +155,7 @@ def evaluate(
         raise InputError("The list of policies is empty. Give one or more.")
     drones = [flown_drone(entrant, given_drone) for entrant in entrants]
     _check_tracks(tracks, drones, gap)
+    settings = replace(settings, refuses=len(entrants) == len(tracks) + random_tracks == 1)
 
     with one_thread_by_default():
         batches = [_Batch(one.name, [one], races or _DEFAULT_RACES) for one in tracks]
@@ -201,7 +204,8 @@ def _rows(
     optima_of = cache(partial(_optima, batch.tracks[:_GAP_TRACKS]))
     for entrant, drone in zip(entrants, drones, strict=True):
         optima = optima_of(drone) if settings.gap else None
-        chosen = prepare(entrant, batch.tracks, Setup(drone, delay_ms=settings.latency.delay_ms))
+        setup = Setup(drone, delay_ms=settings.latency.delay_ms)
+        chosen = prepare(entrant, batch.tracks, setup, settings.refuses)
         results = _fly_each(chosen, drone, batch, settings)
         is_unanimous = all(one is chosen[0] for one in chosen)
         name = chosen[0].name if is_unanimous else entrant.name
@@ -279,12 +283,20 @@ def _median_gap(results: Results, optima: Array) -> float | None:
 def print_evaluation(result: EvaluationRow | list[EvaluationRow]) -> None:
     """Print what `evaluate` returned, as a table."""
     rows = result if isinstance(result, list) else [result]
-    cells = [count_cells(row) | lap_cells(row) | _gap_cells(row) | aid_cells(row) for row in rows]
+    cells = [
+        count_cells(row) | _policy_cell(row) | lap_cells(row) | _gap_cells(row) | aid_cells(row)
+        for row in rows
+    ]
     print_table(cells, left=("policy", "track"))
     for row in rows:
         if row["why"]:
             choice = "by track" if row["policy"] == BEST else row["policy"]
             print_line(f"On {row['track']}, {BEST} chose {choice}. {row['why']}")
+
+
+def _policy_cell(row: EvaluationRow) -> dict[str, str]:
+    is_chosen = row["why"] and row["policy"] != BEST
+    return {"policy": f"{BEST}: {row['policy']}" if is_chosen else row["policy"]}
 
 
 def _gap_cells(row: EvaluationRow) -> dict[str, str]:

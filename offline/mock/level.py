@@ -12,7 +12,7 @@ from offline.mock.start_box import with_start_box
 from offline.mock.vehicle import VEHICLES
 from racer.adrl.structs import Quaternion, Vector
 from tracks.courses import Courses, pack, pack_gates
-from tracks.track import PADS_APART_M, Gate, Track
+from tracks.track import Gate, Track
 
 _NOISE_M = 3.0
 
@@ -77,8 +77,7 @@ class Level:
 def _with_two_pads(track: Track) -> Courses:
     """drone_2's pad is to the right of drone_1's, as in ADRL's race logs."""
     courses = pack([track]).take(np.zeros(len(VEHICLES), int))
-    yaw = courses.rows["yaw"][0]
-    courses.rows["pad"][1, :2] += PADS_APART_M * np.array([-np.sin(yaw), np.cos(yaw)])
+    courses.rows["pad"][1] = track.start.beside().position
     return courses
 
 

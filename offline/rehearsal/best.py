@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.rehearsal.corners import REHEARSALS
-from offline.rehearsal.lines import Rehearsed
+from offline.rehearsal.lines import Rehearsed, weakness
 from offline.rehearsal.networks import rehearse_network
 from policies.catalog import GENERAL, RACING_LINE, SHIPPED, find_checkpoint
 from policies.controller import Controller
 from policies.entrant import Setup
-from policies.racing_line.line import leg_name, no_fit_message
+from policies.racing_line.line import no_fit_message
 from tracks.base.arrays import Array
 from tracks.courses import Courses
 from tracks.track import Track
@@ -83,7 +83,7 @@ def decide(track: Track, rehearsed: Rehearsed, rivals: Sequence[Rival]) -> Choic
         return Choice(GENERAL, no_fit_message(track, rehearsed.line.unfit_leg))
     always_clean = f"clean in all {REHEARSALS} rehearsals"
     if rehearsed.weak_legs:
-        of_line = f"The line came too near to a contact {leg_name(track, rehearsed.weak_legs[0])}."
+        of_line = weakness(track, rehearsed)
     else:
         of_line = f"The line was {always_clean}, in {rehearsed.time_s:.2f} s."
     if reliable := [rival for rival in rivals if rival.clean == REHEARSALS]:

@@ -27,7 +27,8 @@ _FAR_M = 1.0
 _LIFT_OFF_M = 0.7
 """A drone is not measured this near to its start, since it stands on something there."""
 _SLOWEST_PACE = 1.5
-_CLIMB_S = 10.0
+_SPARE_S = 10.0
+_SLOWEST_CLIMB_M_S = 1.0
 
 
 class Gaps(NamedTuple):
@@ -71,12 +72,13 @@ def fly_ghosts(courses: Courses, lines: Sequence[Line], setup: Setup) -> list[Fi
         legs.append(np.where(step.modes == Mode.POLICY, controller.progress["leg"], -1))
         strains.append(strain(controller.progress))
 
+    longest_s = max(line.gate_times_s[-1] for line in lines)
     results = fly(
         link,
         controller,
         aids=Aids.TRANSIT,
         takeoff_height_m=setup.takeoff_height_m,
-        limit_s=_SLOWEST_PACE * max(line.gate_times_s[-1] for line in lines) + _CLIMB_S,
+        limit_s=_SLOWEST_PACE * longest_s + setup.takeoff_height_m / _SLOWEST_CLIMB_M_S + _SPARE_S,
         watch=watch,
     )
     positions.append(link.sim.get("pos"))
@@ -120,7 +122,9 @@ def _distances(paths: Array, legs: Array, problem: Problem, box_gates: Array) ->
             if number < 0 or is_lifting_off:
                 continue
             leg = problem.legs[number]
-            least[1, number] = min(least[1, number], problem.floor - end.z, end.z - problem.ceiling)
+            # A drone may start at the floor, and is not hit by a plane that it is leaving.
+            to_plane = problem.floor - end.z if end.z > start.z else end.z - problem.ceiling
+            least[1, number] = min(least[1, number], to_plane)
             for index in range(leg.first_box, leg.first_box + leg.box_count):
                 place = (1, number) if box_gates[index] == NO_GATE else (0, box_gates[index])
                 approach = box_approach(problem.boxes[index], start, end, least[place])

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.rehearsal.ghosts import Finding, Gaps, fly_ghosts
+from offline.rehearsal.handover import handovers
 from policies.entrant import Setup
-from policies.racing_line.line import Line
+from policies.racing_line.line import Line, leg_name
 from policies.racing_line.margins import TIGHT, slow_down
 from tracks.base.arrays import Array
 from tracks.courses import Courses
+from tracks.track import Track
 
 _MOST_ROUNDS = 8
 _NEEDED_GAP_M = 0.015
@@ -24,7 +26,7 @@ class Rehearsed(NamedTuple):
     """A line after its rehearsal. One that does not fit its course was not flown.
 
     Attributes:
-        weak_legs: The legs on which some ghost still came too near to a contact.
+        weak_legs: The legs on which some ghost still came too near to a contact, or lost the line.
         time_s: The time of a drone that is as its model says.
     """
 
@@ -36,8 +38,8 @@ class Rehearsed(NamedTuple):
 def rehearse_lines(courses: Courses, setup: Setup) -> list[Rehearsed]:
     """Plan and rehearse a line for each course."""
     rehearsed = [
-        Rehearsed(Line.plan(courses.gates, course, setup.drone, TIGHT, setup.takeoff_height_m))
-        for course in courses.rows
+        Rehearsed(Line.plan(courses.gates, course, setup.drone, TIGHT, climb))
+        for course, climb in zip(courses.rows, handovers(courses, setup), strict=True)
     ]
     to_fly = {index: one.line for index, one in enumerate(rehearsed)}
     for rounds_left in reversed(range(_MOST_ROUNDS)):
@@ -51,6 +53,12 @@ def rehearse_lines(courses: Courses, setup: Setup) -> list[Rehearsed]:
             if rehearsed[index].weak_legs and rounds_left:
                 to_fly[index] = _strengthened(line, finding)
     return rehearsed
+
+
+def weakness(track: Track, rehearsed: Rehearsed) -> str:
+    """Return the sentence that says where a line with weak legs is not to be relied on."""
+    leg = leg_name(track, rehearsed.weak_legs[0])
+    return f"The line through {track.name} failed its rehearsal {leg}."
 
 
 def _weak_legs(finding: Finding) -> tuple[int, ...]:

@@ -8,11 +8,11 @@ from copy import copy
 from joblib import Parallel, delayed
 
 from offline.rehearsal.best import Choice, choose, shipped_networks
-from offline.rehearsal.lines import rehearse_lines
+from offline.rehearsal.lines import Rehearsed, rehearse_lines, weakness
 from policies.catalog import BEST, GENERAL, RACING_LINE
 from policies.entrant import Entrant, Setup, unrehearsed
 from policies.racing_line.controller import RacingLine
-from policies.racing_line.line import Line, no_fit_message
+from policies.racing_line.line import no_fit_message
 from tracks.base.errors import RacerError
 from tracks.base.progress import progress_bar
 from tracks.base.threads import one_thread_by_default
@@ -23,16 +23,22 @@ _TRACKS_PER_BATCH = 8
 """So many tracks are rehearsed together, and each core takes one such batch at a time."""
 
 
-def prepare(entrant: Entrant, tracks: Sequence[Track], setup: Setup) -> list[Entrant]:
-    """Return who flies each track for this entrant. Tracks with the same policy share an object."""
+def prepare(
+    entrant: Entrant, tracks: Sequence[Track], setup: Setup, refuses: bool = True
+) -> list[Entrant]:
+    """Return who flies each track for this entrant. Tracks with the same policy share an object.
+
+    A track that no line fits is an error for `racing-line` if it `refuses`, and else a warning.
+    """
     if not entrant.rehearses:
         return unrehearsed(entrant, tracks, setup)
     is_best = entrant.name == BEST
-    lines, choices = _rehearse_on_all_cores(tracks, setup, is_best)
+    rehearsed, choices = _rehearse_on_all_cores(tracks, setup, is_best)
+    lines = [one.line for one in rehearsed]
     racing_line = RacingLine(setup.drone, lines)
     path = lines[0].samples["pos"] if len(tracks) == 1 else None
     if not is_best:
-        _check_fit(tracks, lines)
+        _report_faults(tracks, rehearsed, refuses)
         return [Entrant(RACING_LINE, racing_line, planned_path=path)] * len(tracks)
     why = _summary(choices)
     entrants = {name: Entrant(name, one, why=why) for name, one in shipped_networks().items()}
@@ -42,13 +48,13 @@ def prepare(entrant: Entrant, tracks: Sequence[Track], setup: Setup) -> list[Ent
 
 def _rehearse_on_all_cores(
     tracks: Sequence[Track], setup: Setup, chooses: bool
-) -> tuple[list[Line], list[Choice]]:
+) -> tuple[list[Rehearsed], list[Choice]]:
     if len(tracks) <= _TRACKS_PER_BATCH:
         return _rehearse(tracks, setup, chooses)
     firsts = range(0, len(tracks), _TRACKS_PER_BATCH)
     batches = (tracks[first : first + _TRACKS_PER_BATCH] for first in firsts)
     jobs = (delayed(_rehearse)(batch, setup, chooses) for batch in batches)
-    lines: list[Line] = []
+    lines: list[Rehearsed] = []
     choices: list[Choice] = []
     with progress_bar("rehearsal", len(tracks)) as update:
         for more_lines, more_choices in Parallel(n_jobs=-1, return_as="generator")(jobs):
@@ -60,27 +66,31 @@ def _rehearse_on_all_cores(
 
 def _rehearse(
     tracks: Sequence[Track], setup: Setup, chooses: bool
-) -> tuple[list[Line], list[Choice]]:
+) -> tuple[list[Rehearsed], list[Choice]]:
     courses = pack(list(map(copy, tracks)))  # A track that is given twice gets its own gates.
     with one_thread_by_default():
         rehearsed = rehearse_lines(courses, setup)
         choices = choose(tracks, courses, rehearsed, setup) if chooses else []
-    return [one.line for one in rehearsed], choices
+    return rehearsed, choices
 
 
-def _check_fit(tracks: Sequence[Track], lines: Sequence[Line]) -> None:
-    """Refuse a track that no line fits. Among many, it is flown and counted like the others."""
+def _report_faults(tracks: Sequence[Track], rehearsed: Sequence[Rehearsed], refuses: bool) -> None:
+    """Name the first leg that no line fits, and the first that failed its rehearsal."""
+    pairs = list(zip(tracks, rehearsed, strict=True))
     unfit = [
-        no_fit_message(track, line.unfit_leg)
-        for track, line in zip(tracks, lines, strict=True)
-        if line.unfit_leg is not None
+        no_fit_message(track, one.line.unfit_leg)
+        for track, one in pairs
+        if one.line.unfit_leg is not None
     ]
-    if unfit and len(tracks) == 1:
+    if unfit and refuses:
         raise RacerError(
             f"{unfit[0]} Give it more room or a wider corridor_m, or try --policy {GENERAL}."
         )
-    if unfit:
-        warnings.warn(f"{unfit[0]} No line fits {len(unfit)} of the tracks in all.", stacklevel=1)
+    weak = [weakness(track, one) for track, one in pairs if one.weak_legs]
+    for faults, outcome in ((unfit, "stays on its pad"), (weak, "may touch something")):
+        if faults:
+            others = f", and on {len(faults) - 1} more of the tracks" if len(faults) > 1 else ""
+            warnings.warn(f"{faults[0]} The drone {outcome} there{others}.", stacklevel=1)
 
 
 def _summary(choices: Sequence[Choice]) -> str:

@@ -35,15 +35,9 @@ def distance_from_pad(course: Record, pos: Vec) -> float:
 
 
 @inlined
-def climb_height_m(course: Record, height_m: float) -> float:
-    """Return that height over the pad, or as much of it as the ceiling allows."""
-    headroom_m: float = course["pad"][2] - course["ceiling"] - _UNDER_CEILING_M
-    return max(min(height_m, headroom_m), 0.0)
-
-
-@inlined
 def _left_to_climb(course: Record, pos: Vec, height_m: float) -> float:
-    goal_z: float = course.pad[2] - climb_height_m(course, height_m)
+    """How far the drone is below that height over the pad, or below what the ceiling allows."""
+    goal_z: float = max(course.pad[2] - height_m, course.ceiling + _UNDER_CEILING_M)
     return pos.z - goal_z
 
 

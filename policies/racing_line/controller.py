@@ -12,7 +12,7 @@ from policies.drone import ADRL_DRONE, Drone
 from policies.firmware import STEP_S
 from policies.racing_line.estimator import prior_estimates
 from policies.racing_line.line import Line, gates_of
-from policies.racing_line.margins import SAFE
+from policies.racing_line.margins import SAFE, TIGHT
 from policies.racing_line.model import Model
 from policies.racing_line.replanning import bridge, is_upset, way_back
 from policies.racing_line.tracker import PROGRESS, track
@@ -28,7 +28,7 @@ class RacingLine(Controller):
     Args:
         drone: The drone that the lines are for.
         lines: Lines that are planned already, as by rehearsal. Any other course gets a line with
-            wide margins when it is first seen.
+            wide margins when it is first seen. A drone whose line does not fit stays on its pad.
         replans: Whether a drone that is thrown off its line gets a new one.
     """
 
@@ -60,6 +60,9 @@ class RacingLine(Controller):
     def command(self, view: View) -> Command:
         """Return the body rates and throttle that keep each drone on its line."""
         if self._flight is None:
+            if view.drone != self.drone.parameters():  # Another controller is calling this one.
+                self.drone = Drone.with_parameters(view.drone)
+                self._known.clear()
             self._flight = _Flight(self._lines_for(view), self.drone, view.courses["pad"])
         commands = self._flight.step(view, self._replans)
         return Command(rates=commands[:, :3], throttle=commands[:, 3])
@@ -80,6 +83,8 @@ class RacingLine(Controller):
             line = next((line for line in known if line.suits(course)), None)
             if line is None:
                 line = Line.plan(view.gates, course, self.drone, SAFE)
+                if line.unfit_leg is not None:
+                    line = Line.plan(view.gates, course, self.drone, TIGHT)
                 known.append(line)
             lines.append(line)
         return lines
@@ -93,6 +98,7 @@ class _Flight:
         self.progress = np.zeros(count, PROGRESS)
         self.progress["headway"] = 1
         self.progress["offset"] = pads - [line.space.course["pad"] for line in lines]
+        self._is_grounded = np.array([line.unfit_leg is not None for line in lines])
         self._planned = lines
         self._flown = list(lines)
         self._model = Model.of(drone)
@@ -110,10 +116,11 @@ class _Flight:
                 self._flown[drone] = self._pending.pop(drone).result()
             self._pack()
         commands = track(view, self._samples, self.progress, self._estimates, self._model)
+        commands[self._is_grounded] = 0
         if replans:
             self._steps_to_wait -= 1
             next_gate = view.next_gate - view.courses["first"]
-            is_free = (self._steps_to_wait <= 0) & ~view.overruled
+            is_free = (self._steps_to_wait <= 0) & ~(view.overruled | self._is_grounded)
             upset = np.flatnonzero(is_upset(self.progress, next_gate) & is_free)
             for drone in upset.tolist():
                 self._replan(view, drone, int(next_gate[drone]))

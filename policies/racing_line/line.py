@@ -6,19 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from policies.control.start_area import climb_height_m
 from policies.drone import Drone
 from policies.racing_line import planner
 from policies.racing_line.curve import Curve
 from policies.racing_line.margins import uniform_margins
 from policies.racing_line.samples import sample
-from policies.racing_line.surroundings import Surroundings
+from policies.racing_line.surroundings import Climb, Surroundings
 from tracks.base.arrays import Array, Record
 from tracks.track import Track
 
 _SAME_PAD_M = 0.25
 """The tracker takes a drone onto a line that starts this far from it."""
-_SAME_LIMIT_M = 0.01
+_SAME_LIMIT_M = 0.03
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,11 @@ class Line:
         course: Record,
         drone: Drone,
         margins: tuple[float, float, float, float],
-        takeoff_height_m: float = 0.0,
+        climb: Climb | None = None,
     ) -> "Line":
         """Plan a line for one `COURSE` among these `GATE`s, with the same margins on every leg."""
         own_gates = gates_of(gates, course).copy()
-        height_m = climb_height_m(course, takeoff_height_m)
-        space = Surroundings(own_gates, np.array([course])[0], drone, height_m)
+        space = Surroundings(own_gates, np.array([course])[0], drone, climb)
         each_leg = uniform_margins(len(own_gates), margins)
         return cls(space, each_leg, planner.plan(space, each_leg))
 

@@ -5,7 +5,7 @@ from operator import itemgetter
 import numpy as np
 
 from policies.drone import GRAVITY
-from policies.racing_line.curve import ACC, NODE_SIZE, POS, Curve
+from policies.racing_line.curve import ACC, NODE_SIZE, POS, VEL, Curve
 from policies.racing_line.first_guess import first_guess, straight_back
 from policies.racing_line.solver import COLD, FIRM, NEAR, WARM, Stage, shortfalls, solve
 from policies.racing_line.surroundings import Problem, Surroundings
@@ -20,13 +20,17 @@ _MOST_PREVIEW_GATES = 20
 _TOLERANCE = 0.03
 """A line fits if it breaks no limit by more, in metres or as a part of that limit."""
 _RETRIES = 8
+_EASING_OFF_M_S2 = 0.25 * GRAVITY
 
 
 def plan(space: Surroundings, margins: Array) -> Curve:
     """Return the quickest line that is found from the start. `unfit_leg` says if it fits."""
     start = np.zeros(NODE_SIZE)
     start[POS] = space.corners[0]
-    if space.starts_on_pad:  # The pad cannot tilt the drone, so it leaves straight up.
+    if space.climb:
+        start[VEL] = (0, 0, -space.climb.speed_m_s)
+        start[ACC] = (0, 0, _EASING_OFF_M_S2)
+    else:  # The pad cannot tilt the drone, so it leaves straight up.
         start[ACC] = (0, 0, -0.9 * (space.model.max_thrust * margins["thrust_share"][0] - GRAVITY))
     curve = first_guess(space, start, range(len(space.gates)))
     problem = space.problem(margins)

@@ -37,6 +37,13 @@ _BOX_HEADROOM_M = 0.3
 _ROOM_BESIDE_GATE_M = 1.0
 
 
+class Climb(NamedTuple):
+    """A line that does not start on the pad starts this high over it, climbing this fast."""
+
+    height_m: float
+    speed_m_s: float
+
+
 class Problem(NamedTuple):
     """All that a line must keep to. `box_margins` are from the drone's centre to each box."""
 
@@ -60,14 +67,15 @@ class Surroundings:
     """
 
     def __init__(
-        self, gates: Array, course: Record, drone: Drone, takeoff_height_m: float = 0.0
+        self, gates: Array, course: Record, drone: Drone, climb: Climb | None = None
     ) -> None:
-        """`gates` are this course's own `GATE`s. The line starts so high over the pad."""
+        """`gates` are this course's own `GATE`s."""
         self.gates = gates
         self.course = course
         self.drone = drone
         self.model = Model.of(drone)
-        self.starts_on_pad = takeoff_height_m == 0
+        self.climb = climb
+        takeoff_height_m = climb.height_m if climb else 0.0
         start = course["pad"] - [0, 0, takeoff_height_m]
         run_out = gates["centre"][-1] + _RUN_OUT_M * gates["normal"][-1]
         self.corners = np.vstack([start, gates["centre"], run_out])

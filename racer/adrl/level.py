@@ -1,5 +1,6 @@
 """From a connected client to a drone on its pad: open a level and line up, or join a race."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable
@@ -13,7 +14,10 @@ from racer.adrl.start_signal import wait_for_start
 from racer.adrl.status import LAST_GATE_CALL
 from tracks.base.errors import RacerError
 from tracks.files import DEFAULT_TRACK
-from tracks.track import Track
+from tracks.matching import identify
+from tracks.track import Start, Track
+
+_ON_PAD_M = 0.5
 
 
 def open_level(client: Client, wanted: Track | str | None) -> Level:
@@ -46,12 +50,12 @@ def line_up(client: Client, level: Level) -> AdrlLink:
 
 
 def join_race(
-    client: Client, wanted: Track | str | None, get_ready: Callable[[Track, Timing], None]
+    client: Client, wanted: Track | str | None, get_ready: Callable[[list[Track], Timing], None]
 ) -> AdrlLink:
     """Wait until another client starts a race, and return the link for it.
 
     The clock runs from that start, so all that can be done beforehand is. `get_ready` is shown the
-    level as it stands then.
+    level from each pad on which the race is likely to start.
     """
     if not client.counts_gates:
         raise RacerError(
@@ -60,10 +64,29 @@ def join_race(
     timing = measure_timing(client.main, client.vehicle)
     landmarks = client.scene.landmarks()
     level = client.scene.read_level(wanted)
-    get_ready(level.track_from(start_at(client.scene.pose(client.vehicle))), timing)
+    get_ready(_likely_tracks(level, start_at(client.scene.pose(client.vehicle))), timing)
     wait_for_start(client.main, client.scene, client.vehicle, level.gate_names.get(0, ""))
     start = RaceStart(read_state(client.main, client.vehicle).timestamp, time.perf_counter())
     if client.scene.landmarks() != landmarks:  # The other client loaded a level meanwhile.
         level = client.scene.read_level(wanted)
     take_control(client.main, client.vehicle)
     return AdrlLink(client, level, timing, start)
+
+
+def _likely_tracks(level: Level, present: Start) -> list[Track]:
+    """Return the level from its two pads if it is a known one, or else from where the drone is.
+
+    A drone may be anywhere until the other client resets the race.
+    """
+    with warnings.catch_warnings(action="ignore"):  # They are given for the track that is raced.
+        here = level.track_from(present)
+        known = (
+            level.wanted
+            if isinstance(level.wanted, Track)
+            else identify(Track("", present, level.gates))
+        )
+        if not known:
+            return [here]
+        pads = [known.start, known.start.beside()]
+        pads.sort(key=lambda pad: math.dist(pad.position, present.position) > _ON_PAD_M)
+        return list(map(level.track_from, pads))

@@ -1,4 +1,9 @@
 import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +15,7 @@ from offline.rehearsal.corners import REHEARSALS, corner_link
 from offline.rehearsal.ghosts import fly_ghosts
 from offline.rehearsal.lines import Rehearsed, rehearse_lines
 from offline.rehearsal.networks import rehearse_network
+from offline.rehearsal.preparation import prepare
 from offline.sim.conditions import WIDE
 from offline.sim.link import LocalLink
 from policies.catalog import load_controller
@@ -17,6 +23,8 @@ from policies.drone import Drone
 from policies.entrant import Setup
 from policies.racing_line.line import Line
 from policies.racing_line.margins import TIGHT
+from racer.adrl.wire import Connection
+from racer.race import RaceOptions, race
 from racer.report.reading import read_flights
 from tracks.courses import pack
 from tracks.files import save_track
@@ -114,7 +122,7 @@ def test_best_takes_the_quickest_that_is_reliably_clean(sprint):
         True,
     )
     weak = Rehearsed(line.line, (1,), line.time_s)
-    assert "too near to a contact between gates 1 and 2" in decide(sprint, weak, []).why
+    assert "failed its rehearsal between gates 1 and 2" in decide(sprint, weak, []).why
 
 
 def test_a_track_that_no_line_fits_is_refused_by_name_and_best_falls_back(hjb_racer, tmp_path):
@@ -157,3 +165,68 @@ def test_a_running_simulators_drone_can_be_named_to_the_planner(serve, sprint, h
     address, _ = serve(sprint, Drone(mass=1.4))
     done = hjb_racer("race", "--sim", address, "--drone", "heavy.json", "--json")
     assert json.loads(done.stdout)["clean"]
+
+
+@pytest.mark.parametrize("height_m", [0.2, 2, 3, 20])
+def test_the_line_takes_over_from_a_climb_of_any_height(soccer, height_m):
+    [rehearsed] = rehearse_lines(pack([soccer]), Setup(takeoff_height_m=height_m))
+    assert not rehearsed.weak_legs
+    assert rehearsed.line.samples["pos"][0, 2] == pytest.approx(2.719 - height_m, abs=0.2)
+
+
+def test_a_pad_that_lies_in_the_floor_is_no_weakness(sprint):
+    [rehearsed] = rehearse_lines(pack([replace(sprint, floor_z=0)]), Setup())
+    assert not rehearsed.weak_legs
+
+
+def test_a_failed_rehearsal_is_told_and_costs_no_other_row(sprint):
+    with pytest.warns(
+        UserWarning, match="sprint failed its rehearsal between the start and gate 1"
+    ):
+        api.evaluate("racing-line", sprint, races=1, drone=Drone(thrust_to_weight=1.05))
+    with pytest.warns(UserWarning, match="between gates 1 and 2. The drone stays on its pad"):
+        rows = api.evaluate("racing-line", [sprint, NO_FIT], races=2)
+    assert [(row["clean"], row["gates_passed_mean"]) for row in rows] == [(2, 2), (0, 0)]
+
+
+def test_inside_a_users_controller_the_line_is_planned_for_the_drone_that_flies(soccer):
+    class Wrapper:
+        line = api.load_policy("racing-line")
+        command = staticmethod(line.command)
+        reset = staticmethod(line.reset)
+
+    row = api.evaluate(Wrapper(), soccer, races=5, drone=Drone(mass=0.75, thrust_to_weight=4))
+    assert (row["clean"], row["time_s_mean"] < 6) == (5, True)
+
+
+@pytest.mark.parametrize("is_rehearsed", [True, False])
+def test_a_joined_race_gets_the_line_from_its_pad_and_never_waits_for_one(
+    serve, sprint, tmp_path, is_rehearsed
+):
+    ready = threading.Semaphore(0)
+    is_over = threading.Event()
+
+    def slow_prepare(*args):
+        entrants = prepare(*args)
+        if not is_rehearsed:
+            ready.release(2)
+            is_over.wait(60)
+        ready.release()
+        return entrants
+
+    address, _ = serve(sprint)
+    options = RaceOptions("best", "drone_2", join=True, prepare=slow_prepare, out=tmp_path)
+    joined = ThreadPoolExecutor().submit(race, address, sprint, options)
+    assert all(ready.acquire(timeout=120) for pad in range(2))
+    with closing(Connection(address)) as host:
+        for call in ("reset", "simResetRace"):
+            host.call(call)
+        time.sleep(0.3)
+        host.call("simStartRace", 1)
+        result = joined.result(60)
+    is_over.set()
+    [flight] = read_flights(tmp_path / result["record"])
+    assert (result["policy"], result["gates_passed"]) == ("racing-line", 2)
+    assert (result["why"] is not None) == (flight.line is not None) == is_rehearsed
+    if is_rehearsed:
+        assert flight.line[0] == pytest.approx(flight.pos[0], abs=0.05)
