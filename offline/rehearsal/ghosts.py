@@ -14,7 +14,7 @@ from policies.control.supervisor import Aids
 from policies.entrant import Setup
 from policies.racing_line.controller import RacingLine
 from policies.racing_line.line import Line
-from policies.racing_line.replanning import strain
+from policies.racing_line.replanning import strains
 from policies.racing_line.surroundings import NO_GATE, Problem
 from racer.loop import Step, fly
 from tracks.base.arrays import Array
@@ -65,12 +65,12 @@ def fly_ghosts(courses: Courses, lines: Sequence[Line], setup: Setup) -> list[Fi
     controller = RacingLine(setup.drone, lines, replans=False)
     positions = []
     legs = []
-    strains = []
+    errors = []
 
     def watch(step: Step) -> None:
         positions.append(step.reading.states["pos"])
         legs.append(np.where(step.modes == Mode.POLICY, controller.progress["leg"], -1))
-        strains.append(strain(controller.progress))
+        errors.append(strains(controller.progress))
 
     longest_s = max(line.gate_times_s[-1] for line in lines)
     results = fly(
@@ -86,15 +86,13 @@ def fly_ghosts(courses: Courses, lines: Sequence[Line], setup: Setup) -> list[Fi
     unfinished = np.flatnonzero(~results.finished)
     last_steps = results.steps[unfinished, : Mode.STOP].sum(axis=1) - 1
     for ghost, step in zip(unfinished, last_steps, strict=True):
-        strains[step][ghost] = np.inf
-    by_line = (
-        np.split(np.array(steps), len(lines), axis=1) for steps in (positions, legs, strains)
-    )
+        errors[step][ghost] = np.inf
+    by_line = (np.split(np.array(steps), len(lines), axis=1) for steps in (positions, legs, errors))
     times_s = results.time_s[::REHEARSALS].tolist()
     return list(map(_finding, lines, *by_line, times_s))
 
 
-def _finding(line: Line, positions: Array, legs: Array, strains: Array, time_s: float) -> Finding:
+def _finding(line: Line, positions: Array, legs: Array, errors: Array, time_s: float) -> Finding:
     problem = line.space.problem(line.margins)
     radius = line.space.drone.radius
 
@@ -104,7 +102,7 @@ def _finding(line: Line, positions: Array, legs: Array, strains: Array, time_s: 
         return Gaps(*(_distances(path, path_legs, problem, line.space.box_gates) - radius))
 
     worst_strain = np.zeros(len(line.margins) + 1)  # The last is for steps that an aid flew.
-    np.maximum.at(worst_strain, legs, strains)
+    np.maximum.at(worst_strain, legs, errors)
     own = line.samples[:, None]
     return Finding(gaps(own["pos"], own["leg"]), gaps(positions, legs), worst_strain[:-1], time_s)
 

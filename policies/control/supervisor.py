@@ -17,6 +17,8 @@ from policies.control.prediction import TRAINED_LAG_S, Predictor
 from policies.controller import Command, Controller, Route, View
 from policies.firmware import STOCK_RATE_GAINS, RateGains
 from tracks.base.arrays import Array
+from tracks.base.jit import kernel
+from tracks.base.vectors import as_vec, put
 
 
 class Aids(Enum):
@@ -77,7 +79,8 @@ class Supervisor:
         flags = np.zeros(count, bool)
         thrust = thrust_of_throttle(view.states, np.zeros(count, np.float32), view.drone)
         assist(self._memory.copy(), view, flags, flags, flags, thrust)
-        attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
+        commands = attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
+        _keep_own_rates(commands, self._memory["mode"], thrust, np.zeros(count, np.float32))
         self._predictor.ahead(view, TRAINED_LAG_S)
         if self._controller.flies_routes:
             track_headway(self._memory.copy(), view)
@@ -95,7 +98,7 @@ class Supervisor:
         if done.all():
             self._command = self._no_thrust
         elif is_new:
-            view = view._replace(overruled=self._memory["mode"] != Mode.POLICY)
+            view = view._replace(overruled=self._memory["mode"] != Mode.POLICY.value)
             self._command = self._controller.command(view)
             self._covered = self._controller.covers(view)
         if self._command.routes is not None:
@@ -118,9 +121,17 @@ class Supervisor:
         heading = FREE_HEADING if command.heading is None else command.heading
         commands = attitude_commands(view.states, thrust, heading, view.drone)
         if command.rates is not None and command.throttle is not None:
-            own = modes == Mode.POLICY
-            commands[own] = np.column_stack([command.rates, command.throttle])[own]
+            _keep_own_rates(commands, modes, command.rates, command.throttle)
         return Output(modes, thrust, commands)
+
+
+@kernel
+def _keep_own_rates(commands: Array, modes: Array, rates: Array, throttle: Array) -> None:
+    """Put the controller's own rates and throttle in the commands of the drones that it flies."""
+    for i, mode in enumerate(modes):
+        if mode == Mode.POLICY.value:
+            put(commands[i], as_vec(rates[i]))
+            commands[i, 3] = throttle[i]
 
 
 def _route_output(routes: Mapping[int, Route], done: Array) -> Output:

@@ -14,12 +14,12 @@ from policies.racing_line.estimator import prior_estimates
 from policies.racing_line.line import Line, gates_of
 from policies.racing_line.margins import SAFE, TIGHT
 from policies.racing_line.model import Model
-from policies.racing_line.replanning import bridge, is_upset, way_back
+from policies.racing_line.replanning import bridge, upset_drones, way_back
 from policies.racing_line.tracker import PROGRESS, track
 from tracks.base.arrays import Array
 
 _PLANNING_THREAD = ThreadPoolExecutor(1, "planner")
-_LEAST_STEPS_BETWEEN_PLANS = 12
+_LEAST_BETWEEN_PLANS_S = 0.25
 
 
 class RacingLine(Controller):
@@ -65,7 +65,7 @@ class RacingLine(Controller):
                 self._known.clear()
             self._flight = _Flight(self._lines_for(view), self.drone, view.courses["pad"])
         commands = self._flight.step(view, self._replans)
-        return Command(rates=commands[:, :3], throttle=commands[:, 3])
+        return Command(rates=commands[:, :3].copy(), throttle=commands[:, 3].copy())
 
     @property
     def progress(self) -> Array:
@@ -98,13 +98,14 @@ class _Flight:
         self.progress = np.zeros(count, PROGRESS)
         self.progress["headway"] = 1
         self.progress["offset"] = pads - [line.space.course["pad"] for line in lines]
-        self._is_grounded = np.array([line.unfit_leg is not None for line in lines])
+        self._grounded = np.flatnonzero([line.unfit_leg is not None for line in lines])
         self._planned = lines
         self._flown = list(lines)
         self._model = Model.of(drone)
         self._estimates = prior_estimates(count)
         self._pending: dict[int, Future[Line]] = {}
-        self._steps_to_wait = np.zeros(count, int)
+        self._free_from_s = np.zeros(count)
+        self._free_from_s[self._grounded] = np.inf
         self._upset_gates = np.full(count, -1)
         self._upsets = np.zeros(count, int)
         self._pack()
@@ -116,24 +117,21 @@ class _Flight:
                 self._flown[drone] = self._pending.pop(drone).result()
             self._pack()
         commands = track(view, self._samples, self.progress, self._estimates, self._model)
-        commands[self._is_grounded] = 0
-        if replans:
-            self._steps_to_wait -= 1
-            next_gate = view.next_gate - view.courses["first"]
-            is_free = (self._steps_to_wait <= 0) & ~(view.overruled | self._is_grounded)
-            upset = np.flatnonzero(is_upset(self.progress, next_gate) & is_free)
+        if len(self._grounded):
+            commands[self._grounded] = 0
+        if replans and len(upset := upset_drones(view, self.progress, self._free_from_s)):
             for drone in upset.tolist():
-                self._replan(view, drone, int(next_gate[drone]))
-            if len(upset):
-                self._pack()
+                self._replan(view, drone)
+            self._pack()
         return commands
 
-    def _replan(self, view: View, drone: int, gate: int) -> None:
+    def _replan(self, view: View, drone: int) -> None:
         if drone in self._pending:
             return
+        gate = int(view.next_gate[drone] - view.courses["first"][drone])
         self._upsets[drone] = self._upsets[drone] + 1 if self._upset_gates[drone] == gate else 1
         self._upset_gates[drone] = gate
-        self._steps_to_wait[drone] = _LEAST_STEPS_BETWEEN_PLANS
+        self._free_from_s[drone] = view.time_s + _LEAST_BETWEEN_PLANS_S
         planned = self._planned[drone]
         state = view.states.view(np.recarray)[drone]
         bridged = bridge(planned, state, self.progress["throttle"][drone], gate)

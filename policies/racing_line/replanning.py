@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from policies.controller import View
 from policies.drone import GRAVITY, quadratic_drag
 from policies.racing_line import planner
 from policies.racing_line.curve import ACC, DURATION, NODE_SIZE, POS, VEL, Curve
@@ -10,6 +11,7 @@ from policies.racing_line.margins import slow_down
 from policies.racing_line.model import Model
 from policies.state import thrust_axis
 from tracks.base.arrays import Array, Record
+from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import as_vec, dot, norm, vec
 
 BRIDGE_S = 0.06
@@ -25,22 +27,33 @@ _NEW_LEGS = 2
 _UNREHEARSED_GAP_M = 0.15
 
 
-def strain(progress: Array) -> Array:
+@kernel
+def strains(progresses: Array) -> Array:
     """Return each drone's tracking error, as a part of the most that the tracker is left with."""
-    errors = (progress["error_m"] / _OFF_LINE_M, progress["error_m_s"] / _OFF_LINE_M_S)
-    return np.asarray(np.maximum(*errors))
+    return np.array([_strain(progress) for progress in progresses])
 
 
-def is_upset(progress: Array, next_gate: Array) -> Array:
-    """Return whether each drone is too far off its line for the tracker to bring it back.
+@inlined
+def _strain(progress: Record) -> float:
+    strain: float = max(progress.error_m / _OFF_LINE_M, progress.error_m_s / _OFF_LINE_M_S)
+    return strain
 
-    `next_gate` counts from each course's first gate.
+
+@kernel
+def upset_drones(view: View, progresses: Array, free_from_s: Array) -> Array:
+    """Return the numbers of the drones that the tracker cannot bring back to their lines.
+
+    A drone that an aid flies is left out, and so is one before its time in `free_from_s`.
     """
-    is_astray = strain(progress) > 1
-    is_held_up = progress["headway"] < _LEAST_HEADWAY
-    has_missed = progress["settled_leg"] > next_gate
-    has_skipped = progress["leg"] + 1 < next_gate
-    return np.asarray(is_astray | is_held_up | has_missed | has_skipped)
+    is_upset = np.zeros(len(progresses), np.bool_)
+    for i, progress in enumerate(progresses):
+        next_gate = view.next_gate[i] - view.courses[i].first
+        has_missed = progress.settled_leg > next_gate
+        has_skipped = progress.leg + 1 < next_gate
+        is_astray = _strain(progress) > 1 or progress.headway < _LEAST_HEADWAY
+        is_free = view.time_s >= free_from_s[i] and not view.overruled[i]
+        is_upset[i] = is_free and (is_astray or has_missed or has_skipped)
+    return np.flatnonzero(is_upset)
 
 
 def bridge(line: Line, state: Record, throttle: float, gate: int) -> Line:
