@@ -97,6 +97,8 @@ class Controller(ABC):
             off its thrust, as it is off an aid's.
         recovers_itself: Whether it finds its own way back after a contact or a missed gate.
             Recovery then steps in only if it makes no headway, or hits something beside the pad.
+        run_out_s: For how long past the last gate its commands stay safe. A drone that finishes
+            in a dive is left to it for up to this long, and is only then brought to a stop.
         flies_routes: Whether it leaves the flying to the simulator, which then keeps its stock
             gains and needs no quick link.
     """
@@ -105,6 +107,7 @@ class Controller(ABC):
     drone: Drone = ADRL_DRONE
     rejects_disturbances: bool = False
     recovers_itself: bool = False
+    run_out_s: float = 0.0
     flies_routes: bool = False
 
     def reset(self) -> None:  # noqa: B027

@@ -18,10 +18,12 @@ from policies.control.transit import speed_to_hold, transit_can_serve, transit_v
 from policies.control.trouble import APPROACH, begin_approach, update_approach, will_skip
 from policies.control.velocity import flared, height_first, thrust_for
 from policies.controller import View
+from policies.firmware import STEP_S
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import Vec, as_vec, put
 
+_DIVING_M_S = 0.3
 _OWN_RECOVERY_S = 6.0
 """A controller that recovers by itself may make no headway for this long."""
 
@@ -41,6 +43,7 @@ MEMORY = np.dtype(
         ("may_recover", "?"),
         ("rejects_disturbances", "?"),  # whether the controller's own thrust is corrected too
         ("recovers_itself", "?"),
+        ("run_out_s", "f4"),  # how much longer the controller may fly a drone that has finished
         ("takeoff_m", "f4"),  # the height that is still to be climbed to before the policy flies
         ("mode", "i4"),
         ("gate", "i4"),  # the next gate, as of the last step
@@ -51,6 +54,13 @@ MEMORY = np.dtype(
     ]
 )
 """This is what the aids are told, and what they remember, about one drone."""
+
+
+@inlined
+def is_own(memory: Record) -> bool:
+    """Return whether the controller's own command flies the drone."""
+    is_running_out = memory.mode == Mode.STOP.value and memory.run_out_s > 0
+    return bool(memory.mode == Mode.POLICY.value or is_running_out)
 
 
 @inlined
@@ -128,19 +138,22 @@ def assist(
         mode = Mode.STOP.value if done[i] else _choose_mode(memory, view, i, covered[i], touched[i])
         if mode == Mode.TRANSIT.value and memory.mode != mode:
             memory.speed = speed_to_hold(as_vec(state.vel))
+        if mode == Mode.STOP.value:
+            is_diving = state.vel[2] > _DIVING_M_S and is_own(memory)
+            memory.run_out_s = memory.run_out_s - STEP_S if is_diving else 0.0
         memory.mode = mode
 
         wanted = as_vec(thrust[i])
         disturbance = update_disturbance(memory.observer, state, drone)
-        if mode != Mode.POLICY.value:
+        if not is_own(memory):
             goal_vel = _aid_velocity(memory, view, i, touched[i])
             goal_vel = kept_clear(
                 goal_vel, state, view.gates, view.courses[i], view.next_gate[i], drone.radius
             )
             wanted = thrust_for(state, drone, goal_vel)
-        if mode != Mode.POLICY.value or memory.rejects_disturbances:
+        if not is_own(memory) or memory.rejects_disturbances:
             wanted = height_first(state, drone, wanted - disturbance)
-        if mode == Mode.STOP.value:
+        if mode == Mode.STOP.value and not is_own(memory):
             wanted = flared(state, drone, wanted)
         expect_thrust(memory.observer, state, drone, wanted)
         put(thrust[i], wanted)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from policies.control.aids import MEMORY, Mode, assist, track_headway
+from policies.control.aids import MEMORY, Mode, assist, is_own, track_headway
 from policies.control.attitude import (
     FREE_HEADING,
     attitude_commands,
@@ -61,6 +61,7 @@ class Supervisor:
         self._memory["may_recover"] = aids is Aids.ALL
         self._memory["rejects_disturbances"] = controller.rejects_disturbances
         self._memory["recovers_itself"] = controller.recovers_itself
+        self._memory["run_out_s"] = controller.run_out_s
         self._memory["takeoff_m"] = takeoff_height_m
         self._memory["mode"] = Mode.TRANSIT if takeoff_height_m else Mode.POLICY
         self._no_thrust = Command(np.zeros((count, 3), np.float32))
@@ -80,7 +81,7 @@ class Supervisor:
         thrust = thrust_of_throttle(view.states, np.zeros(count, np.float32), view.drone)
         assist(self._memory.copy(), view, flags, flags, flags, thrust)
         commands = attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
-        _keep_own_rates(commands, self._memory["mode"], thrust, np.zeros(count, np.float32))
+        _keep_own_rates(commands, self._memory, thrust, np.zeros(count, np.float32))
         self._predictor.ahead(view, TRAINED_LAG_S)
         if self._controller.flies_routes:
             track_headway(self._memory.copy(), view)
@@ -95,7 +96,7 @@ class Supervisor:
             view = self._predictor.ahead(view, lag_s)
         is_new = self._steps % self._controller.period == 0
         self._steps += 1
-        if done.all():
+        if done.all() and self._memory["run_out_s"].max() <= 0:
             self._command = self._no_thrust
         elif is_new:
             view = view._replace(overruled=self._memory["mode"] != Mode.POLICY.value)
@@ -121,15 +122,15 @@ class Supervisor:
         heading = FREE_HEADING if command.heading is None else command.heading
         commands = attitude_commands(view.states, thrust, heading, view.drone)
         if command.rates is not None and command.throttle is not None:
-            _keep_own_rates(commands, modes, command.rates, command.throttle)
+            _keep_own_rates(commands, self._memory, command.rates, command.throttle)
         return Output(modes, thrust, commands)
 
 
 @kernel
-def _keep_own_rates(commands: Array, modes: Array, rates: Array, throttle: Array) -> None:
+def _keep_own_rates(commands: Array, memories: Array, rates: Array, throttle: Array) -> None:
     """Put the controller's own rates and throttle in the commands of the drones that it flies."""
-    for i, mode in enumerate(modes):
-        if mode == Mode.POLICY.value:
+    for i, memory in enumerate(memories):
+        if is_own(memory):
             put(commands[i], as_vec(rates[i]))
             commands[i, 3] = throttle[i]
 

@@ -33,6 +33,7 @@ class RacingLine(Controller):
     """
 
     recovers_itself = True
+    run_out_s = 0.6
 
     def __init__(
         self, drone: Drone = ADRL_DRONE, lines: Iterable[Line] = (), replans: bool = True

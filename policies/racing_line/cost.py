@@ -39,6 +39,9 @@ _LEAST_FORCE = 0.6 * GRAVITY
 _LEAST_CROSSING_M_S = 1.0
 _SHORTEST_SEGMENT_S = 0.02
 _PLANE_STIFFNESS = 1e3
+_SINKING_WEIGHT = 3e-3
+_CLIMB_OUT_M_S = 0.5
+_PULL_OUT_SHARE = 0.4
 _START_SLACK_M = 0.03
 _START_RAMP_M = 0.003
 """A line that starts within a margin must leave it by this much times the samples squared."""
@@ -166,6 +169,27 @@ def _add_corridor(total: Record, sample: Record, leg: Record) -> None:
 
 
 @inlined
+def _add_end(total: Record, sample: Record, problem: Problem, margin: float) -> None:
+    """End the line where the drone can stop: climbing if that is free, and never too low."""
+    down = vec(0.0, 0.0, 1.0)
+    vel = as_vec(sample.values[VELOCITY])
+    excess = vel.z + _CLIMB_OUT_M_S
+    if excess > 0:
+        total.cost += _SINKING_WEIGHT * excess**2 / 2
+        chain(total, sample, VELOCITY, down)
+        add_row(total, _SINKING_WEIGHT * excess, _SINKING_WEIGHT)
+    sinking = max(vel.z, 0.0)
+    pull_out = _PULL_OUT_SHARE * (problem.model.max_thrust - GRAVITY)
+    drop_m = sinking**2 / (2 * pull_out)
+    slack = problem.floor - margin - sample.values[POSITION, 2] - drop_m
+    if slack < BARRIER_RANGE:
+        slope, curvature = barrier(total, slack)
+        chain(total, sample, POSITION, down * -1.0)
+        chain(total, sample, VELOCITY, down * (-sinking / pull_out))
+        add_row(total, slope, curvature)
+
+
+@inlined
 def _add_gate(total: Record, sample: Record, gate: Record, margin: float) -> None:
     """Keep a node in a gate's plane and inside its opening, moving forwards."""
     offset = as_vec(sample.values[POSITION]) - as_vec(gate.centre)
@@ -236,6 +260,8 @@ def evaluate(
             ramp_m = _START_RAMP_M * (segment * SAMPLES + index) ** 2
             _add_solids(total, pair, problem, leg, start, ramp_m)
             _add_corridor(total, pair[1], leg)
+        if segment == len(nodes) - 2 and legs[segment] == len(problem.gates):
+            _add_end(total, samples[SAMPLES], problem, leg.plane_margin)
         if legs[segment + 1] != legs[segment]:
             _add_gate(total, samples[SAMPLES], problem.gates[legs[segment]], leg.gate_margin)
 

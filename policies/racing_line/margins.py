@@ -18,6 +18,7 @@ TIGHT = (0.09, 0.12, 0.98, 7.0)
 """Rehearsal starts from these margins, and widens them where it must."""
 SAFE = (0.25, 0.35, 0.93, 5.5)
 """A line that nobody will rehearse is planned with these."""
+_RUN_OUT = (0.0, 0.36, 0.93, 7.0)
 
 _SLOWER_THRUST = 0.93
 """Each slowing keeps this part of the thrust that is left after carrying the weight."""
@@ -26,8 +27,13 @@ _SLOWEST_TURN_RATE = 3.0
 
 
 def uniform_margins(gates: int, values: tuple[float, float, float, float]) -> Array:
-    """Return `MARGINS` that are the same on every leg of a course with so many gates."""
-    return np.full(gates + 1, np.array(values, MARGINS))
+    """Return `MARGINS` that are the same on every leg of a course with so many gates.
+
+    The way on past the last gate is not rehearsed, so it has wide ones of its own.
+    """
+    margins = np.full(gates + 1, np.array(values, MARGINS))
+    margins[-1] = _RUN_OUT
+    return margins
 
 
 def slow_down(margins: Array, legs: Array | slice, hover_share: float) -> None:

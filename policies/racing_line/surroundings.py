@@ -138,6 +138,9 @@ class Surroundings:
         legs["corridor_m"] = self.course["corridor_m"]
         legs["corridor_m"][-1] = np.inf
         legs["plane_margin"] = radius + margins["leg_m"]
+        last_z = self.gates["centre"][-1, 2]
+        room_m = min(self.course["floor"] - last_z, last_z - self.course["ceiling"])
+        legs["plane_margin"][-1] = min(legs["plane_margin"][-1], room_m)
         gate_gaps = np.minimum(margins["gate_m"][:-1], self.widest_gate_gaps())
         legs["gate_margin"][:-1] = radius + gate_gaps
         legs["thrust_share"] = margins["thrust_share"]

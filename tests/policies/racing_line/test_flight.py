@@ -16,6 +16,7 @@ from policies.racing_line import controller as controller_module
 from policies.racing_line.controller import RacingLine
 from racer.loop import fly
 from tracks.courses import pack
+from tracks.files import load_track
 from tracks.track import Gate, Start, Track
 
 
@@ -117,3 +118,11 @@ print(hjb_racer.evaluate("racing-line", races=2)["clean"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "2\n", done.stderr
+
+
+def test_after_a_finish_in_a_dive_it_pulls_out_before_it_stops():
+    touched = []
+    link = link_to(load_track("Split_S"), 5)
+    fly(link, RacingLine(), stop=True, watch=lambda step: touched.append(step.reading.touched))
+    assert not np.any(touched)
+    assert np.abs(link.sim.get("vel")).max() < 0.3
