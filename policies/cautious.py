@@ -13,7 +13,7 @@ class Cautious(ThrustPolicy):
     """It follows the same line as `policy` at `pace` times the speed, and rejects disturbances."""
 
     policy: ThrustPolicy
-    pace: float = 0.8
+    pace: float = 0.6
 
     def __post_init__(self) -> None:
         self.period = self.policy.period

@@ -9,11 +9,11 @@ from policies.controller import ThrustPolicy, View
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations import single_gate
 from tracks.base.arrays import Array
-from tracks.base.jit import kernel
+from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import as_vec, clip, put, vec
 
 AXES = ("x", "y", "z", "vx", "vy", "vz")
-_CORNERS = 2 ** len(AXES)
+CORNERS = 2 ** len(AXES)
 
 
 @dataclass
@@ -63,30 +63,34 @@ class TablePolicy(ThrustPolicy):
         return single_gate.in_box(view)
 
 
+@inlined
+def find_cell(axes: tuple[Array, ...], state: Array, nodes: Array, weights: Array) -> None:
+    """Fill in the flat indices and the multilinear weights of the `CORNERS` of a state's cell."""
+    nodes[0] = 0
+    weights[0] = 1
+    for dimension in range(len(axes)):
+        axis = axes[dimension]
+        below = 0
+        while below < len(axis) - 2 and axis[below + 1] < state[dimension]:
+            below += 1
+        share = clip((state[dimension] - axis[below]) / (axis[below + 1] - axis[below]), 0.0, 1.0)
+        known = 1 << dimension
+        for corner in range(known):  # Each corner so far splits into a lower and an upper one.
+            nodes[corner] = nodes[corner] * len(axis) + below
+            nodes[corner + known] = nodes[corner] + 1
+            weights[corner + known] = weights[corner] * share
+            weights[corner] *= 1 - share
+
+
 @kernel
 def _interpolate(axes: tuple[Array, ...], thrusts: Array, choices: Array, states: Array) -> Array:
-    """Blend the 2⁶ nearest nodes, the corners of each state's cell, multilinearly."""
     blended = np.empty((len(states), 3), np.float32)
-    nodes = np.empty(_CORNERS, np.int64)
-    weights = np.empty(_CORNERS, np.float32)
+    nodes = np.empty(CORNERS, np.int64)
+    weights = np.empty(CORNERS, np.float32)
     for i, state in enumerate(states):
-        nodes[0] = 0
-        weights[0] = 1
-        for dimension, axis in enumerate(axes):
-            below = 0
-            while below < len(axis) - 2 and axis[below + 1] < state[dimension]:
-                below += 1
-            share = clip(
-                (state[dimension] - axis[below]) / (axis[below + 1] - axis[below]), 0.0, 1.0
-            )
-            known = 1 << dimension
-            for corner in range(known):  # Each corner so far splits into a lower and an upper one.
-                nodes[corner] = nodes[corner] * len(axis) + below
-                nodes[corner + known] = nodes[corner] + 1
-                weights[corner + known] = weights[corner] * share
-                weights[corner] *= 1 - share
+        find_cell(axes, state, nodes, weights)
         total = vec(0.0, 0.0, 0.0)
-        for corner in range(_CORNERS):
+        for corner in range(CORNERS):
             total = total + as_vec(thrusts[choices[nodes[corner]]]) * weights[corner]
         put(blended[i], total)
     return blended

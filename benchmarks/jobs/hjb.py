@@ -1,4 +1,4 @@
-"""Our solver on the problem with a known answer, with N nodes on each axis."""
+"""Our solver on a problem with a known answer, with N nodes on each axis."""
 
 import json
 import resource
@@ -9,37 +9,42 @@ from itertools import product
 import numpy as np
 from scipy.interpolate import interpn
 
-from benchmarks.known_answer import HALF_OPENING, HIGH, LOW, PROBES, PUSH, mean_error_s
+from benchmarks.known_answer import PROBLEMS, KnownAnswer
 from offline.hjb.problem import Problem
 from offline.hjb.solver import solve
-from policies.drone import ADRL_DRONE
+from offline.hjb.target import Target
+from policies.drone import Drone
+from tracks.track import OPENING_M
 
 
-class KnownAnswer(Problem):
-    """The problem of reaching the opening at any speed, with nothing to avoid."""
+def pushes(known: KnownAnswer) -> np.ndarray:
+    """Return the box's 27 corners, edges, faces and middle, or 50 directions round the ball."""
+    lattice = np.array(list(product((-1.0, 0.0, 1.0), repeat=3)))
+    if not known.is_ball:
+        return known.push * lattice
+    between = [point for point in product((-2, -1, 1, 2), repeat=3) if sum(np.abs(point)) == 4]
+    directions = np.vstack([lattice[lattice.any(axis=1)], between])
+    return known.push * directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
-    def terminal_costs(self):
-        """Return zero in the opening, and NaN for every other node."""
-        x, y, z, *_ = np.meshgrid(*self.axes, indexing="ij", sparse=True)
-        arrived = (y >= 0) & (np.maximum(np.abs(x), np.abs(z)) <= HALF_OPENING)
-        costs = np.where(arrived, 0, np.nan).astype(np.float32)
-        return np.broadcast_to(costs, [len(axis) for axis in self.axes])
 
-
-def problem(nodes: int) -> Problem:
+def posed(known: KnownAnswer, nodes: int) -> Problem:
     """Pose the problem on nodes that are closest together near the opening, as for racing."""
-    axes = np.linspace(LOW, HIGH, nodes, dtype=np.float32).T.copy()
-    side = HALF_OPENING + (HIGH[0] - HALF_OPENING) * np.linspace(0, 1, nodes // 2) ** 1.5
+    axes = np.linspace(known.low, known.high, nodes, dtype=np.float32).T.copy()
+    beyond = (known.high[0] - known.half_opening) * np.linspace(0, 1, nodes // 2) ** 1.5
+    side = known.half_opening + beyond
     axes[0] = axes[2] = [*-side[::-1], *[0] * (nodes % 2), *side]
-    thrusts = np.array(list(product((-PUSH, PUSH), repeat=3))) - [0, 0, ADRL_DRONE.weight]
-    return KnownAnswer(tuple(axes), thrusts.astype(np.float32), drag_per_m=0.0, sigma=0.0)
+    drone = Drone(radius=OPENING_M / 2 - known.half_opening)
+    thrusts = (pushes(known) - [0, 0, drone.weight]).astype(np.float32)
+    anyhow = Target(off_centre_s_per_m=0, overspeed_s_per_m_s=0)
+    return Problem(tuple(axes), thrusts, anyhow, 0, 0, drone, has_frame=False)
 
 
-solve(problem(4))
-posed = problem(int(sys.argv[1]))
+known = PROBLEMS[sys.argv[1]]
+solve(posed(known, 4))
+problem = posed(known, int(sys.argv[2]))
 began = time.perf_counter()
-values = solve(posed).values
+values = solve(problem).values
 solve_s = time.perf_counter() - began
 peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-error_s = mean_error_s(interpn(posed.axes, values, PROBES))
+error_s = known.mean_error_s(interpn(problem.axes, values, known.probes))
 print(json.dumps({"solve_s": solve_s, "error_s": error_s, "peak_mb": peak_mb}))

@@ -4,7 +4,8 @@ import numpy as np
 
 from offline.envs.batch_env import DECISION_S, StepResult
 from offline.envs.resets import Starts, random_attitudes
-from offline.hjb.problem import AVOID_COST, Target, relative_agility
+from offline.hjb.problem import clearance_m, relative_agility
+from offline.hjb.target import AVOID_COST, Target, arrival_costs
 from offline.sim.conditions import STANDARD
 from policies.controller import View
 from policies.drone import ADRL_DRONE, Drone
@@ -23,6 +24,10 @@ _FULL_BY_PROGRESS = 0.5
 """The region also grows on a schedule, in case success never comes."""
 _PAD_SHARE = 0.1
 _RACING_SHARE = 0.6
+_HARD_SHARE = 0.3
+"""This part of the other starts is kept even if the opening seems out of reach from there."""
+_TARGET = Target(0.25, 2.0, (4.0, 13.0, 1.0), 0.25)
+"""It is more lenient than the HJB problem's, or else aiming would count for far more than time."""
 _STRAYED_M = 2.0
 _CANDIDATES = 6
 _REACTION_S = 0.15
@@ -41,7 +46,7 @@ def _as_after_a_gate(draws: Array, farthest_y: float, rng: np.random.Generator) 
     x = draws[:, 0]
     y = farthest_y * rng.uniform(0.5, 1, len(draws))
     course = np.arctan2(-x, -y) + rng.uniform(-0.45, 0.45, len(draws))
-    vx, vy = rng.uniform(6, 12, len(draws)) * np.array([np.sin(course), np.cos(course)])
+    vx, vy = rng.uniform(6, 14, len(draws)) * np.array([np.sin(course), np.cos(course)])
     return np.column_stack([x, y, draws[:, 2] / 4, vx, vy, draws[:, 5] / 4])
 
 
@@ -64,7 +69,7 @@ def _has_time_to_aim(states: Array, aiming_m_s2: Array) -> Array:
 class GateTask:
     """One gate, with the paper's reward: +5 in the target set, −5 in the avoid set, −Δt meanwhile.
 
-    The sets are the HJB problem's, so the final reward is 5 minus its terminal cost.
+    The final reward is 5 minus a terminal cost of the same form as the HJB problem's.
     """
 
     observation = NEXT_GATE
@@ -77,7 +82,6 @@ class GateTask:
         self._aiming_m_s2 = _ADRL_AIMING_M_S2 * relative_agility(drone)
         self._size = np.array([2 * _GROWTH])
         self.state = [self._size]
-        self._target = Target()
 
     @property
     def region(self) -> tuple[Array, Array]:
@@ -90,6 +94,7 @@ class GateTask:
         racing = rng.random(len(draws)) < _RACING_SHARE
         draws[racing] = _as_after_a_gate(draws[racing], self.region[0][1], rng)
         feasible = _has_time_to_aim(draws, self._aiming_m_s2)
+        feasible |= ~racing & (rng.random(len(draws)) < _HARD_SHARE)
         draws = draws[np.argsort(~feasible, kind="stable")[:count]]
         landed = rng.random(count) < _PAD_SHARE
         states = np.zeros(count, STATE)
@@ -112,10 +117,11 @@ class GateTask:
         new = gate_states(after)
         crossed = new[:, 1] >= 0
         share = np.where(crossed, old[:, 1] / np.minimum(old[:, 1] - new[:, 1], -1e-6), 1)
-        x, _, z, vx, vy, vz = (old + share[:, None] * (new - old)).T
+        at_plane = old + share[:, None] * (new - old)
         strayed = ((new < LOW - _STRAYED_M) | (new > HIGH + _STRAYED_M))[:, :3].any(axis=1)
         lost = strayed | (scores["collisions"] > 0)
-        cost = np.where(lost, AVOID_COST, self._target.cost(x, z, vx, vy, vz, self._drone))
+        cost = arrival_costs(_TARGET, clearance_m(self._drone), at_plane)
+        cost[lost] = AVOID_COST
         ended = crossed | lost
         failed = cost >= AVOID_COST
         reward = np.where(ended, AVOID_COST / 2 - cost, 0) - DECISION_S * share

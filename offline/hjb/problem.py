@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from policies.drone import ADRL_DRONE, Drone
+from offline.hjb.steps import Scheme
+from offline.hjb.target import Target
+from policies.drone import ADRL_DRONE, GRAVITY, Drone
 from policies.observations.single_gate import HIGH, LOW
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
+from tracks.base.jit import f32
 from tracks.track import DEPTH_M, OPENING_M, OUTER_RATIO
 
-AVOID_COST = 10.0
-"""Entering the avoid set costs this many seconds. The target set costs nothing."""
-
+MAX_TILT_DEG = 55.0
 _ADRL_DRAG_PER_M = 0.02
 """This one coefficient stands for the drag of ADRL's drone at its usual tilts."""
 _CLIMB_WEIGHTS = 0.3
@@ -35,30 +36,6 @@ def relative_agility(drone: Drone) -> Array:
         return np.array([np.sqrt(ratio**2 - 1), ratio - 1])
 
     return np.asarray(accelerations(drone) / accelerations(ADRL_DRONE))
-
-
-@dataclass(frozen=True)
-class Target:
-    """Where and how fast the point may cross the gate's plane.
-
-    A policy that knows one gate would reach it too fast for the next bend, so speed is bounded.
-    Between the target set and the avoid set the cost rises by degrees, which leaves a slope to
-    descend and keeps policies off the opening's edge.
-    """
-
-    half_size_m: float = 0.25
-    off_centre_s_per_m: float = 3.0
-    max_speed_m_s: tuple[float, float, float] = (5.0, 11.0, 1.0)
-    overspeed_s_per_m_s: float = 0.5
-
-    def cost(self, x: Array, z: Array, vx: Array, vy: Array, vz: Array, drone: Drone) -> Array:
-        """Return the terminal cost g on the gate's plane, in seconds. The arrays broadcast."""
-        offset = np.maximum(np.abs(x), np.abs(z))
-        cost = self.off_centre_s_per_m * np.maximum(offset - self.half_size_m, 0)
-        for speed, bound in zip((vx, vy, vz), self.max_speed_m_s, strict=True):
-            cost = cost + self.overspeed_s_per_m_s * np.maximum(np.abs(speed) - bound, 0)
-        passes = (offset <= clearance_m(drone)) & (vy > 0)
-        return np.where(passes, np.minimum(cost, AVOID_COST), AVOID_COST)
 
 
 def _mirrored(*positive: float) -> list[float]:
@@ -85,7 +62,7 @@ def grid(refinement: float = 1.0) -> tuple[Array, ...]:
     return tuple(axes)
 
 
-def thrust_choices(drone: Drone = ADRL_DRONE, max_tilt_deg: float = 55) -> Array:
+def thrust_choices(drone: Drone = ADRL_DRONE, max_tilt_deg: float = MAX_TILT_DEG) -> Array:
     """Return (K, 3) thrusts in newtons: full thrust upward, and rings that sink, hover and climb.
 
     The climbing ring takes the same part of any drone's spare thrust, so all can reach it.
@@ -108,20 +85,27 @@ def thrust_choices(drone: Drone = ADRL_DRONE, max_tilt_deg: float = 55) -> Array
 class Problem:
     """The dynamics dp = v dt and dv = (u / m − drag |v| v + g) dt + σ dW, at a cost of 1 a second.
 
-    The defaults are for ADRL's drone, and `for_drone` poses the problem for any other.
+    The defaults are for ADRL's drone, and `for_drone` poses the problem for any other. The nodes
+    along x and vx, and the thrusts, must be the same to the left as to the right.
     """
 
     axes: tuple[Array, ...] = field(default_factory=grid)
     thrusts: Array = field(default_factory=thrust_choices)
     target: Target = field(default_factory=Target)
     drag_per_m: float = _ADRL_DRAG_PER_M
-    sigma: float = 0.5
-    """This is the noise on each axis, in m/s per root second."""
+    sigma: float = 1.5
+    """This is the noise on each axis, in m/s per root second. It also stands for the time that a
+    real drone needs to tilt, which the point does not."""
     drone: Drone = ADRL_DRONE
     """It gives the mass and the radius. Its wind is left out, as it has no place in this frame."""
+    has_frame: bool = True
+    """Without the frame nothing is to be avoided, and the point may pass the plane beside the
+    opening and then come into line with it."""
 
     @classmethod
-    def for_drone(cls, drone: Drone, refinement: float = 1.0) -> "Problem":
+    def for_drone(
+        cls, drone: Drone, refinement: float = 1.0, max_tilt_deg: float = MAX_TILT_DEG
+    ) -> "Problem":
         """Pose the problem with this drone's thrust, mass, drag and radius."""
         if clearance_m(drone) <= 0:
             raise InputError(
@@ -129,17 +113,43 @@ class Problem:
                 f"{drone.radius:g} m cannot pass. Check the drone's radius."
             )
         drag_per_m = _ADRL_DRAG_PER_M * drone.drag_scale * ADRL_DRONE.mass / drone.mass
-        return cls(grid(refinement), thrust_choices(drone), drag_per_m=drag_per_m, drone=drone)
+        thrusts = thrust_choices(drone, max_tilt_deg)
+        return cls(grid(refinement), thrusts, drag_per_m=drag_per_m, drone=drone)
 
-    def terminal_costs(self) -> Array:
-        """Return each node's cost if it is in the target or the avoid set, and otherwise NaN."""
-        x, y, z, vx, vy, vz = np.meshgrid(*self.axes, indexing="ij", sparse=True)
-        off_axis = np.maximum(np.abs(x), np.abs(z))
-        on_frame = (
-            (y >= -(DEPTH_M / 2 + self.drone.radius))
-            & (off_axis > clearance_m(self.drone))
-            & (off_axis < OPENING_M / 2 * OUTER_RATIO + self.drone.radius)
+    @property
+    def pushes(self) -> Array:
+        """The (K, 3) accelerations that the thrusts and gravity give together."""
+        return np.asarray(self.thrusts / self.drone.mass + [0, 0, GRAVITY], np.float32)
+
+    @property
+    def step_s(self) -> float:
+        """The scheme's step, in which the hardest push moves the point by half a mean cell.
+
+        In a shorter step the choice of thrust would be lost in the interpolation, and in a longer
+        one the thrust could not change often enough.
+        """
+        cell_m = np.mean([np.diff(axis).mean() for axis in self.axes[:3] if len(axis) > 1])
+        return float(np.sqrt(cell_m / np.linalg.norm(self.pushes, axis=1).max()))
+
+    def mirrored_thrusts(self) -> Array:
+        """Return the number of each thrust's mirror image in x."""
+        mirrored = self.thrusts * [-1, 1, 1]
+        gaps = np.linalg.norm(mirrored[:, None] - self.thrusts, axis=2)
+        return np.asarray(gaps.argmin(axis=1), np.uint8)
+
+    def scheme(self) -> Scheme:
+        """Return the problem in the form that the kernels take."""
+        half_size_m, off_centre, max_speed, overspeed = self.target
+        vx, vy, vz = map(f32, max_speed)
+        radius = self.drone.radius
+        return Scheme(
+            axes=tuple(np.ascontiguousarray(axis, np.float32) for axis in self.axes),
+            pushes=self.pushes,
+            drag_per_m=f32(self.drag_per_m),
+            step_s=f32(self.step_s),
+            variance=f32(self.sigma**2 * self.step_s),
+            target=Target(f32(half_size_m), f32(off_centre), (vx, vy, vz), f32(overspeed)),
+            clearance_m=f32(clearance_m(self.drone)),
+            frame_m=f32(OPENING_M / 2 * OUTER_RATIO + radius),
+            frame_y=f32(-(DEPTH_M / 2 + radius) if self.has_frame else np.inf),
         )
-        off_plane = np.where(on_frame, AVOID_COST, np.nan).astype(np.float32)
-        on_plane = self.target.cost(x, z, vx, vy, vz, self.drone).astype(np.float32)
-        return np.where(y >= 0, on_plane, off_plane)

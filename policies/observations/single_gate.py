@@ -5,7 +5,7 @@ import numpy as np
 from policies.controller import View
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined, kernel
-from tracks.base.vectors import as_vec, put
+from tracks.base.vectors import as_vec, put, times, vec
 from tracks.geometry import from_heading, to_heading
 from tracks.track import OPENING_M
 
@@ -27,6 +27,11 @@ def gate_states(view: View) -> Array:
     return states
 
 
+@inlined
+def _scale(gate: Record, axis: int) -> float:
+    return float(max(OPENING_M / 2 / gate.half_size[axis], 1.0))
+
+
 @kernel
 def rescaled_states(view: View) -> Array:
     """Return `gate_states`, with x, z, vx and vz scaled as if the opening had the nominal size.
@@ -37,10 +42,21 @@ def rescaled_states(view: View) -> Array:
     states = gate_states(view)
     for i, index in enumerate(view.next_gate):
         for axis in (0, 2):
-            scale = max(OPENING_M / 2 / view.gates[index].half_size[axis], 1.0)
-            states[i, axis] *= scale
-            states[i, axis + 3] *= scale
+            states[i, axis] *= _scale(view.gates[index], axis)
+            states[i, axis + 3] *= _scale(view.gates[index], axis)
     return states
+
+
+@kernel
+def slopes_in_world(view: View, slopes: Array) -> Array:
+    """Turn (N, 6) slopes by the `rescaled_states` into slopes by world position and velocity."""
+    world = np.empty_like(slopes)
+    for i, index in enumerate(view.next_gate):
+        gate = view.gates[index]
+        scales = vec(_scale(gate, 0), 1.0, _scale(gate, 2))
+        for first in (0, 3):
+            put(world[i], from_heading(gate, times(as_vec(slopes[i, first:]), scales)), first)
+    return world
 
 
 def scale_gate_states(states: Array) -> Array:

@@ -24,7 +24,7 @@ HJB_RL = Settings(
     iterations=600,
     minibatch=4096,
     learning_rate=2.5e-3,
-    discount=0.97,
+    discount=0.94,
     gae_lambda=0.7,
     warm_up=20,
 )
