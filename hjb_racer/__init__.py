@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from hjb_racer.commands.race import race
     from hjb_racer.commands.report import report
     from hjb_racer.commands.reproduce import reproduce
+    from hjb_racer.commands.solve_hjb import solve_hjb
     from hjb_racer.commands.train import train
+    from offline.hjb.value_function import ValueFunction
     from policies.controller import Command, Controller, Route, View
     from policies.drone import Drone, load_drone
     from tracks.base.errors import InputError, RacerError
@@ -44,6 +46,7 @@ __all__ = [
     "Route",
     "Start",
     "Track",
+    "ValueFunction",
     "View",
     "adapt",
     "doctor",
@@ -55,6 +58,7 @@ __all__ = [
     "race",
     "report",
     "reproduce",
+    "solve_hjb",
     "train",
 ]
 
@@ -63,6 +67,7 @@ _HOMES = {
     **dict.fromkeys(("Drone", "load_drone"), "policies.drone"),
     **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
     **dict.fromkeys(("InputError", "RacerError"), "tracks.base.errors"),
+    "ValueFunction": "offline.hjb.value_function",
     "load_policy": "hjb_racer.arguments",
     "load_track": "tracks.files",
 }
