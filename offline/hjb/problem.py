@@ -126,10 +126,13 @@ class Problem:
         """The scheme's step, in which the hardest push moves the point by half a mean cell.
 
         In a shorter step the choice of thrust would be lost in the interpolation, and in a longer
-        one the thrust could not change often enough.
+        one the thrust could not change often enough. Under very strong drag it is shorter, so that
+        drag takes at most half of the speed in one step.
         """
         cell_m = np.mean([np.diff(axis).mean() for axis in self.axes[:3] if len(axis) > 1])
-        return float(np.sqrt(cell_m / np.linalg.norm(self.pushes, axis=1).max()))
+        step_s = np.sqrt(cell_m / np.linalg.norm(self.pushes, axis=1).max())
+        top_speed = np.linalg.norm([np.abs(axis).max() for axis in self.axes[3:]])
+        return float(step_s / max(2 * self.drag_per_m * top_speed * step_s, 1))
 
     def mirrored_thrusts(self) -> Array:
         """Return the number of each thrust's mirror image in x."""

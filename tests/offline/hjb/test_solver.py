@@ -63,14 +63,15 @@ def test_the_avoid_set_is_the_frame_grown_by_the_drones_radius():
     assert on_plane == pytest.approx([0, 0, AVOID_COST, AVOID_COST, AVOID_COST], abs=1e-3)
 
 
-def test_drag_slows_the_point_as_its_closed_form_says():
+@pytest.mark.parametrize("drag", [0.05, 1.0])
+def test_drag_slows_the_point_as_its_closed_form_says(drag):
     point = np.zeros(1, np.float32)
     y, vy = np.linspace(-20, 0, 81), np.linspace(0, 16, 65)
     thrusts = np.array([(0, PUSH, -ADRL_DRONE.weight)], np.float32)
     problem = Problem(
-        (point, y, point, point, vy, point), thrusts, Target(9, 0, (0, 0, 0), 0), 0.05, 0
+        (point, y, point, point, vy, point), thrusts, Target(9, 0, (0, 0, 0), 0), drag, 0
     )
-    from_rest_s = np.arccosh(np.exp(-0.05 * y)) / np.sqrt(0.05 * PUSH)
+    from_rest_s = np.arccosh(np.exp(-drag * y)) / np.sqrt(drag * PUSH)
     assert solve(problem, 1e-5).values.squeeze()[:-8, 0] == pytest.approx(
         from_rest_s[:-8], rel=0.01
     )
