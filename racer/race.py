@@ -137,6 +137,8 @@ def _join(
     """
     stand_in = enter(RACING_LINE) if entrant.rehearses else entrant
     warm_up(stand_in.controller, Belief(pack([load_track()]), stand_in.controller.drone))
+    if entrant.rehearses:  # A compiler in the background would stall the race.
+        _prepared(entrant, Setup(), options, load_track())
     rehearsal = EarlyRehearsal()
 
     def get_ready(tracks: Sequence[Track], timing: Timing) -> None:

@@ -59,7 +59,8 @@ def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, 
         ours = ThreadPoolExecutor().submit(
             race, address, None, RaceOptions("best", join=True, prepare=prepare, out=tmp_path)
         )
-        while not (ours.done() or ("simGetLastGatePassed", ["drone_1"]) in requests):
+        # The first such request only asks whether the build has the call.
+        while not (ours.done() or requests.count(("simGetLastGatePassed", ["drone_1"])) > 1):
             time.sleep(0.05)
         print(file=host.stdin, flush=True)
         result = ours.result(60)

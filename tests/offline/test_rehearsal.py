@@ -206,8 +206,10 @@ def test_a_joined_race_gets_the_line_from_its_pad_and_never_waits_for_one(
     ready = threading.Semaphore(0)
     is_over = threading.Event()
 
-    def slow_prepare(*args):
-        entrants = prepare(*args)
+    def slow_prepare(entrant, tracks, setup):
+        entrants = prepare(entrant, tracks, setup)
+        if tracks[0].name != sprint.name:
+            return entrants
         if not is_rehearsed:
             ready.release(2)
             is_over.wait(60)

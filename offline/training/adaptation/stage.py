@@ -32,8 +32,8 @@ from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 _STAGE = "adapt"
-_SAME_DRONE_M_S2 = 0.25
-"""A record may fit this much better by itself than with the rest. It is 2 % of ADRL's thrust."""
+_SAME_DRONE_M_S2 = 0.15
+"""A record may fit this much better by itself than with the rest. It is 1 % of ADRL's thrust."""
 
 
 @dataclass(frozen=True)
