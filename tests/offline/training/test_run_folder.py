@@ -143,7 +143,7 @@ def test_the_folder_stays_locked_while_a_run_trains(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="a limit on file size stands for the full disk")
 @pytest.mark.parametrize(
     ("stage", "size", "file"),
-    [("rl", 100, "tfevents"), ("rl", 100_000, "rl.resume"), ("sl", 45_000, "sl.png")],
+    [("rl", 100, "tfevents"), ("rl", 100_000, "rl.resume"), ("sl", 10_000, "sl.png")],
 )
 def test_a_full_disk_gives_one_line_and_does_not_block_the_retry(out, stage, size, file):
     train(TrainOptions(stage, out, iterations=1)).unlink()  # so that no kernel is left to be cached
