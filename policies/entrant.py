@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from policies.controller import Command, Controller, View
+from policies.controller import Command, Controller, ThrustPolicy, View
 from policies.drone import ADRL_DRONE, Drone
 from policies.user import UserController
 from tracks.base.arrays import Array
@@ -95,6 +95,8 @@ class Entrant:
 
     def thrust(self, view: View) -> Array:
         """Return its (N, 3) thrust vectors for the drones in the view, in newtons."""
+        if isinstance(self.controller, ThrustPolicy):
+            return self.controller.thrust(view)
         thrust = self.command(view).thrust
         if thrust is None:
             raise InputError(f"{self.name} gives no thrust. Call its command method.")

@@ -6,7 +6,8 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from policies.controller import ThrustPolicy, View
+from policies.control.attitude import FREE_HEADING, attitude_commands
+from policies.controller import Command, ThrustPolicy, View
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.actions import DECISION_STEPS, to_thrust
 from policies.observations.catalog import Observation
@@ -49,7 +50,16 @@ class NetworkPolicy(ThrustPolicy):
 
     def thrust(self, view: View) -> Array:
         """Observe, run the network, and turn its actions into world thrusts."""
-        return to_thrust(view, self.actions(self.observation.observe(view)))
+        actions = self.actions(self.observation.observe(view))
+        return to_thrust(view, actions, self.observation.in_leg_axes)
+
+    def command(self, view: View) -> Command:
+        """Return the thrust, or the rates that chase it if the network was trained to hold them."""
+        thrust = self.thrust(view)
+        if not self.observation.holds_rates:
+            return Command(thrust)
+        commands = attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
+        return Command(rates=commands[:, :3].copy(), throttle=commands[:, 3].copy())
 
     def covers(self, view: View) -> Array:
         """Return whether each drone is within the range that the observation is meant for."""

@@ -36,6 +36,8 @@ _SPECIAL_LEGS = (
 )
 _SPECIAL_SHARE = 0.2
 """Each special kind of leg appears in this share of the tracks, as one or two of their legs."""
+_KNOT = "knot"
+_KNOT_GAP_M = 0.0
 _TURN_BACK_M = 0.9 * MAX_COORDINATE_M
 
 
@@ -84,8 +86,11 @@ def random_tracks(
     ]
 
 
-def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
-    """Draw a track of 6 to 14 gates, or of as many as `gates` says."""
+def random_track(rng: np.random.Generator, gates: int | None = None, knot: int = 0) -> Track:
+    """Draw a track of 6 to 14 gates, or of as many as `gates` says.
+
+    `knot` legs in a row are so short and so bent that their frames may all but touch.
+    """
     count = gates or int(rng.integers(6, 15))
     style = _Style(
         leg_m=rng.uniform(8, 22),
@@ -98,6 +103,9 @@ def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
         if rng.random() < _SPECIAL_SHARE and count > 1:
             for index in rng.integers(1, count, 1 if kind == "long" else rng.integers(1, 3)):
                 kinds[index] = kind
+    if knot:
+        first = rng.integers(1, count - knot + 1)
+        kinds[first : first + knot] = [_KNOT] * knot
 
     start = Start((0.0, 0.0, 0.0), round(rng.uniform(-180, 180), 1))
     placed: list[Gate] = []
@@ -105,13 +113,14 @@ def random_track(rng: np.random.Generator, gates: int | None = None) -> Track:
     heading = start.yaw_deg
     for kind in kinds:
         stretch = 1.0
+        gap_m = _KNOT_GAP_M if kind == _KNOT else CLEARANCE_M
         while True:
             leg = _draw_leg(rng, style, kind) if placed else _draw_first_leg(rng, style)
             leg.across_m *= stretch
             if math.hypot(*position) > _TURN_BACK_M:  # Thousands of gates can wander this far.
                 leg.turn_out += math.degrees(math.atan2(-position[1], -position[0])) - heading
             gate, new_heading = _gate_after(position, heading, leg)
-            if is_clear(gate, placed, start.position):
+            if is_clear(gate, placed, start.position, gap_m):
                 break
             stretch *= 1.01  # A leg that keeps growing leaves a crowded spot in the end.
         placed.append(gate)
@@ -168,6 +177,14 @@ def _draw_leg(rng: np.random.Generator, style: _Style, kind: str) -> _Leg:
             leg.climb_m = length * math.sin(slope)
             leg.turn_out = side * rng.uniform(60, 120)
             leg.turn_in = side * rng.uniform(150, 190) - leg.turn_out
+        case "knot":
+            length = rng.uniform(2, 4.5)
+            slope = rng.choice([0, rng.uniform(-1, 1) * math.pi / 2])
+            leg.across_m = length * math.cos(slope)
+            leg.climb_m = length * math.sin(slope)
+            leg.turn_out = rng.uniform(-180, 180) * rng.choice([0.4, 1])
+            leg.turn_in = rng.uniform(-180, 180) * rng.choice([0.4, 1])
+            leg.pitch = side * rng.choice([0, 0, 0, 90, rng.uniform(0, 90)])
         case "steep":
             length = rng.uniform(4, 25)
             slope = side * math.radians(rng.uniform(50, 85))

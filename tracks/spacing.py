@@ -24,8 +24,8 @@ def heights_spanned(gates: Sequence[Gate]) -> tuple[float, float]:
     return float((centre_z - extent).min()), float((centre_z + extent).max())
 
 
-def is_clear(gate: Gate, others: Sequence[Gate], start: Point) -> bool:
-    """Return whether the gate, as a solid plate, keeps its distance from the others and `start`."""
+def is_clear(gate: Gate, others: Sequence[Gate], start: Point, gap_m: float = CLEARANCE_M) -> bool:
+    """Return whether the gate, as a solid plate, is `gap_m` from the others and clear of `start`."""
     keep_out = _bounding_radius(gate) + CLEARANCE_M
     near = [
         other
@@ -37,7 +37,8 @@ def is_clear(gate: Gate, others: Sequence[Gate], start: Point) -> bool:
     packed, *neighbours = pack_gates([gate, *near])
     pairs = [pair for other in neighbours for pair in ((packed, other), (other, packed))]
     gaps = [plate_distance(plate, rim_points(other)) - _RIM_ERROR_M for plate, other in pairs]
-    return min([plate_distance(packed, np.array([start])), *gaps]) >= CLEARANCE_M
+    is_off_start = plate_distance(packed, np.array([start])) >= CLEARANCE_M
+    return is_off_start and all(gap >= gap_m for gap in gaps)
 
 
 def _bounding_radius(gate: Gate) -> float:

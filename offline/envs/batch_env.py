@@ -6,20 +6,24 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from offline.envs.resets import ResetPool, Starts
+from offline.sim.block import LANES, read
 from offline.sim.conditions import Conditions
 from offline.sim.link import LocalLink
 from policies.belief import Belief
 from policies.control.attitude import FREE_HEADING, attitude_commands, rate_gains
 from policies.controller import View
 from policies.drone import ADRL_DRONE, Drone
-from policies.firmware import STEP_S
-from policies.observations.actions import DECISION_STEPS, to_thrust
+from policies.firmware import STEP_S, STEP_TICKS
+from policies.observations.actions import DECISION_STEPS, action_axes, to_thrust
+from policies.observations.axes import into
 from policies.observations.catalog import Observation
 from racer.referee import Referee
 from tracks.base.arrays import Array
+from tracks.base.jit import kernel
 from tracks.courses import COURSE, Courses
 
 DECISION_S = DECISION_STEPS * STEP_S
+HIDDEN_CONDITIONS = 5
 _SMALLEST_POOL = 256
 Connect = Callable[[Courses, np.random.Generator], LocalLink]
 """It makes the link that the drones fly on."""
@@ -99,22 +103,34 @@ class BatchEnv:
         self._belief = Belief(self.link.courses, drone)  # In training, the belief is the truth.
         self._reset_pool = ResetPool(self.link, max(count, _SMALLEST_POOL), gains)
         self._restart(np.arange(count))
-        self._view = self._view_of(self.link.sim.states())
+        self.view = self._view_of(self.link.sim.states())
         self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # Otherwise all time out together.
 
     def observe(self) -> Array:
         """Return the (N, size) inputs of the task's observation."""
-        self._view = self._view_of(self.link.sim.states())
-        return self.task.observation.observe(self._view)
+        self.view = self._view_of(self.link.sim.states())
+        return self.task.observation.observe(self.view)
+
+    def hidden_conditions(self) -> Array:
+        """Return how each drone that `observe` last showed differs from its model.
+
+        The (N, `HIDDEN_CONDITIONS`) numbers are of order one. Only a critic may see them.
+        """
+        return _hidden_conditions(
+            self.link.sim.blocks, self.view, self.task.observation.in_leg_axes
+        )
 
     def step(self, actions: Array) -> Outcome:
         """Act on what `observe` last returned, with a network's actions or (N, 4) rate commands."""
-        before = self._view
+        before = self.view
         states = before.states
-        thrust = to_thrust(before, actions) if actions.shape[1] == 3 else None
-        for _ in range(DECISION_STEPS):
-            commands = actions
-            if thrust is not None:
+        observation = self.task.observation
+        commands = actions
+        thrust = None
+        if actions.shape[1] == 3:
+            thrust = to_thrust(before, actions, observation.in_leg_axes)
+        for step in range(DECISION_STEPS):
+            if thrust is not None and not (step and observation.holds_rates):
                 commands = attitude_commands(states, thrust, FREE_HEADING, before.drone)
             self.link.send(commands)
             reading = self.link.wait()
@@ -158,3 +174,18 @@ class BatchEnv:
         scores["seen_s"][drones] = self.link.time_s
         self.ages_s[drones] = 0
         reset_pool.used += len(drones)
+
+
+@kernel
+def _hidden_conditions(blocks: Array, view: View, in_leg_axes: bool) -> Array:
+    conditions = np.empty((len(view.states), HIDDEN_CONDITIONS), np.float32)
+    for drone, row in enumerate(conditions):
+        block = blocks[drone // LANES]
+        i = drone % LANES
+        wind = into(action_axes(view, drone, in_leg_axes), read(block.wind, i))
+        row[0] = 25 * (block.thrust_scale[i] - 1)
+        row[1] = 8 * (block.drag_scale[i] - 1)
+        row[2] = min(block.delay[i] / STEP_TICKS, 1)
+        row[3] = wind.x
+        row[4] = wind.y
+    return conditions

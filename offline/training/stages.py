@@ -84,7 +84,6 @@ STAGES: dict[str, Stage] = {
     "lookahead": Stage(
         function="offline.training.rl.lookahead:train_lookahead",
         config="offline.training.rl.recipes:GENERAL",
-        starts_from="hjb",
         tunes_from="lookahead",
         options=_SCHEDULE | {"track", "init"},
         extra=_TRAIN,

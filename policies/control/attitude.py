@@ -9,7 +9,19 @@ from policies.firmware import MIN_THROTTLE, RateGains
 from policies.state import is_at_rest, thrust_axis
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
-from tracks.base.vectors import angle_of, as_quat, as_vec, clip, limit, norm, put, unrotate, vec
+from tracks.base.vectors import (
+    angle_of,
+    as_quat,
+    as_vec,
+    clip,
+    limit,
+    norm,
+    put,
+    rotate,
+    unit,
+    unrotate,
+    vec,
+)
 
 TILT_GAIN = 10.0
 """This is the body rate for each radian of tilt error: the paper's k_R, in 1/s."""
@@ -25,6 +37,8 @@ _ADRL_RATE_GAINS = (0.12, 0.14, 0.25)
 """The stock gain of 0.25 rings in roll and pitch, and at full throttle the mixer pays for every
 swing with thrust."""
 _QUICK_ROTOR_LAG_S = 0.018
+_MOST_TILT = 1.0
+"""Only an endless thrust would give both a tilt error of a right angle and any throttle."""
 _HEADING_GAIN = 2.0
 _MAX_YAW_RATE = 2.5
 _MAX_YAW_RATE_CHANGE = 0.6
@@ -84,6 +98,21 @@ def attitude_commands(states: Array, thrust: Array, heading: Array, drone: Recor
         put(commands[i], rates)
         commands[i, 3] = clip(lift / drone.max_thrust, 2 * MIN_THROTTLE, 1.0)
     return commands
+
+
+@kernel
+def thrust_of_rates(states: Array, rates: Array, throttle: Array, drone: Record) -> Array:
+    """Return the (N, 3) world thrusts for which the attitude loop gives these rates and throttles.
+
+    The yaw rate is left out.
+    """
+    thrust = np.empty((len(states), 3), np.float32)
+    for i, state in enumerate(states):
+        sideways = vec(-rates[i, 1], rates[i, 0], 0.0)
+        tilt = min(norm(sideways) / TILT_GAIN, _MOST_TILT)
+        wanted = unit(sideways) * math.tan(tilt) - vec(0.0, 0.0, 1.0)
+        put(thrust[i], rotate(as_quat(state.quat), wanted) * (throttle[i] * drone.max_thrust))
+    return thrust
 
 
 @kernel

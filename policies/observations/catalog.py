@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from policies.controller import View
-from policies.observations import gate_sequence, line, single_gate
+from policies.observations import gate_context, gate_sequence, line, single_gate
 from tracks.base.arrays import Array
 
 
@@ -19,7 +19,7 @@ def _everywhere(view: View) -> Array:
 
 @dataclass(frozen=True)
 class Observation:
-    """One way to show a race to a policy."""
+    """One way to show a race to a policy, and to take its actions."""
 
     name: str
     size: int
@@ -27,6 +27,14 @@ class Observation:
     """It returns (N, size) float32 inputs, each of order one."""
     covers: Callable[[View], Array] = _everywhere
     """It returns whether each drone is within the range that the inputs are meant for."""
+    in_leg_axes: bool = False
+    """Whether its directions, and so the actions, are in `leg_axes`."""
+    holds_rates: bool = False
+    """Whether the attitude loop runs once for each decision, and not at each control step.
+
+    A thrust vector that stands for two steps makes the rates rise and fall in a steady turn, and
+    at full throttle the mixer pays for every change of rates with thrust.
+    """
 
     def __reduce__(self) -> tuple[Callable[[str], "Observation"], tuple[str]]:
         """Pickle by name, since the functions are compiled."""
@@ -35,8 +43,11 @@ class Observation:
 
 NEXT_GATE = Observation("next_gate", 6, single_gate.observe, single_gate.in_box)
 GATE_SEQUENCE = Observation("gate_sequence", gate_sequence.SIZE, gate_sequence.observe)
+GATE_CONTEXT = Observation(
+    "gate_context", gate_context.SIZE, gate_context.observe, in_leg_axes=True, holds_rates=True
+)
 LINE = Observation("line", 3 * len(line.FEATURES), line.observe)
-OBSERVATIONS = {each.name: each for each in (NEXT_GATE, GATE_SEQUENCE, LINE)}
+OBSERVATIONS = {each.name: each for each in (NEXT_GATE, GATE_SEQUENCE, GATE_CONTEXT, LINE)}
 
 
 def _named(name: str) -> Observation:

@@ -1,4 +1,4 @@
-"""What `lookahead` sees: three gates, nearby frames, floor, ceiling and its own attitude.
+"""The observation `gate_sequence`: three gates, nearby frames, floor, ceiling and the attitude.
 
 Directions are in the next gate's heading frame, as its action is. Every input is of order one
 however long the leg, so that a policy meets no distance that it has not trained on. Some inputs
@@ -11,12 +11,14 @@ import numpy as np
 
 from policies.controller import View
 from policies.drone import drag_force
+from policies.observations.axes import Axes, heading_axes, into
+from policies.observations.scales import closeness, put_number, put_vector, squashed, tightness
 from policies.state import thrust_axis
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
-from tracks.base.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, put, rotate, unit, vec
+from tracks.base.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, rotate, unit, vec
 from tracks.distance import CEILING, FLOOR, FRAMES, nearest_surface
-from tracks.geometry import from_gate, locate, nearby, to_gate, to_heading
+from tracks.geometry import from_gate, locate, nearby, to_gate
 
 SIZE = 88
 """This is the number of inputs. Trained networks depend on their order, which a test pins."""
@@ -29,48 +31,18 @@ _BERTH_M = 1.5
 
 
 @inlined
-def _number(inputs: Array, at: int, value: float) -> int:
-    inputs[at] = value
-    return at + 1
-
-
-@inlined
-def _vector(inputs: Array, at: int, value: Vec) -> int:
-    put(inputs, value, at)
-    return at + 3
-
-
-@inlined
-def _squashed(v: Vec, scale: float) -> Vec:
-    """Return the vector scaled linearly well below `scale`, and never longer than two."""
-    return v * (f32(2) / (norm(v) + f32(scale)))
-
-
-@inlined
-def _closeness(distance: float, scale: float) -> float:
-    """Return a number that is two at no distance, one at `scale`, and tends to zero."""
-    return f32(2 * scale) / (max(f32(distance), f32(0)) + f32(scale))
-
-
-@inlined
-def _tightness(half_size: float, radius: float) -> float:
-    """Return a number that grows as an opening leaves the drone less room."""
-    return f32(0.5) / max(half_size - radius, f32(0.25))
-
-
-@inlined
-def _encode_motion(inputs: Array, at: int, state: Record, gate: Record, drone: Record) -> int:
+def _encode_motion(inputs: Array, at: int, axes: Axes, state: Record, drone: Record) -> int:
     """Encode the velocity, the thrust axis and its motion, the drag and the speed."""
     quat = as_quat(state.quat)
     vel = as_vec(state.vel)
     up = vec(0.0, 0.0, -1.0)
     axis_rate = rotate(quat, cross(as_vec(state.rates), up))
     drag_acc = drag_force(drone, quat, vel) * (f32(1) / drone.mass)
-    at = _vector(inputs, at, to_heading(gate, vel) * 0.15)
-    at = _vector(inputs, at, (to_heading(gate, thrust_axis(state)) - up) * 1.5)
-    at = _vector(inputs, at, to_heading(gate, axis_rate) * 0.25)
-    at = _vector(inputs, at, _squashed(to_heading(gate, drag_acc), 6.0))
-    return _number(inputs, at, _closeness(norm(vel), 4.0))
+    at = put_vector(inputs, at, into(axes, vel) * 0.15)
+    at = put_vector(inputs, at, (into(axes, thrust_axis(state)) - up) * 1.5)
+    at = put_vector(inputs, at, into(axes, axis_rate) * 0.25)
+    at = put_vector(inputs, at, squashed(into(axes, drag_acc), 6.0))
+    return put_number(inputs, at, closeness(norm(vel), 4.0))
 
 
 @inlined
@@ -80,21 +52,21 @@ def _encode_planes(
     """Encode the floor and the ceiling: now, and were the drone to coast for half a second."""
     below = nearest_surface(gates, course, range(0), pos, np.inf, FLOOR).distance
     above = nearest_surface(gates, course, range(0), pos, np.inf, CEILING).distance
-    at = _number(inputs, at, _closeness(below - radius, 1.0))
-    at = _number(inputs, at, _closeness(above - radius, 1.0))
-    at = _number(inputs, at, _closeness(below - 0.5 * vel.z + 1, 1.0))
-    return _number(inputs, at, _closeness(above + 0.5 * vel.z + 1, 1.0))
+    at = put_number(inputs, at, closeness(below - radius, 1.0))
+    at = put_number(inputs, at, closeness(above - radius, 1.0))
+    at = put_number(inputs, at, closeness(below - 0.5 * vel.z + 1, 1.0))
+    return put_number(inputs, at, closeness(above + 0.5 * vel.z + 1, 1.0))
 
 
 @inlined
 def _encode_next_gate(
-    inputs: Array, at: int, pos: Vec, vel: Vec, gate: Record, radius: float
+    inputs: Array, at: int, axes: Axes, pos: Vec, vel: Vec, gate: Record, radius: float
 ) -> int:
     """Encode where the next gate is, how it faces, and how well the drone is aimed at it."""
-    to_centre = to_heading(gate, as_vec(gate.centre) - pos)
-    at = _vector(inputs, at, _squashed(to_centre, 2.0))
-    at = _vector(inputs, at, _squashed(to_centre, 15.0))
-    at = _vector(inputs, at, to_heading(gate, as_vec(gate.normal)))
+    to_centre = into(axes, as_vec(gate.centre) - pos)
+    at = put_vector(inputs, at, squashed(to_centre, 2.0))
+    at = put_vector(inputs, at, squashed(to_centre, 15.0))
+    at = put_vector(inputs, at, into(axes, as_vec(gate.normal)))
 
     # The offset from the gate's axis is taken now, and at its plane were the drone to coast.
     local = locate(gate, pos)
@@ -102,29 +74,29 @@ def _encode_next_gate(
     arrival_s = clip(-local.y / max(local_vel.y, f32(1)), 0.0, 1.5)
     offset = vec(local.x, 0.0, local.z)
     miss = offset + vec(local_vel.x, 0.0, local_vel.z) * arrival_s
-    tight_x = _tightness(gate.half_size[0], radius)
-    tight_z = _tightness(gate.half_size[2], radius)
+    tight_x = tightness(gate.half_size[0], radius)
+    tight_z = tightness(gate.half_size[2], radius)
     miss = vec(miss.x * tight_x, 0.0, miss.z * tight_z)
     approach = vec(2 * local.y / (abs(local.y) + 2), 0.15 * local_vel.y, 1.5 * arrival_s)
-    at = _vector(inputs, at, _squashed(to_heading(gate, from_gate(gate, offset)), 1.0))
-    at = _vector(inputs, at, _squashed(to_heading(gate, from_gate(gate, miss)), 1.0))
-    at = _vector(inputs, at, approach)
-    at = _vector(inputs, at, vec(tight_x, tight_z, abs(gate.across[2])))
-    return _number(inputs, at, 1.5 * dot(unit(local), vec(0.0, 1.0, 0.0)) + 1)
+    at = put_vector(inputs, at, squashed(into(axes, from_gate(gate, offset)), 1.0))
+    at = put_vector(inputs, at, squashed(into(axes, from_gate(gate, miss)), 1.0))
+    at = put_vector(inputs, at, approach)
+    at = put_vector(inputs, at, vec(tight_x, tight_z, abs(gate.across[2])))
+    return put_number(inputs, at, 1.5 * dot(unit(local), vec(0.0, 1.0, 0.0)) + 1)
 
 
 @inlined
 def _encode_later_gate(
-    inputs: Array, at: int, gate: Record, before: Record, later: Record, radius: float
+    inputs: Array, at: int, axes: Axes, before: Record, later: Record, radius: float
 ) -> int:
     """Encode the leg from `before` to `later`, and the turns at both its ends."""
     leg = as_vec(later.centre) - as_vec(before.centre)
-    at = _vector(inputs, at, _squashed(to_heading(gate, leg), 4.0))
-    at = _vector(inputs, at, to_heading(gate, as_vec(later.normal)))
-    at = _number(inputs, at, _closeness(norm(leg), 8.0))
-    at = _number(inputs, at, _tightness(min(later.half_size[0], later.half_size[2]), radius))
-    at = _number(inputs, at, 2 - 2 * dot(unit(leg), as_vec(before.normal)))
-    return _number(inputs, at, 2 - 2 * dot(unit(leg), as_vec(later.normal)))
+    at = put_vector(inputs, at, squashed(into(axes, leg), 4.0))
+    at = put_vector(inputs, at, into(axes, as_vec(later.normal)))
+    at = put_number(inputs, at, closeness(norm(leg), 8.0))
+    at = put_number(inputs, at, tightness(min(later.half_size[0], later.half_size[2]), radius))
+    at = put_number(inputs, at, 2 - 2 * dot(unit(leg), as_vec(before.normal)))
+    return put_number(inputs, at, 2 - 2 * dot(unit(leg), as_vec(later.normal)))
 
 
 @inlined
@@ -134,15 +106,22 @@ def _acceleration_to(pos: Vec, vel: Vec, gate: Record, time_s: float) -> Vec:
 
 
 @inlined
-def _encode_acceleration(inputs: Array, at: int, gate: Record, acc: Vec) -> int:
-    closeness = _closeness(norm(acc), 10.0)
-    at = _vector(inputs, at, to_heading(gate, acc) * (closeness * f32(0.1)))
-    return _number(inputs, at, f32(2) - closeness)
+def _encode_acceleration(inputs: Array, at: int, axes: Axes, acc: Vec) -> int:
+    gentleness = closeness(norm(acc), 10.0)
+    at = put_vector(inputs, at, into(axes, acc) * (gentleness * f32(0.1)))
+    return put_number(inputs, at, f32(2) - gentleness)
 
 
 @inlined
 def _encode_bends(
-    inputs: Array, at: int, pos: Vec, vel: Vec, gate: Record, second: Record, third: Record
+    inputs: Array,
+    at: int,
+    axes: Axes,
+    pos: Vec,
+    vel: Vec,
+    gate: Record,
+    second: Record,
+    third: Record,
 ) -> int:
     """Encode how hard the path through the coming gates bends, at the present speed."""
     pace = f32(1) / max(norm(vel), f32(4))
@@ -155,28 +134,28 @@ def _encode_bends(
     to_third = _acceleration_to(pos, vel, third, max(first_s + second_s + third_s, soon))
     # A cubic through the first two gates would begin with this acceleration.
     to_both = to_first + (to_first - to_second) * (first_s / max(second_s, soon))
-    at = _encode_acceleration(inputs, at, gate, to_first)
-    at = _encode_acceleration(inputs, at, gate, to_second)
-    at = _encode_acceleration(inputs, at, gate, to_third)
-    return _encode_acceleration(inputs, at, gate, to_both)
+    at = _encode_acceleration(inputs, at, axes, to_first)
+    at = _encode_acceleration(inputs, at, axes, to_second)
+    at = _encode_acceleration(inputs, at, axes, to_third)
+    return _encode_acceleration(inputs, at, axes, to_both)
 
 
 @inlined
 def _encode_frame(
-    inputs: Array, at: int, gates: Array, course: Record, index: int, point: Vec
+    inputs: Array, at: int, axes: Axes, gates: Array, course: Record, index: int, point: Vec
 ) -> int:
     """Encode the way off the nearest frame, which grows from nothing as that comes near."""
     frames = nearby(gates, course, index, point, _FRAME_RANGE_M)
     distance, normal = nearest_surface(gates, course, frames, point, _FRAME_RANGE_M, FRAMES)
     nearness = (f32(_FRAME_RANGE_M) - distance) ** 2 * f32(0.6)
     weight = nearness * distance / (distance + f32(0.05))
-    at = _vector(inputs, at, to_heading(gates[index], normal) * weight)
-    return _number(inputs, at, nearness)
+    at = put_vector(inputs, at, into(axes, normal) * weight)
+    return put_number(inputs, at, nearness)
 
 
 @inlined
 def _encode_gate_in_the_way(
-    inputs: Array, at: int, pos: Vec, vel: Vec, gates: Array, course: Record, index: int
+    inputs: Array, at: int, axes: Axes, pos: Vec, vel: Vec, gates: Array, course: Record, index: int
 ) -> int:
     """Encode the way round any other gate that stands between the drone and its next."""
     ahead = unit(vel)
@@ -192,16 +171,22 @@ def _encode_gate_in_the_way(
             overlap = min(gates[other].bounding_radius + f32(_BERTH_M) - norm(aside), f32(2))
             if overlap > worst_overlap:
                 worst_overlap = overlap
-                way_round = to_heading(gates[index], unit(aside)) * overlap
+                way_round = into(axes, unit(aside)) * overlap
                 urgency = overlap * (f32(1) - along / range_m)
-    at = _vector(inputs, at, way_round)
-    at = _number(inputs, at, worst_overlap)
-    return _number(inputs, at, urgency)
+    at = put_vector(inputs, at, way_round)
+    at = put_number(inputs, at, worst_overlap)
+    return put_number(inputs, at, urgency)
 
 
 @inlined
 def encode(
-    inputs: Array, state: Record, gates: Array, course: Record, index: int, drone: Record
+    inputs: Array,
+    axes: Axes,
+    state: Record,
+    gates: Array,
+    course: Record,
+    index: int,
+    drone: Record,
 ) -> int:
     """Write one drone's inputs over zeros, and return how many there are."""
     pos = as_vec(state.pos)
@@ -211,19 +196,19 @@ def encode(
     gate = gates[index]
     second = gates[min(index + 1, last)]
     third = gates[min(index + 2, last)]
-    at = _encode_motion(inputs, 0, state, gate, drone)
+    at = _encode_motion(inputs, 0, axes, state, drone)
     at = _encode_planes(inputs, at, pos, vel, gates, course, radius)
-    at = _encode_next_gate(inputs, at, pos, vel, gate, radius)
+    at = _encode_next_gate(inputs, at, axes, pos, vel, gate, radius)
     if index + 1 <= last:
-        _encode_later_gate(inputs, at, gate, gate, second, radius)
+        _encode_later_gate(inputs, at, axes, gate, second, radius)
     at += _LATER_GATE_SIZE
     if index + 2 <= last:
-        _encode_later_gate(inputs, at, gate, second, third, radius)
+        _encode_later_gate(inputs, at, axes, second, third, radius)
     at += _LATER_GATE_SIZE
-    at = _encode_bends(inputs, at, pos, vel, gate, second, third)
-    at = _encode_frame(inputs, at, gates, course, index, pos)
-    at = _encode_frame(inputs, at, gates, course, index, pos + vel * _FRAME_FORESIGHT_S)
-    return _encode_gate_in_the_way(inputs, at, pos, vel, gates, course, index)
+    at = _encode_bends(inputs, at, axes, pos, vel, gate, second, third)
+    at = _encode_frame(inputs, at, axes, gates, course, index, pos)
+    at = _encode_frame(inputs, at, axes, gates, course, index, pos + vel * _FRAME_FORESIGHT_S)
+    return _encode_gate_in_the_way(inputs, at, axes, pos, vel, gates, course, index)
 
 
 @kernel
@@ -231,5 +216,7 @@ def observe(view: View) -> Array:
     """Return (N, `SIZE`) inputs. Those for a gate past the last are zero."""
     inputs = np.zeros((len(view.states), SIZE), np.float32)
     for i, state in enumerate(view.states):
-        encode(inputs[i], state, view.gates, view.courses[i], view.next_gate[i], view.drone)
+        index = view.next_gate[i]
+        axes = heading_axes(view.gates[index])
+        encode(inputs[i], axes, state, view.gates, view.courses[i], index, view.drone)
     return inputs

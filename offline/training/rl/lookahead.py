@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import torch
 
+from offline.training.rl import ranks
 from offline.training.rl.cloning import table_in
+from offline.training.rl.imitation import imitate, plan_lines
 from offline.training.rl.networks import Actor
 from offline.training.rl.recipes import Recipe, specialist_recipe
 from offline.training.rl.reinforcement import reinforce
@@ -13,37 +15,41 @@ from offline.training.rl.track_pools import general_pool, specialist_pool
 from offline.training.rl.validation import Validation
 from offline.training.run import Run
 from policies.checkpoint import Checkpoint
-from policies.observations.catalog import GATE_SEQUENCE
-from tracks.base.progress import say
+from policies.observations.catalog import GATE_CONTEXT
+from tracks.base.progress import progress_bar, say
 from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
+from tracks.track import Track
 
-_POOL_TRACKS = 20_000
+_POOL_TRACKS = 30_000
 
 
-def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint) -> None:
-    """Train a general policy on random tracks, or tune a specialist to the run's track."""
+def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
+    """Train a general policy on random tracks."""
     options = run.options
     torch.manual_seed(options.seed)
     rng = run.rng()
-    if options.track:
-        tracks = specialist_pool(options.track, options.seed)
-        validation = Validation([options.track] * 384 + tracks, times=20, unclean_weight=10)
-    else:
-        count = min(_POOL_TRACKS, 10 * (options.iterations or _POOL_TRACKS))
-        say(f"Drawing {count} random tracks")
-        tracks = general_pool(count, options.seed)
-        held_out = random_tracks(count // 20 + 1, options.seed, VALIDATION)
-        validation = Validation(held_out, times=16, unclean_weight=8)
-    if start.header.kind == "table":
-        actor = recipe.new_actor(table_in(start), tracks, rng, run.drone)
-    else:
-        actor = Actor.from_checkpoint(start, GATE_SEQUENCE, run.drone)
-    if options.track:
-        lap_s = validation.measure(actor.policy()).get("time_s", math.inf)
-        recipe = specialist_recipe(options.track.length_m / lap_s)
-    trainer = recipe.for_run(options.iterations, options.learning_rate).trainer(actor, tracks, rng)
-    reinforce(run, trainer, validation)
+    recipe = recipe.for_run(options.iterations, options.learning_rate)
+    count = min(_POOL_TRACKS, 10 * recipe.settings.iterations)
+    say(f"Drawing {count} random tracks")
+    tracks = general_pool(count, options.seed)
+    held_out = random_tracks(count // 20 + 1, options.seed, VALIDATION)
+    held_out += general_pool(count // 60, options.seed + 1, VALIDATION)
+    actor = Actor(GATE_CONTEXT, recipe.widths, learns_variance=False, drone=run.drone)
+    _clone_lines(run, actor, tracks, recipe)
+    validation = Validation(held_out, times=20, unclean_weight=8)
+    reinforce(run, recipe.trainer(actor, tracks, rng), validation)
+
+
+def _clone_lines(run: Run, actor: Actor, tracks: list[Track], recipe: Recipe) -> None:
+    settings = recipe.imitation
+    assert settings
+    rng = run.rng().spawn(ranks.count() + 1)[-1 - ranks.rank()]
+    own_tracks = tracks[: settings.lines][ranks.rank() :: ranks.count()]
+    lines = plan_lines(own_tracks, run.drone, settings.margins)
+    with progress_bar("cloning", settings.rounds) as update:
+        for done, error in enumerate(imitate(actor, lines, settings, recipe.conditions, rng), 1):
+            update(done, f"error {error:.3f}")
 
 
 def train_quick(run: Run, recipe: Recipe, start: None) -> None:

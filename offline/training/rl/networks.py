@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from offline.training.rl.precision import suits_bfloat16
 from policies.checkpoint import Checkpoint
 from policies.drone import ADRL_DRONE, Drone
 from policies.network import NetworkPolicy
@@ -33,9 +34,10 @@ class Layers(nn.ModuleList):
     def forward(self, inputs: Tensor) -> Tensor:
         """Return the last layer's outputs, to which no activation is applied."""
         *hidden, last = self
-        for layer in hidden:
-            inputs = layer(inputs).relu_()
-        outputs: Tensor = last(inputs)
+        with torch.autocast("cpu", enabled=suits_bfloat16(self[0].weight)):
+            for layer in hidden:
+                inputs = layer(inputs).relu_()
+        outputs: Tensor = last(inputs.float())
         return outputs
 
 

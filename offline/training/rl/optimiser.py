@@ -1,6 +1,6 @@
 """Gradient descent: Muon (Jordan et al. 2024) for hidden weights, and Adam for the rest.
 
-torch's own Muon works in bfloat16, which most processors only emulate, and the first use of any of
+torch's own Muon always works in bfloat16, which many processors only emulate, and the first use of any of
 its optimisers imports its compiler, which takes as long as a short run's training.
 """
 
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from offline.training.rl import ranks
+from offline.training.rl.precision import suits_bfloat16
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ROUNDS = 5
@@ -21,10 +22,11 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         return orthogonalised(matrix.T).T
     a, b, c = _NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = matrix.bfloat16() if suits_bfloat16(matrix) else matrix
     for _ in range(_ROUNDS):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+    return matrix.float()
 
 
 class MuonAdam:

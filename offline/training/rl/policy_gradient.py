@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline.envs.batch_env import BatchEnv, Connect, Task
+from offline.envs.batch_env import HIDDEN_CONDITIONS, BatchEnv, Connect, Task
 from offline.training.rl import ranks
 from offline.training.rl.networks import Actor, Layers
 from offline.training.rl.optimiser import MuonAdam
+from offline.training.rl.pathwise import Pathwise, PathwiseSettings
 from tracks.base.errors import RacerError
 
 
@@ -34,6 +35,9 @@ class Settings:
     critic_widths: tuple[int, ...] = (64, 64)
     """Without any widths there is no critic."""
     critic_learning_rate: float = 2e-3
+    critic_is_told: bool = False
+    """Whether the critic also sees each drone's hidden conditions and its exploration noise. They
+    change a return by far more than one action does."""
     warm_up: int = 10
     """For this many iterations only the critic learns, so that its first guesses spoil nothing."""
     noise: tuple[float, float] = (0.1, 0.1)
@@ -42,6 +46,10 @@ class Settings:
     noise_correlation: float = 0.0
     """This part of one action's noise carries over to the next. Noise that jumps keeps the mixer
     saturated, so the policy would train on a weaker drone than the one that it races."""
+    run_length: int | None = None
+    """Minibatches are drawn as runs of this many decisions, or else of a whole horizon."""
+    pathwise: PathwiseSettings | None = None
+    """With these, the pathwise gradient is added to the estimate from the advantages."""
 
     @property
     def own_drones(self) -> int:
@@ -59,15 +67,19 @@ class Settings:
 
 
 class Batch(NamedTuple):
-    """An iteration's experience. Each drone has one row, which holds its decisions in order."""
+    """An iteration's experience. Each row holds a run of one drone's decisions, in order."""
 
     inputs: Tensor
+    told: Tensor
+    """The critic sees these beside the inputs."""
     actions: Tensor
-    first_noise: Tensor
-    """This is the noise on the action before the first."""
+    noise_before: Tensor
+    """This is the noise that was on the action before each."""
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
+    cost_gradients: Tensor
+    """These are the weighted pathwise gradients, and zero where there are none."""
 
 
 class Report(NamedTuple):
@@ -116,8 +128,13 @@ class Trainer:
         self._rng = rng.spawn(ranks.count())[ranks.rank()]
         self.env = BatchEnv(task, settings.own_drones, self._rng, actor.drone, connect)
         self._noise = torch.zeros(settings.own_drones, 3)
+        self._pathwise = None
+        if settings.pathwise:
+            self._pathwise = Pathwise(actor, self.env, settings.pathwise, settings.horizon)
         widths = settings.critic_widths
-        self._critic = Layers(task.observation.size, *widths, 1) if widths else Layers()
+        self._told_size = (HIDDEN_CONDITIONS + 3) * settings.critic_is_told
+        critic_inputs = task.observation.size + self._told_size
+        self._critic = Layers(critic_inputs, *widths, 1) if widths else Layers()
         networks = [network for network in (actor, self._critic) if list(network.parameters())]
         for network in networks:
             network.load_state_dict(ranks.from_first(network.state_dict))
@@ -148,12 +165,21 @@ class Trainer:
         self.env.task.update_curriculum(report.success_rate, self.progress)
         return report
 
-    def value(self, inputs: Tensor) -> Tensor:
+    def value(self, inputs: Tensor, told: Tensor | None = None) -> Tensor:
         """Return the critic's estimate of the return, which is zero if there is no critic."""
         if not self._critic:
             return torch.zeros(inputs.shape[:-1])
+        if self._told_size and told is not None:
+            inputs = torch.cat([inputs, told], dim=-1)
         values: Tensor = self._critic(inputs).squeeze(-1) * _VALUE_SCALE
         return values
+
+    def _told(self) -> Tensor:
+        """Return what the critic is told of each drone, and the actor is not."""
+        if not self._told_size:
+            return self._noise[:, :0]
+        conditions = torch.from_numpy(self.env.hidden_conditions())
+        return torch.cat([conditions, self._noise * (0.5 / self.actor.noise_std)], dim=1)
 
     @torch.no_grad()
     def _collect(self) -> tuple[Batch, Report]:
@@ -162,34 +188,41 @@ class Trainer:
         observation = self.actor.observation
         shape = (settings.own_drones, settings.horizon)
         inputs = torch.empty(*shape, observation.size)
+        told = torch.empty(*shape, self._told_size)
         actions = torch.empty(*shape, 3)
         innovations = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
         stds = torch.empty(*shape, 3)
         values = torch.empty(settings.own_drones, settings.horizon + 1)
         rewards = np.empty(shape, np.float32)
         ended = np.empty(shape, bool)
-        first_noise = self._noise.clone()
+        noise_before = torch.empty(*shape, 3)
         successes = 0
         earned = 0.0
         for t in range(settings.horizon):
             obs = torch.from_numpy(self.env.observe())
+            told[:, t] = self._told()
+            noise_before[:, t] = self._noise
             mean, std = self.actor(obs)
             self._noise = settings.noise_correlation * self._noise + innovations[:, t].mul_(std)
             action = mean + self._noise
-            result, truncated, over, last_view = self.env.step(action.numpy())
+            if self._pathwise:
+                outcome = self._pathwise.step(t, obs.numpy(), action.numpy())
+            else:
+                outcome = self.env.step(action.numpy())
+            result, truncated, over, last_view = outcome
             inputs[:, t] = obs
-            values[:, t] = self.value(obs)
+            values[:, t] = self.value(obs, told[:, t])
             actions[:, t] = action
             stds[:, t] = std
             rewards[:, t] = result.reward
             ended[:, t] = result.succeeded | result.failed | truncated
             if truncated.any():
                 last_obs = observation.observe(last_view.take(np.flatnonzero(truncated[over])))
-                last_values = self.value(torch.from_numpy(last_obs)).numpy()
+                last_values = self.value(torch.from_numpy(last_obs), told[truncated, t]).numpy()
                 rewards[truncated, t] += settings.discount * last_values
             successes += result.succeeded.sum()
             earned += result.reward.mean()
-        values[:, -1] = self.value(torch.from_numpy(self.env.observe()))
+        values[:, -1] = self.value(torch.from_numpy(self.env.observe()), self._told())
 
         advantages = advantages_of(
             torch.tensor(rewards.T), values.T, torch.tensor(ended.T), settings
@@ -197,7 +230,24 @@ class Trainer:
         normalised = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         returns = advantages + values[:, :-1]
         log_probs = _log_prob(innovations, stds)
-        batch = Batch(inputs, actions, first_noise, log_probs, normalised, returns)
+        cost_gradients = torch.zeros_like(actions)
+        if self._pathwise:
+            gradients = torch.from_numpy(self._pathwise.gradients())
+            cost_gradients[: len(gradients)] = gradients * (
+                settings.pathwise.weight * settings.own_drones / len(gradients)
+            )
+        columns = (
+            inputs,
+            told,
+            actions,
+            noise_before,
+            log_probs,
+            normalised,
+            returns,
+            cost_gradients,
+        )
+        runs = (-1, settings.run_length or settings.horizon)
+        batch = Batch(*(column.unflatten(1, runs).flatten(0, 1) for column in columns))
         totals = ranks.average(torch.tensor([successes, ended.sum(), earned / settings.horizon]))
         return batch, Report(float(totals[0] / totals[1].clamp(min=1e-6)), float(totals[2]))
 
@@ -205,19 +255,20 @@ class Trainer:
         """Take one gradient step for the critic and, after the warm-up, one for the actor."""
         settings = self.settings
         if self._critic:
-            value_loss = (self.value(batch.inputs) - batch.returns).square().mean()
+            value_loss = (self.value(batch.inputs, batch.told) - batch.returns).square().mean()
             critic_rate = settings.critic_learning_rate * (1 - 0.9 * self.progress)
             self._optimisers[1].step(value_loss, critic_rate)
             if self.iteration < settings.warm_up:
                 return
         mean, std = self.actor(batch.inputs)
         noise = batch.actions - mean
-        noise_before = torch.cat([batch.first_noise[:, None], noise[:, :-1]], dim=1)
+        noise_before = torch.cat([batch.noise_before[:, :1], noise[:, :-1]], dim=1)
         innovations = noise - settings.noise_correlation * noise_before
         ratio = (_log_prob(innovations, std) - batch.log_probs).exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
         surrogate = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
-        self._optimisers[0].step(-surrogate, settings.learning_rate * (1 - self.progress))
+        cost = (mean * batch.cost_gradients).sum(-1).mean()
+        self._optimisers[0].step(cost - surrogate, settings.learning_rate * (1 - self.progress))
 
     def state_dict(self) -> dict[str, Any]:
         """Return all that the next iteration depends on, gathered from every rank."""

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from offline.envs.race_cost import Prices
 from offline.envs.race_task import RaceTask, RewardWeights
 from offline.hjb.problem import Problem
 from offline.hjb.solver import solve
 from offline.sim.conditions import Conditions
 from offline.training.rl.cloning import Cloning, clone, sequence_examples
+from offline.training.rl.imitation import Imitation
 from offline.training.rl.networks import Actor
+from offline.training.rl.pathwise import PathwiseSettings
 from offline.training.rl.policy_gradient import Settings, Trainer
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.catalog import GATE_SEQUENCE
@@ -30,13 +33,18 @@ class Recipe:
     conditions: Conditions
     """They are a little wider than the standard ones, which then lie well inside training."""
     widths: tuple[int, ...] = (128, 128, 64)
+    imitation: Imitation | None = None
+    """This is how the racing line is cloned, where the recipe starts from it."""
     cloning: Cloning = Cloning(iterations=600)  # noqa: RUF009
     grid: float = 0.5
     """This is the refinement of the HJB grid, where the recipe solves for a table of its own."""
 
     def for_run(self, iterations: int | None, learning_rate: float | None = None) -> "Recipe":
         """Return the recipe with the user's choices, where there are any."""
-        return replace(self, settings=self.settings.for_run(iterations, learning_rate))
+        settings = self.settings.for_run(iterations, learning_rate)
+        share = settings.iterations / self.settings.iterations
+        imitation = self.imitation and self.imitation.shortened(share)
+        return replace(self, settings=settings, imitation=imitation)
 
     def new_actor(
         self,
@@ -54,7 +62,8 @@ class Recipe:
 
     def trainer(self, actor: Actor, tracks: list[Track], rng: np.random.Generator) -> Trainer:
         """Return the trainer that improves the actor on these tracks."""
-        task = RaceTask(tracks, self.settings.own_drones, self.reward, self.conditions)
+        drones = self.settings.own_drones
+        task = RaceTask(tracks, drones, self.reward, self.conditions, observation=actor.observation)
         return Trainer(actor, task, self.settings, rng)
 
     def trainer_from_nothing(
@@ -67,23 +76,29 @@ class Recipe:
 
 GENERAL = Recipe(
     Settings(
-        iterations=2600,
-        drones=2048,
+        iterations=3400,
+        drones=512,
+        horizon=128,
+        run_length=8,
         minibatch=8192,
-        learning_rate=3e-3,
+        learning_rate=1.1e-3,
         gae_lambda=0.85,
-        critic_widths=(128, 128),
-        critic_learning_rate=4e-3,
-        warm_up=3,
-        noise=(0.09, 0.025),
+        critic_widths=(256, 128),
+        critic_learning_rate=3e-3,
+        critic_is_told=True,
+        warm_up=8,
+        noise=(0.06, 0.025),
         noise_correlation=0.55,
+        pathwise=PathwiseSettings(192, 12.0, Prices(0.35, 1.5, 0.6), steepest_s=10.0),
     ),
-    RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.8, first_severity=0.25),
-    Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.03, drag_spread=0.08),
+    RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.4, first_severity=0.7),
+    Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.04, drag_spread=0.1, wind_m_s=1),
+    widths=(256, 256, 128),
+    imitation=Imitation(2400, (0.25, 0.35, 0.95, 5.5), rounds=30, races=256, steps=200),
 )
 SPECIALIST = Recipe(
     replace(
-        GENERAL.settings,
+        Settings(1, 2048, critic_widths=(128, 128)),
         iterations=360,
         minibatch=4096,
         learning_rate=3e-3,

@@ -4,33 +4,46 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracks.generator import TRAINING, random_tracks
+from tracks.circuits import random_circuits
+from tracks.generator import TRAINING, random_track, random_tracks
 from tracks.spacing import heights_spanned, is_clear
 from tracks.track import MAX_GATE_SIZE_M, PAD_OVER_FLOOR_M, Gate, Track
 
+_CIRCUIT_SHARE = 0.12
+_KNOT_SHARE = 0.15
+_SHORT_SHARE = 0.4
+_SHORT_GATES = 5
+"""A short track has as many hard legs as a long one, so more of the time is spent on them."""
 _LOW_FLOOR_SHARE = 0.25
 _VARIANTS = 256
 _LARGEST_SCALE = 2.0
 _PAD_SHIFT_M = 0.3
 
 
-def general_pool(count: int, seed: int) -> list[Track]:
-    """Return random tracks and no real one.
+def general_pool(count: int, seed: int, stream: int = TRAINING) -> list[Track]:
+    """Return random tracks of every kind in random order, and no real one.
 
     In some, the floor comes up to the lowest frame, since real gates stand on the ground.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, stream, *b"pool"])
+    tracks = random_circuits(int(_CIRCUIT_SHARE * count), seed, stream)
+    knots = rng.integers(2, _SHORT_GATES, int(_KNOT_SHARE * count))
+    tracks += [random_track(rng, _SHORT_GATES + 1, knot) for knot in knots.tolist()]
+    tracks += [random_track(rng, _SHORT_GATES) for _ in range(int(_SHORT_SHARE * count))]
+    tracks += random_tracks(count - len(tracks), seed, stream)
+    return [
+        _on_the_ground(tracks[index], rng) if rng.random() < _LOW_FLOOR_SHARE else tracks[index]
+        for index in rng.permutation(count)
+    ]
 
-    def on_the_ground(track: Track) -> Track:
-        lowest = heights_spanned(track.gates)[1] + rng.uniform(0, 0.6)
-        is_upright = all(
-            abs(gate.orientation_wxyz[1]) + abs(gate.orientation_wxyz[2]) < 1e-6
-            for gate in track.gates
-        )
-        return replace(track, floor_z=max(lowest, PAD_OVER_FLOOR_M)) if is_upright else track
 
-    tracks = random_tracks(count, seed, TRAINING)
-    return [on_the_ground(track) if rng.random() < _LOW_FLOOR_SHARE else track for track in tracks]
+def _on_the_ground(track: Track, rng: np.random.Generator) -> Track:
+    lowest = heights_spanned(track.gates)[1] + rng.uniform(0, 0.6)
+    is_upright = all(
+        abs(gate.orientation_wxyz[1]) + abs(gate.orientation_wxyz[2]) < 1e-6 for gate in track.gates
+    )
+    floor_z = max(lowest, track.start.position[2] + PAD_OVER_FLOOR_M)
+    return replace(track, floor_z=floor_z) if is_upright else track
 
 
 def _enlarged(gate: Gate, scale: float) -> Gate:
