@@ -102,7 +102,7 @@ class BatchEnv:
         self._rng = rng
         self._belief = Belief(self.link.courses, drone)  # In training, the belief is the truth.
         self._reset_pool = ResetPool(self.link, max(count, _SMALLEST_POOL), gains)
-        self._restart(np.arange(count))
+        self.restart(np.arange(count))
         self.view = self._view_of(self.link.sim.states())
         self.ages_s[:] = rng.uniform(0, task.limit_s, count)  # Otherwise all time out together.
 
@@ -146,7 +146,7 @@ class BatchEnv:
         [over] = (ended | truncated).nonzero()
         outcome = Outcome(result, truncated, over, after.take(over))
         if len(over):
-            self._restart(over)
+            self.restart(over)
         return outcome
 
     def state(self) -> list[Array]:
@@ -163,7 +163,8 @@ class BatchEnv:
     def _view_of(self, states: Array) -> View:
         return self._belief.view(states, self.referee.scores["next_gate"])
 
-    def _restart(self, drones: Array) -> None:
+    def restart(self, drones: Array) -> None:
+        """Begin new episodes for the drones with these numbers."""
         reset_pool = self._reset_pool
         scores = self.referee.scores
         if reset_pool.used[0] + len(drones) > len(reset_pool.sim.everyone):

@@ -42,7 +42,7 @@ class Conditions:
         if self.wind_m_s:
             speed = rng.uniform(0, self.wind_m_s, len(sim.everyone))
             angle = rng.uniform(0, 2 * np.pi, len(sim.everyone))
-            sim.set("wind", sim.get("wind") + horizontal(speed, angle))
+            sim.set("wind", sim.known_wind + horizontal(speed, angle))
 
 
 def horizontal(length: Array | float, angle: Array) -> Array:

@@ -56,6 +56,7 @@ class Simulator:
         self.courses = courses
         self.drone = drone.parameters()
         self._drone_array = np.array([self.drone])  # numba is slow to take a bare record.
+        self.known_wind = drone.wind
         self.everyone = np.arange(len(courses.rows))
         self.blocks = empty_blocks(len(self.everyone))
         self._rows = _as_rows(self.blocks)

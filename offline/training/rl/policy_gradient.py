@@ -140,6 +140,18 @@ class Trainer:
             network.load_state_dict(ranks.from_first(network.state_dict))
         self._optimisers = [MuonAdam(network, shared=True) for network in networks]
 
+    @torch.no_grad()
+    def stagger(self, decisions: int) -> None:
+        """Spread the drones evenly over the first so many decisions of their episodes.
+
+        Drones that all start one long race together would show each batch only one part of it.
+        """
+        everyone = np.arange(self.settings.own_drones)
+        for starters in np.array_split(self._rng.permutation(everyone), decisions):
+            self.env.step(self.actor(torch.from_numpy(self.env.observe()))[0].numpy())
+            if len(starters):
+                self.env.restart(starters)
+
     @property
     def progress(self) -> float:
         """The part of the iterations that is done, from 0 to 1."""
