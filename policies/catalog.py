@@ -47,7 +47,8 @@ def enter(choice: PolicyChoice) -> Entrant:
         return Entrant(name, UserController(policy_class()), policy_class=policy_class)
     checkpoint = find_checkpoint(name)
     document = checkpoint.header.track
-    return Entrant(name, checkpoint.policy(), document.to_track() if document else None)
+    tuned_to = document.to_track() if document else None
+    return Entrant(name, checkpoint.policy(), tuned_to, both_pads=checkpoint.header.both_pads)
 
 
 def load_controller(choice: PolicyChoice) -> Controller:

@@ -22,7 +22,7 @@ from tracks.base.writing import writing
 from tracks.files import TrackDocument
 
 FORMAT_VERSION = 2
-"""Version 1 lacks `drone` and `commands`, and means what their defaults say."""
+"""Version 1 lacks `both_pads`, `drone` and `commands`, and means what their defaults say."""
 MAX_BYTES = 2_000_000_000
 """A checkpoint may be this large once it is unpacked."""
 
@@ -43,6 +43,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     commit: str
     track: TrackDocument | None = None
     """A specialist is tuned to this track."""
+    both_pads: bool = False
+    """Whether a specialist was tuned from the second drone's pad too."""
     drone: Drone = ADRL_DRONE
     """The policy was trained on this drone, and is flown with it as the model."""
     commands: Literal["thrust"] = "thrust"

@@ -51,6 +51,8 @@ class Entrant:
     """This is the reason for which `best` chose it."""
     planned_path: Array | None = field(default=None, compare=False)
     """These (n, 3) positions are the line that it has planned for its one track."""
+    both_pads: bool = False
+    """Whether it is tuned to the second drone's pad too."""
 
     def on(self, tracks: Sequence[Track], setup: Setup) -> "Entrant":
         """Return the entrant for this drone. Warn if it is made for another, or other gates."""
@@ -75,7 +77,9 @@ class Entrant:
         if not fits_within(self.tuned_to, raced):
             return f"{tuned} these are other gates. Try --policy best, or tune it to them"
         x, y, z = raced.start.position
-        from_pad_m = math.dist(self.tuned_to.start.position, (x, y, z - takeoff_height_m))
+        start = self.tuned_to.start
+        pads = [start, start.beside()] if self.both_pads else [start]
+        from_pad_m = min(math.dist(pad.position, (x, y, z - takeoff_height_m)) for pad in pads)
         if from_pad_m > _SAME_PAD_M:
             return f"{tuned} it starts {from_pad_m:.1f} m from its own pad, so it may touch a frame"
         return None

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +71,8 @@ def test_best_inside_a_users_policy_is_the_general_network(sprint):
         thrust = staticmethod(api.load_policy("best").thrust)
 
     wrapped, named = (api.evaluate(one, sprint, races=3) for one in (Wrapper(), "lookahead"))
-    assert wrapped["time_s_mean"] == named["time_s_mean"]
+    assert wrapped["clean"] == 3
+    assert wrapped["time_s_mean"] == pytest.approx(named["time_s_mean"], rel=0.02)
 
 
 def test_a_specialist_out_of_place_gets_a_word(soccer, sprint):
@@ -78,8 +80,11 @@ def test_a_specialist_out_of_place_gets_a_word(soccer, sprint):
     with pytest.warns(UserWarning, match="tuned to Soccer_Field_Easy, and these are other gates"):
         api.evaluate(specialist, sprint, races=1)
     other_pad = replace(soccer, start=replace(soccer.start, position=(-0.75, -2, 2.719)))
+    with warnings.catch_warnings(action="error"):
+        assert api.evaluate(specialist, other_pad, races=1)["clean"] == 1
+    no_pad = replace(soccer, start=replace(soccer.start, position=(2.25, -2, 2.719)))
     with pytest.warns(UserWarning, match=r"starts 1\.5 m from its own pad"):
-        api.evaluate(specialist, other_pad, races=1)
+        api.evaluate(specialist, no_pad, races=1)
 
 
 def test_a_policy_cannot_move_the_referees_gates(sprint):

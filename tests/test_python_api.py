@@ -37,9 +37,9 @@ def test_the_environment_passes_gymnasiums_checks(actions):
     assert env.action_space.shape == ({"thrust": 3, "rates": 4}[actions],)
 
 
-def test_the_shipped_network_finishes_the_vector_environment():
+def test_the_released_network_finishes_the_vector_environment():
     env = gym.make_vec("hjb_racer:HjbRacer-v0", 8)
-    policy = api.load_policy("lookahead").controller
+    policy = api.load_policy(Path(__file__).parent / "data" / "v1" / "lookahead.npz").controller
     obs, _ = env.reset(seed=0)
     finishes = np.zeros(8)
     for _ in range(300):

@@ -14,6 +14,7 @@ from policies.catalog import load_controller
 from policies.checkpoint import load_checkpoint
 from policies.control.aids import Mode
 from policies.drone import ADRL_DRONE
+from policies.state import STATE
 from racer.record import parse_record
 from racer.report.reading import read_flights
 from tracks.courses import pack
@@ -35,14 +36,14 @@ def assert_holds(ours, stored):
         assert ours == (pytest.approx(stored, abs=1e-12) if isinstance(stored, float) else stored)
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_a_checkpoint_has_its_arrays_and_its_header(name):
+@pytest.mark.parametrize(("name", "kind"), [*KINDS.items(), ("lookahead", "network")])
+def test_a_checkpoint_has_its_arrays_and_its_header(name, kind):
     with np.load(V1 / f"{name}.npz") as file:
         arrays = dict(file)
     stored = json.loads(arrays.pop("header").tobytes())
     checkpoint = load_checkpoint(V1 / f"{name}.npz")
     header = checkpoint.header
-    assert (header.version, header.kind, header.drone) == (1, KINDS[name], ADRL_DRONE)
+    assert (header.version, header.kind, header.drone) == (1, kind, ADRL_DRONE)
     assert_holds(msgspec.to_builtins(header), stored)
     np.testing.assert_equal(checkpoint.arrays, arrays)
 
@@ -56,6 +57,15 @@ def test_a_checkpoint_gives_the_thrusts_that_it_gave(name):
     thrust = load_controller(V1 / f"{name}.npz").command(view).thrust
     # The stored thrusts count the drag below 0.1 m/s, up to 1.3 mN, which AirSim leaves out.
     np.testing.assert_allclose(thrust, stored[name], atol=2e-3)
+
+
+def test_a_network_that_sees_three_gates_gives_the_thrusts_of_the_race_that_it_flew():
+    rows = pd.read_csv(V1 / "race.csv", comment="#").query("mode == 'policy'")[::2]
+    states = rows.loc[:, "x":"r"].to_numpy(np.float32).copy().view(STATE).ravel()
+    track = parse_record(V1 / "race.csv", (V1 / "race.csv").read_text()).header.track.to_track()
+    view = Belief(pack([track] * len(rows)), ADRL_DRONE).view(states, rows.next_gate.to_numpy("i4"))
+    thrust = load_controller(V1 / "lookahead.npz").command(view).thrust
+    assert np.median(np.abs(thrust - rows.loc[:, "thrust_x":"thrust_z"]).max(axis=1)) < 0.02
 
 
 def test_a_track_has_its_numbers():

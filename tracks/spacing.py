@@ -25,7 +25,7 @@ def heights_spanned(gates: Sequence[Gate]) -> tuple[float, float]:
 
 
 def is_clear(gate: Gate, others: Sequence[Gate], start: Point, gap_m: float = CLEARANCE_M) -> bool:
-    """Return whether the gate, as a solid plate, is `gap_m` from the others and clear of `start`."""
+    """Return whether the gate, as a solid plate, is `gap_m` from the others and off `start`."""
     keep_out = _bounding_radius(gate) + CLEARANCE_M
     near = [
         other

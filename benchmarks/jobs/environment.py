@@ -9,6 +9,7 @@ import numpy as np
 from offline.envs.batch_env import DECISION_S
 from offline.envs.gymnasium_env import THRUST_SPAN
 from policies.catalog import load_controller
+from policies.observations.actions import in_action_axes, to_actions
 
 STEPS = 600
 
@@ -16,13 +17,15 @@ drones = int(sys.argv[1])
 rng = np.random.default_rng(0)
 policy = load_controller("lookahead")
 env = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
-obs, _ = env.reset(seed=0)
+env.reset(seed=0)
 actions = []
 for _ in range(STEPS):
     # The noise makes some drones crash, so that episodes end at all times.
     noise = rng.normal(0, 0.05, (drones, 3))
-    actions.append((policy.actions(obs) + noise).astype("f4") / THRUST_SPAN)
-    obs = env.step(actions[-1])[0]
+    view = env.unwrapped._env.view
+    own = to_actions(in_action_axes(view, policy.thrust(view), False), policy.drone)
+    actions.append((own + noise).astype("f4") / THRUST_SPAN)
+    env.step(actions[-1])
 
 
 def speed() -> float:

@@ -11,6 +11,10 @@ if "LOCAL_RANK" in os.environ:
 import numpy as np
 
 from offline.training.rl import ranks, recipes
+from offline.training.rl.networks import Actor
+from policies.catalog import find_checkpoint
+from policies.drone import ADRL_DRONE
+from policies.observations.catalog import RACE_OBSERVATIONS
 from tracks.generator import TRAINING, random_tracks
 
 ITERATIONS = 10
@@ -19,7 +23,10 @@ with ranks.joined():
     recipe = getattr(recipes, sys.argv[1])
     rng = np.random.default_rng(0)
     tracks = random_tracks(20, 0, TRAINING)
-    trainer = recipe.trainer(recipe.new_actor(None, tracks, rng), tracks, rng)
+    actor = recipe.new_actor(None, tracks, rng)
+    if recipe.imitation:
+        actor = Actor.from_checkpoint(find_checkpoint("lookahead"), RACE_OBSERVATIONS, ADRL_DRONE)
+    trainer = recipe.trainer(actor, tracks, rng)
     trainer.iteration = recipe.settings.warm_up
     trainer.iterate()
     began = time.perf_counter()

@@ -121,7 +121,8 @@ def _clock(gate: Record, start: Vec, end: Vec, vel: Vec) -> Vec:
 def cost_slopes(prices: Prices, view: View, ends: Array, failed: Array) -> Array:
     """Return the `SLOPES` of decisions from the view to the `STATE`s `ends`, some of which fail."""
     all_slopes = np.zeros(len(ends), SLOPES)
-    for i, slopes in enumerate(all_slopes):
+    for i in range(len(ends)):
+        slopes: Record = all_slopes[i]
         gate = view.gates[view.next_gate[i]]
         start = as_vec(view.states[i].pos)
         end = as_vec(ends[i].pos)

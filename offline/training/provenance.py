@@ -44,6 +44,7 @@ class Provenance:
     seed: int
     track: Track | None
     drone: Drone
+    both_pads: bool = False
     commit: str = field(default_factory=current_commit)
 
     def checkpoint(
@@ -64,6 +65,7 @@ class Provenance:
             seed=self.seed,
             commit=self.commit,
             track=msgspec.convert(to_document(self.track), TrackDocument) if self.track else None,
+            both_pads=self.both_pads,
             drone=self.drone,
             figures=dict(figures),
             complete=complete,

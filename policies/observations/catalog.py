@@ -47,6 +47,8 @@ GATE_CONTEXT = Observation(
     "gate_context", gate_context.SIZE, gate_context.observe, in_leg_axes=True, holds_rates=True
 )
 LINE = Observation("line", 3 * len(line.FEATURES), line.observe)
+RACE_OBSERVATIONS = (GATE_CONTEXT, GATE_SEQUENCE)
+"""A network with either of these sees three gates, and trains on whole races."""
 OBSERVATIONS = {each.name: each for each in (NEXT_GATE, GATE_SEQUENCE, GATE_CONTEXT, LINE)}
 
 

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -35,7 +36,7 @@ def test_stable_baselines_can_make_it_by_name_though_it_asks_for_pictures():
     "clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))], ids=["copy", "pickle"]
 )
 def test_a_copy_goes_on_as_the_original_does_through_several_episodes(make, clone, sprint):
-    policy = load_controller("lookahead")
+    policy = load_controller(Path(__file__).parents[1] / "data" / "v1" / "lookahead.npz")
     env = clone(make(track=sprint))
 
     def fly(env, obs, decisions):

@@ -1,4 +1,4 @@
-"""Trained networks depend on the value and the place of each of lookahead's inputs."""
+"""Trained networks depend on the value and the place of each input of `gate_sequence`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 
 from policies.belief import Belief
 from policies.drone import ADRL_DRONE
+from policies.observations.axes import heading_axes
 from policies.observations.gate_sequence import SIZE, encode, observe
 from policies.state import STATE
 from tracks.courses import pack
@@ -24,7 +25,7 @@ def pinned_view():
     return belief.view(states, PINNED[:, 0].astype(np.int32))
 
 
-def test_the_inputs_are_those_that_the_shipped_networks_were_trained_on():
+def test_the_inputs_are_those_that_released_networks_were_trained_on():
     np.testing.assert_allclose(observe(pinned_view()), PINNED[:, 14:], atol=2e-4)
 
 
@@ -32,4 +33,5 @@ def test_the_encoders_fill_exactly_the_stated_size():
     view = pinned_view()
     states, gates, courses = (array.view(np.recarray) for array in view[:3])
     inputs = np.zeros(SIZE, np.float32)
-    assert encode(inputs, states[0], gates, courses[0], view.next_gate[0], view.drone) == SIZE
+    axes = heading_axes(gates[0])
+    assert encode(inputs, axes, states[0], gates, courses[0], view.next_gate[0], view.drone) == SIZE

@@ -13,14 +13,16 @@ import numpy as np
 from scipy.stats import beta
 
 from offline.envs.batch_env import Connect
-from offline.envs.race_task import RaceTask, RewardWeights
+from offline.envs.race_cost import Prices
+from offline.envs.race_task import RaceTask
 from offline.training.rl.networks import Actor
+from offline.training.rl.pathwise import PathwiseSettings
 from offline.training.rl.policy_gradient import Trainer
-from offline.training.rl.recipes import SPECIALIST
+from offline.training.rl.recipes import QUICK, SPECIALIST
 from policies.control.supervisor import Aids
 from policies.drone import ADRL_DRONE, Drone
 from policies.network import NetworkPolicy
-from policies.observations.catalog import GATE_SEQUENCE
+from policies.observations.catalog import GATE_CONTEXT, Observation
 from racer.loop import fly, time_limit_s
 from racer.referee import unclean
 from racer.results import Results
@@ -28,8 +30,11 @@ from tracks.base.arrays import Array
 from tracks.courses import pack
 from tracks.track import Track
 
-SETTINGS = replace(SPECIALIST.settings, iterations=300, drones=1024, noise=(0.055, 0.015))
-_CHECKS = 20
+_PATHWISE = PathwiseSettings(256, 300.0, Prices(0.12, 0.3, 0.1), steepest_s=5.0)
+SETTINGS = replace(
+    SPECIALIST.settings, iterations=100, learning_rate=5e-4, noise=(0.03, 0.008), pathwise=_PATHWISE
+)
+_CHECKS = 12
 _CHECK_RACES = 512
 _CONFIDENCE = 0.95
 _BATCH_RACES = 2048
@@ -83,10 +88,11 @@ class Problem:
     risk: float
     drone: Drone = ADRL_DRONE
     """This is the policy's model of the drone."""
+    observation: Observation = GATE_CONTEXT
 
     def estimate(self, arrays: dict[str, Array], races: int, rng: np.random.Generator) -> Estimate:
         """Race a network that many times, each on a fresh draw of the drone."""
-        policy = NetworkPolicy.from_arrays(GATE_SEQUENCE, arrays, self.drone)
+        policy = NetworkPolicy.from_arrays(self.observation, arrays, self.drone)
         limit_s = time_limit_s(self.track.length_m, _SLOWEST_M_S)
         batches = []
         for flown in range(0, races, _BATCH_RACES):
@@ -103,11 +109,17 @@ class Problem:
     ) -> Iterator[Candidate]:
         """Yield the policy as it is given, and then from time to time as it is trained."""
         settings = SETTINGS.for_run(iterations, None)
-        task = RaceTask([self.track], settings.own_drones, SPECIALIST.reward, SPECIALIST.conditions)
+        task = RaceTask(
+            [self.track],
+            settings.own_drones,
+            SPECIALIST.reward,
+            QUICK.conditions,
+            observation=self.observation,
+        )
         trainer = Trainer(actor, task, settings, rng, self.connect)
+        trainer.stagger(self.track.length_m)
         period = math.ceil(settings.iterations / _CHECKS)
         multiplier = 1.0
-        pace_m_s = _SLOWEST_M_S
         while True:
             estimate = self.estimate(actor.arrays(), _CHECK_RACES, rng)
             yield Candidate(actor.arrays(), estimate, trainer.iteration)
@@ -116,9 +128,7 @@ class Problem:
             excess = (estimate.unsafe + 0.5) / (_AIM * self.risk * estimate.races + 0.5)
             multiplier *= min(excess**0.2, 1.25) if self.risk < 1 else 0
             multiplier = float(np.clip(multiplier, *_MULTIPLIERS))
-            if estimate.unsafe < estimate.races:
-                pace_m_s = self.track.length_m / estimate.time_s
-            task.weights = _reward_weights(multiplier, pace_m_s)
+            _scale_penalties(trainer, task, multiplier)
             for _ in range(min(period, settings.iterations - trainer.iteration)):
                 trainer.iterate()
 
@@ -139,12 +149,10 @@ class Problem:
         return candidate.estimate.risk_bound <= self.risk and candidate.estimate.time_s < math.inf
 
 
-def _reward_weights(multiplier: float, pace_m_s: float) -> RewardWeights:
-    """Return weights by which time costs what progress earns, so that values stay near zero."""
-    base = SPECIALIST.reward
-    return base._replace(
-        crash=base.crash * multiplier,
-        graze=base.graze * multiplier,
-        first_severity=1.0,
-        per_second=-base.per_metre * pace_m_s,
+def _scale_penalties(trainer: Trainer, task: RaceTask, multiplier: float) -> None:
+    task.weights = SPECIALIST.reward._replace(crash=SPECIALIST.reward.crash * multiplier)
+    prices = _PATHWISE.prices
+    assert trainer.pathwise
+    trainer.pathwise.prices = prices._replace(
+        graze_s=prices.graze_s * multiplier, aim_s=prices.aim_s * multiplier
     )

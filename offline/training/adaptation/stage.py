@@ -21,7 +21,7 @@ from offline.training.run import Deadline, stage_rng
 from offline.training.run_folder import StageFiles
 from offline.training.starting import starting_checkpoint
 from policies.catalog import BEST, GENERAL, resolve
-from policies.observations.catalog import GATE_SEQUENCE
+from policies.observations.catalog import RACE_OBSERVATIONS
 from racer.record import Recording, opened, parse_record
 from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar, say
@@ -151,7 +151,7 @@ def _fit_and_train(
         f"model by {score.model_error:.2f}. Its 95 % intervals cover {score.coverage:.1%}."
     )
     connect = partial(SampledLink, gp, options.sampling, drone=actor.drone)
-    problem = Problem(track, connect, options.risk, actor.drone)
+    problem = Problem(track, connect, options.risk, actor.drone, actor.observation)
     iterations = options.iterations or SETTINGS.iterations
     candidates = _train(problem, actor, iterations, deadline, rng)
     chosen = problem.choose(candidates, rng)
@@ -171,7 +171,7 @@ def _fit_and_train(
         model=score._asdict(),
     )
     checkpoint = provenance.checkpoint(
-        "network", GATE_SEQUENCE, chosen.arrays, figures, complete=complete
+        "network", actor.observation, chosen.arrays, figures, complete=complete
     )
     over_risk = (files.folder / f"over-risk-{number}.npz" for number in count(1))
     path = files.checkpoint if met else claim_unused(over_risk)
@@ -206,9 +206,9 @@ def _actor(name: str) -> Actor:
         start = starting_checkpoint(name)
     except InputError as error:
         raise InputError(f"{error} {advice}") from error
-    if not start.is_network_with(GATE_SEQUENCE):
+    if not any(map(start.is_network_with, RACE_OBSERVATIONS)):
         raise InputError(f"adapt trains a network that sees three gates, not {name}. {advice}")
-    return Actor.from_checkpoint(start, GATE_SEQUENCE, start.header.drone)
+    return Actor.from_checkpoint(start, RACE_OBSERVATIONS, start.header.drone)
 
 
 def _check_one_drone(residuals: Residuals, records: Sequence[Recording]) -> None:

@@ -29,6 +29,7 @@ from policies.racing_line.controller import RacingLine
 from policies.racing_line.line import Line
 from racer.loop import fly
 from tracks.base.arrays import Array
+from tracks.base.progress import progress_bar
 from tracks.base.threads import one_thread_by_default
 from tracks.courses import Courses, pack
 from tracks.track import Track
@@ -36,6 +37,9 @@ from tracks.track import Track
 Margins = tuple[float, float, float, float]
 
 _TRACKS_PER_JOB = 64
+_GATES_PER_LINE = 30
+_MOST_ROUND_S = 8000.0
+"""With tracks that are longer than usual, these bound the lines planned and the races flown."""
 _NOISE_CORRELATION = 0.7
 _HUBER_DELTA = 0.05
 _OVERTIME = 1.15
@@ -78,12 +82,24 @@ class Imitation:
         return replace(self, lines=lines, rounds=math.ceil(self.rounds * share))
 
 
-def plan_lines(tracks: Sequence[Track], drone: Drone, margins: Margins) -> list[Line]:
-    """Return the lines of those tracks that one fits. Without ranks, all cores plan them."""
-    jobs = [tracks[at : at + _TRACKS_PER_JOB] for at in range(0, len(tracks), _TRACKS_PER_JOB)]
-    parallel = Parallel(n_jobs=-1 if len(jobs) > 1 and ranks.count() == 1 else 1)
-    planned = parallel(delayed(_plan)(job, drone, margins) for job in jobs)
-    return [line for lines in planned for line in lines]
+def plan_lines(tracks: Sequence[Track], settings: Imitation, drone: Drone) -> list[Line]:
+    """Return this rank's share of the first tracks' lines, without those that do not fit.
+
+    In a run without ranks, all cores plan them.
+    """
+    gates = np.cumsum([len(track.passes) for track in tracks[: settings.lines]])
+    count = max(int((gates <= _GATES_PER_LINE * settings.lines).sum()), 1)
+    own = tracks[ranks.rank() % count : count : ranks.count()]
+    jobs = [own[at : at + _TRACKS_PER_JOB] for at in range(0, len(own), _TRACKS_PER_JOB)]
+    cores = -1 if len(jobs) > 1 and ranks.count() == 1 else 1
+    parallel = Parallel(cores, return_as="generator")
+    lines: list[Line] = []
+    with progress_bar("planning", len(jobs)) as update:
+        planned = parallel(delayed(_plan)(job, drone, settings.margins) for job in jobs)
+        for done, more in enumerate(planned, 1):
+            lines += more
+            update(done, f"{len(lines)} lines")
+    return lines
 
 
 def _plan(tracks: Sequence[Track], drone: Drone, margins: Margins) -> list[Line]:
@@ -172,7 +188,8 @@ def imitate(
     actor.load_state_dict(ranks.from_first(actor.state_dict))
     optimiser = MuonAdam(actor, shared=True)
     memory: deque[tuple[Array, Array]] = deque(maxlen=settings.memory)
-    races = -(-settings.races // ranks.count())
+    race_s = np.mean([line.gate_times_s[-1] for line in lines])
+    races = math.ceil(min(settings.races, _MOST_ROUND_S / race_s) / ranks.count())
     batch = settings.batch // ranks.count()
     first_std, last_std = settings.noise
     for number in range(settings.rounds):

@@ -1,6 +1,5 @@
 """The stages of the networks that see three gates ahead, and train on whole races."""
 
-import math
 from dataclasses import replace
 
 import torch
@@ -9,13 +8,13 @@ from offline.training.rl import ranks
 from offline.training.rl.cloning import table_in
 from offline.training.rl.imitation import imitate, plan_lines
 from offline.training.rl.networks import Actor
-from offline.training.rl.recipes import Recipe, specialist_recipe
+from offline.training.rl.recipes import SPECIALIST, Recipe
 from offline.training.rl.reinforcement import reinforce
-from offline.training.rl.track_pools import general_pool, specialist_pool
+from offline.training.rl.track_pools import general_pool, on_either_pad, specialist_pool
 from offline.training.rl.validation import Validation
 from offline.training.run import Run
 from policies.checkpoint import Checkpoint
-from policies.observations.catalog import GATE_CONTEXT
+from policies.observations.catalog import GATE_CONTEXT, RACE_OBSERVATIONS
 from tracks.base.progress import progress_bar, say
 from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
@@ -25,31 +24,68 @@ _POOL_TRACKS = 30_000
 
 
 def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
-    """Train a general policy on random tracks."""
+    """Train a general policy on random tracks, or tune a specialist to the run's track."""
     options = run.options
     torch.manual_seed(options.seed)
-    rng = run.rng()
-    recipe = recipe.for_run(options.iterations, options.learning_rate)
+    if options.track:
+        recipe = SPECIALIST.for_run(options.iterations, options.learning_rate)
+        _train_specialist(run, recipe, start, options.track)
+    else:
+        _train_general(run, recipe.for_run(options.iterations, options.learning_rate), start)
+
+
+def _train_general(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
+    seed = run.options.seed
     count = min(_POOL_TRACKS, 10 * recipe.settings.iterations)
     say(f"Drawing {count} random tracks")
-    tracks = general_pool(count, options.seed)
-    held_out = random_tracks(count // 20 + 1, options.seed, VALIDATION)
-    held_out += general_pool(count // 60, options.seed + 1, VALIDATION)
-    actor = Actor(GATE_CONTEXT, recipe.widths, learns_variance=False, drone=run.drone)
-    _clone_lines(run, actor, tracks, recipe)
+    tracks = general_pool(count, seed)
+    held_out = random_tracks(count // 20 + 1, seed, VALIDATION)
+    held_out += general_pool(count // 60, seed + 1, VALIDATION)
+    actor = _starting_actor(run, recipe, start, tracks)
+    _clone_lines(run, recipe, actor, tracks)
     validation = Validation(held_out, times=20, unclean_weight=8)
-    reinforce(run, recipe.trainer(actor, tracks, rng), validation)
+    reinforce(run, recipe.trainer(actor, tracks, run.rng()), validation)
 
 
-def _clone_lines(run: Run, actor: Actor, tracks: list[Track], recipe: Recipe) -> None:
+def _train_specialist(run: Run, recipe: Recipe, start: Checkpoint | None, track: Track) -> None:
+    tracks = specialist_pool(track, run.options.seed)
+    actor = _starting_actor(run, recipe, start, tracks)
+    untuned = actor.arrays()
+    _clone_lines(run, recipe, actor, tracks)
+    trainer = recipe.trainer(actor, tracks, run.rng())
+    trainer.stagger(track.length_m)
+    validation = Validation(2 * tracks, times=6, unclean_weight=4, conditions=recipe.conditions)
+    provenance = replace(run.provenance, both_pads=len(on_either_pad(track)) == 2)
+    reinforce(replace(run, provenance=provenance), trainer, validation, untuned)
+
+
+def _starting_actor(
+    run: Run, recipe: Recipe, start: Checkpoint | None, tracks: list[Track]
+) -> Actor:
+    if start is None:
+        return Actor(GATE_CONTEXT, recipe.widths, learns_variance=False, drone=run.drone)
+    if start.header.kind == "table":
+        return recipe.new_actor(table_in(start), tracks, run.rng(), run.drone)
+    return Actor.from_checkpoint(start, RACE_OBSERVATIONS, run.drone)
+
+
+def _clone_lines(run: Run, recipe: Recipe, actor: Actor, tracks: list[Track]) -> None:
+    """Teach the actor the lines of the first tracks, unless the run has another start."""
     settings = recipe.imitation
-    assert settings
+    if not settings or run.options.init or ranks.from_first(lambda: _is_resumed(run)):
+        return
+    lines = plan_lines(tracks, settings, run.drone)
+    if any(ranks.any_of(not lines)):
+        say("No racing line fits, so there is none to clone.")
+        return
     rng = run.rng().spawn(ranks.count() + 1)[-1 - ranks.rank()]
-    own_tracks = tracks[: settings.lines][ranks.rank() :: ranks.count()]
-    lines = plan_lines(own_tracks, run.drone, settings.margins)
     with progress_bar("cloning", settings.rounds) as update:
         for done, error in enumerate(imitate(actor, lines, settings, recipe.conditions, rng), 1):
             update(done, f"error {error:.3f}")
+
+
+def _is_resumed(run: Run) -> bool:
+    return run.options.resume and (run.files.resume_state.exists() or run.files.checkpoint.exists())
 
 
 def train_quick(run: Run, recipe: Recipe, start: None) -> None:

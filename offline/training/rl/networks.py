@@ -34,7 +34,7 @@ class Layers(nn.ModuleList):
     def forward(self, inputs: Tensor) -> Tensor:
         """Return the last layer's outputs, to which no activation is applied."""
         *hidden, last = self
-        with torch.autocast("cpu", enabled=suits_bfloat16(self[0].weight)):
+        with torch.autocast("cpu", enabled=suits_bfloat16(next(self.parameters()))):
             for layer in hidden:
                 inputs = layer(inputs).relu_()
         outputs: Tensor = last(inputs.float())
@@ -70,11 +70,15 @@ class Actor(nn.Module):
             )
 
     @classmethod
-    def from_checkpoint(cls, start: Checkpoint, observation: Observation, drone: Drone) -> "Actor":
+    def from_checkpoint(
+        cls, start: Checkpoint, accepted: Sequence[Observation], drone: Drone
+    ) -> "Actor":
         """Return a checkpoint's network as an actor for `drone`, and refuse any other policy."""
-        if not start.is_network_with(observation):
+        observation = next(filter(start.is_network_with, accepted), None)
+        if observation is None:
+            names = " or ".join(each.name for each in accepted)
             raise InputError(
-                f"This stage starts from a network that observes {observation.name}, not from "
+                f"This stage starts from a network that observes {names}, not from "
                 f"{start.header.stage}. Check --init."
             )
         hidden = NetworkPolicy.from_arrays(observation, start.arrays).layers[:-1]

@@ -1,7 +1,7 @@
 """Gradient descent: Muon (Jordan et al. 2024) for hidden weights, and Adam for the rest.
 
-torch's own Muon always works in bfloat16, which many processors only emulate, and the first use of any of
-its optimisers imports its compiler, which takes as long as a short run's training.
+torch's own Muon always works in bfloat16, which many processors only emulate, and the first use of
+any of its optimisers imports its compiler, which takes as long as a short run's training.
 """
 
 import torch

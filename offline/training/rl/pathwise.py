@@ -18,6 +18,7 @@ from offline.envs.race_cost import SLOPES, Prices, cost_slopes
 from offline.sim.block import LANES
 from offline.training.rl import ranks
 from offline.training.rl.networks import Actor
+from policies.state import AT_REST_M_S
 from tracks.base.arrays import Array
 from tracks.base.jit import f32, kernel
 from tracks.base.vectors import as_vec, norm
@@ -41,7 +42,12 @@ class PathwiseSettings:
     drones: int
     weight: float
     prices: Prices
-    steepest_s: float = 2.0
+    steepest_s: float
+
+    @property
+    def own_drones(self) -> int:
+        """The number of those drones that this rank flies, in whole blocks of the simulator."""
+        return LANES * math.ceil(self.drones / ranks.count() / LANES)
 
 
 class Pathwise:
@@ -50,10 +56,11 @@ class Pathwise:
     def __init__(
         self, actor: Actor, env: BatchEnv, settings: PathwiseSettings, horizon: int
     ) -> None:
-        self.count = LANES * math.ceil(settings.drones / ranks.count() / LANES)
+        self.count = settings.own_drones
+        self.prices = settings.prices
         self._actor = actor
         self._env = env
-        self._settings = settings
+        self.settings = settings
         self._linearisation = Linearisation(env.link, self.count)
         shape = (horizon, self.count)
         self._gains = np.empty((*shape, COMMAND, 3), np.float32)
@@ -69,9 +76,13 @@ class Pathwise:
         observation = self._actor.observation
         self._gains[t] = feedback_gains(view, observation, inputs[own], self._by_input(inputs[own]))
         ends, self._flight[t] = self._linearisation.step(view, actions[own], observation)
+        # A pad stops whatever motion came before, and any nudge would read as a take-off.
+        is_standing = np.linalg.norm(view.states["vel"], axis=1) < AT_REST_M_S
+        self._flight[t, is_standing, :ACTION] = 0
+        self._gains[t, is_standing] = 0
         outcome = self._env.step(actions)
         failed = outcome.result.failed[own]
-        self._costs[t] = cost_slopes(self._settings.prices, view, ends, failed)
+        self._costs[t] = cost_slopes(self.prices, view, ends, failed)
         self._ended[t] = failed | outcome.result.succeeded[own]
         self._truncated[t] = outcome.truncated[own]
         return outcome
@@ -84,7 +95,7 @@ class Pathwise:
             self._costs,
             self._ended,
             self._truncated,
-            self._settings.steepest_s,
+            self.settings.steepest_s,
         )
 
     @torch.enable_grad()
@@ -112,7 +123,7 @@ def _carry_back(
                 costate[:] = 0
                 is_timed = ended[t, i] and norm(as_vec(cost.clock)) == 0
                 useful_before = horizon if ended[t, i] else 0
-            # Being early carries on along a flight, so the clock is read once, as late as it can be.
+            # A lead carries on along a flight, so the clock is read once, as late as can be.
             reads_clock = not is_timed and norm(as_vec(cost.clock)) > 0
             if reads_clock:
                 is_timed = True

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline.envs.batch_env import HIDDEN_CONDITIONS, BatchEnv, Connect, Task
+from offline.envs.batch_env import DECISION_S, HIDDEN_CONDITIONS, BatchEnv, Connect, Task
 from offline.training.rl import ranks
 from offline.training.rl.networks import Actor, Layers
 from offline.training.rl.optimiser import MuonAdam
@@ -54,7 +54,8 @@ class Settings:
     @property
     def own_drones(self) -> int:
         """The number of drones that this rank flies."""
-        return math.ceil(self.drones / ranks.count())
+        share = math.ceil(self.drones / ranks.count())
+        return max(share, self.pathwise.own_drones) if self.pathwise else share
 
     def for_run(self, iterations: int | None, learning_rate: float | None) -> "Settings":
         """Return the settings with the user's choices, where there are any."""
@@ -90,6 +91,8 @@ class Report(NamedTuple):
     mean_reward: float
 
 
+_TYPICAL_M_S = 12.0
+_LONGEST_STAGGER = 1000
 _VALUE_SCALE = 5.0
 """The critic's output is in units of a typical return."""
 
@@ -128,9 +131,9 @@ class Trainer:
         self._rng = rng.spawn(ranks.count())[ranks.rank()]
         self.env = BatchEnv(task, settings.own_drones, self._rng, actor.drone, connect)
         self._noise = torch.zeros(settings.own_drones, 3)
-        self._pathwise = None
+        self.pathwise = None
         if settings.pathwise:
-            self._pathwise = Pathwise(actor, self.env, settings.pathwise, settings.horizon)
+            self.pathwise = Pathwise(actor, self.env, settings.pathwise, settings.horizon)
         widths = settings.critic_widths
         self._told_size = (HIDDEN_CONDITIONS + 3) * settings.critic_is_told
         critic_inputs = task.observation.size + self._told_size
@@ -141,11 +144,12 @@ class Trainer:
         self._optimisers = [MuonAdam(network, shared=True) for network in networks]
 
     @torch.no_grad()
-    def stagger(self, decisions: int) -> None:
-        """Spread the drones evenly over the first so many decisions of their episodes.
+    def stagger(self, length_m: float) -> None:
+        """Spread the drones evenly along a race of about this length.
 
         Drones that all start one long race together would show each batch only one part of it.
         """
+        decisions = min(math.ceil(length_m / _TYPICAL_M_S / DECISION_S), _LONGEST_STAGGER)
         everyone = np.arange(self.settings.own_drones)
         for starters in np.array_split(self._rng.permutation(everyone), decisions):
             self.env.step(self.actor(torch.from_numpy(self.env.observe()))[0].numpy())
@@ -217,8 +221,8 @@ class Trainer:
             mean, std = self.actor(obs)
             self._noise = settings.noise_correlation * self._noise + innovations[:, t].mul_(std)
             action = mean + self._noise
-            if self._pathwise:
-                outcome = self._pathwise.step(t, obs.numpy(), action.numpy())
+            if self.pathwise:
+                outcome = self.pathwise.step(t, obs.numpy(), action.numpy())
             else:
                 outcome = self.env.step(action.numpy())
             result, truncated, over, last_view = outcome
@@ -243,23 +247,14 @@ class Trainer:
         returns = advantages + values[:, :-1]
         log_probs = _log_prob(innovations, stds)
         cost_gradients = torch.zeros_like(actions)
-        if self._pathwise:
-            gradients = torch.from_numpy(self._pathwise.gradients())
-            cost_gradients[: len(gradients)] = gradients * (
-                settings.pathwise.weight * settings.own_drones / len(gradients)
-            )
-        columns = (
-            inputs,
-            told,
-            actions,
-            noise_before,
-            log_probs,
-            normalised,
-            returns,
-            cost_gradients,
+        if self.pathwise:
+            weight = self.pathwise.settings.weight * settings.own_drones / self.pathwise.count
+            cost_gradients[: self.pathwise.count] = weight * torch.tensor(self.pathwise.gradients())
+        batch = Batch(
+            inputs, told, actions, noise_before, log_probs, normalised, returns, cost_gradients
         )
         runs = (-1, settings.run_length or settings.horizon)
-        batch = Batch(*(column.unflatten(1, runs).flatten(0, 1) for column in columns))
+        batch = Batch(*(column.unflatten(1, runs).flatten(0, 1) for column in batch))
         totals = ranks.average(torch.tensor([successes, ended.sum(), earned / settings.horizon]))
         return batch, Report(float(totals[0] / totals[1].clamp(min=1e-6)), float(totals[2]))
 

@@ -9,7 +9,7 @@ from offline.envs.race_cost import Prices
 from offline.envs.race_task import RaceTask, RewardWeights
 from offline.hjb.problem import Problem
 from offline.hjb.solver import solve
-from offline.sim.conditions import Conditions
+from offline.sim.conditions import WIDE, Conditions
 from offline.training.rl.cloning import Cloning, clone, sequence_examples
 from offline.training.rl.imitation import Imitation
 from offline.training.rl.networks import Actor
@@ -17,6 +17,7 @@ from offline.training.rl.pathwise import PathwiseSettings
 from offline.training.rl.policy_gradient import Settings, Trainer
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.catalog import GATE_SEQUENCE
+from policies.racing_line.margins import TIGHT
 from policies.table import TablePolicy
 from tracks.courses import pack
 from tracks.track import Track
@@ -76,51 +77,47 @@ class Recipe:
 
 GENERAL = Recipe(
     Settings(
-        iterations=3400,
+        iterations=2700,
         drones=512,
         horizon=128,
         run_length=8,
         minibatch=8192,
-        learning_rate=1.1e-3,
+        learning_rate=9e-4,
         gae_lambda=0.85,
         critic_widths=(256, 128),
         critic_learning_rate=3e-3,
         critic_is_told=True,
         warm_up=8,
-        noise=(0.06, 0.025),
+        noise=(0.055, 0.03),
         noise_correlation=0.55,
-        pathwise=PathwiseSettings(192, 12.0, Prices(0.35, 1.5, 0.6), steepest_s=10.0),
+        pathwise=PathwiseSettings(192, 16.0, Prices(0.35, 1.5, 0.6), steepest_s=3.0),
     ),
     RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.4, first_severity=0.7),
     Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.04, drag_spread=0.1, wind_m_s=1),
     widths=(256, 256, 128),
-    imitation=Imitation(2400, (0.25, 0.35, 0.95, 5.5), rounds=30, races=256, steps=200),
+    imitation=Imitation(2000, (0.25, 0.35, 0.95, 5.5), rounds=24, races=256, steps=200),
 )
 SPECIALIST = Recipe(
-    replace(
-        Settings(1, 2048, critic_widths=(128, 128)),
-        iterations=360,
+    Settings(
+        iterations=130,
+        drones=256,
+        horizon=128,
+        run_length=8,
         minibatch=4096,
-        learning_rate=3e-3,
-        discount=0.995,
-        gae_lambda=0.92,
-        critic_learning_rate=3e-3,
-        warm_up=8,
-        noise=(0.045, 0.012),
+        learning_rate=1.5e-4,
+        discount=0.99,
+        gae_lambda=0.85,
+        critic_is_told=True,
+        warm_up=0,
+        noise=(0.012, 0.006),
         noise_correlation=0.75,
+        pathwise=PathwiseSettings(256, 5000.0, Prices(0.1, 0.2, 0.05), steepest_s=5.0),
     ),
-    # At racing speed, progress and time cancel. Values then stay near zero, where the critic
-    # can resolve the hundredths of a second that are left to gain.
-    RewardWeights(
-        crash=-1.5,
-        margin_m=0.08,
-        graze=-0.4,
-        first_severity=0.7,
-        per_second=-1.3,
-        per_gate=0.0,
-        finish=0.5,
+    GENERAL.reward._replace(graze=0.0, first_severity=1.0),
+    replace(WIDE, start_shift_m=0.12, delay_s=0.024),
+    imitation=Imitation(
+        16, TIGHT, rounds=8, races=64, steps=200, learning_rate=3e-3, noise=(0.04, 0.015)
     ),
-    Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
 )
 QUICK = Recipe(
     Settings(
@@ -138,22 +135,8 @@ QUICK = Recipe(
     ),
     # The discount is what asks for speed. Time itself costs so little that no crash ever pays.
     RewardWeights(crash=-1.0, margin_m=0.15, graze=-0.35, first_severity=0.15, per_second=-0.1),
-    SPECIALIST.conditions,
+    Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
     widths=(64, 64),
     cloning=Cloning(iterations=80),
 )
 """A small network learns one track far sooner than a large one does."""
-
-_TWISTY_M_S = 10.0
-_TWISTY_SPECIALIST = replace(
-    SPECIALIST, reward=SPECIALIST.reward._replace(crash=-4.0, per_second=-0.7, finish=1.5)
-)
-
-
-def specialist_recipe(pace_m_s: float) -> Recipe:
-    """Return the recipe for tuning a policy that now flies the track at this pace.
-
-    At a low pace, progress would not pay for the time that it takes under the usual reward, and
-    the policy would learn that an early crash does.
-    """
-    return _TWISTY_SPECIALIST if pace_m_s < _TWISTY_M_S else SPECIALIST

@@ -29,15 +29,20 @@ Candidate = dict[str, Any]
 """It holds a network's `weights`, and its `figures`: its `iterations` and its validation."""
 
 
-def reinforce(run: Run, trainer: Trainer, validation: Validation) -> None:
-    """Train to the last iteration or to `--minutes`, and keep the best policy by `validation`."""
+def reinforce(
+    run: Run, trainer: Trainer, validation: Validation, untuned: dict[str, Array] | None = None
+) -> None:
+    """Train to the last iteration or to `--minutes`, and keep the best policy by `validation`.
+
+    `untuned` are the weights that the run began with, if it has changed them before this.
+    """
     best = None
     if state := ranks.from_first(lambda: _saved_state(run, trainer)):
         trainer.load_state_dict(state)
         # It is raced again, because the draws depend on the number of ranks.
         best = state["best"] and _validated(state["best"], trainer, validation)
     elif run.options.track:  # Tuning never leaves a policy worse than it found it.
-        best = _validated(_snapshot(trainer), trainer, validation)
+        best = _validated(_snapshot(trainer, untuned), trainer, validation)
 
     total = trainer.settings.iterations
     period = max(total // validation.times, 1)
@@ -108,8 +113,9 @@ def _saved_state(run: Run, trainer: Trainer) -> dict[str, Any] | None:
     return state
 
 
-def _snapshot(trainer: Trainer) -> Candidate:
-    weights = {name: tensor.clone() for name, tensor in trainer.actor.state_dict().items()}
+def _snapshot(trainer: Trainer, arrays: dict[str, Array] | None = None) -> Candidate:
+    arrays = arrays or trainer.actor.arrays()
+    weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
     return {"weights": weights, "figures": {"iterations": trainer.iteration}}
 
 

@@ -76,7 +76,7 @@ def train_clone(run: Run, config: Cloning, start: Checkpoint) -> None:
 def train_single_gate(run: Run, config: Settings, start: Checkpoint | None) -> None:
     """Improve the starting network, or else a random one, by policy gradient on one gate."""
     torch.manual_seed(run.options.seed)
-    actor = Actor.from_checkpoint(start, NEXT_GATE, run.drone) if start else _new_actor(run.drone)
+    actor = Actor.from_checkpoint(start, [NEXT_GATE], run.drone) if start else _new_actor(run.drone)
     settings = config.for_run(run.options.iterations, run.options.learning_rate)
     shown = Validation([load_track()] * 32, times=10, unclean_weight=0, selects=False)
     reinforce(run, Trainer(actor, GateTask(run.drone), settings, run.rng()), shown)

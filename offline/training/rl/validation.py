@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from offline.sim.conditions import STANDARD, Conditions
 from offline.sim.link import LocalLink
 from offline.training.rl import ranks
 from policies.control.supervisor import Aids
@@ -33,6 +34,7 @@ class Validation:
     """One per cent of unclean races is as bad as this many per cent of lap time."""
     selects: bool = True
     """If not, the races are only shown, and the latest policy is kept."""
+    conditions: Conditions = STANDARD
 
     def measure(self, policy: Controller) -> dict[str, float]:
         """Return the `clean` share of the races, the `policy_share` of their steps and a `cost`.
@@ -44,7 +46,7 @@ class Validation:
         tracks = self.tracks[:: math.ceil(length_m / _LONG_M)]
         own_tracks = tracks[ranks.rank() % len(tracks) :: ranks.count()]
         rng = np.random.default_rng([ranks.rank(), VALIDATION])
-        link = LocalLink(pack(own_tracks), rng, policy.drone)
+        link = LocalLink(pack(own_tracks), rng, policy.drone, self.conditions)
         own_results = fly(link, policy, aids=Aids.TRANSIT, limit_s=limit_s, abort_if=unclean)
         results = Results.join(ranks.from_each(own_results))
         clean = float(results.clean.mean())
