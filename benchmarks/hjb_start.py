@@ -1,4 +1,4 @@
-"""What the HJB start buys: `lookahead` learns Soccer Field from the cloned table and from nothing.
+"""What the HJB start buys: `quick` learns Soccer Field from the cloned table and from nothing.
 
 Run from the checkout: OMP_NUM_THREADS=1 python -m benchmarks.hjb_start
 """
@@ -9,19 +9,19 @@ import numpy as np
 import torch
 
 from offline.sim.link import LocalLink
-from offline.training.rl.recipes import GENERAL
+from offline.training.rl.recipes import QUICK
 from policies.catalog import load_controller
 from policies.control.supervisor import Aids
 from racer.loop import fly
 from tracks.courses import pack
 from tracks.files import load_track
 
-ITERATIONS = 60
-CHECK_EVERY = 4
+ITERATIONS = 240
+CHECK_EVERY = 16
 RACES = 200
 SEEDS = (1, 2, 3)
 TRACK = load_track()
-RECIPE = GENERAL.for_run(ITERATIONS)
+RECIPE = QUICK.for_run(ITERATIONS)
 
 
 def measure(actor) -> tuple[float, float]:

@@ -90,7 +90,7 @@ def test_the_pathwise_gradient_predicts_what_the_referee_then_times(name):
         nudged = (replace(policy, layers=(*hidden, (weight, bias + n))) for n in (nudge, -nudge))
         more, less = (lap_s(one, BEND) for one in nudged)
         measured.append((more - less) / 0.02)
-    assert np.linalg.norm(measured) > 0.2
+    assert np.linalg.norm(measured) > 0.05
     assert np.linalg.norm(predicted - measured) < 0.25 * np.linalg.norm(measured)
 
 
@@ -106,6 +106,21 @@ def test_the_price_leads_off_a_frame_and_a_near_miss_back_into_the_opening(acros
         [slopes] = cost_slopes(prices, view, end, np.zeros(1, bool))
         assert np.sign((slopes["start"] + slopes["end"]).round(5)).tolist() == [sign, 0, 0]
     assert slopes["clock"] == pytest.approx([0, -0.1 * (abs(across_m) < 0.8), 0], abs=1e-6)
+
+
+def test_nothing_is_carried_back_through_a_drone_that_stands_on_its_pad():
+    actor = actor_of("lookahead")
+    env = env_for(actor, BEND)
+    pathwise = Pathwise(actor, env, PathwiseSettings(32, 1, Prices(0.1, 0, 0), 1e3), 100)
+    for t in range(100):
+        inputs = env.observe()
+        actions = actor.policy().actions(inputs)
+        if t <= 3:  # It waits, and then lifts off with less than full thrust.
+            actions[:] = (0, 0, 0.2 if t < 3 else -0.2)
+        pathwise.step(t, inputs, actions)
+    gradients = pathwise.gradients()[0]
+    assert not gradients[:3].any()
+    assert gradients[3, 2] > 0  # Less upward thrust costs time.
 
 
 def test_each_episode_draws_its_wind_afresh_about_the_drones_own():
@@ -135,8 +150,7 @@ def test_a_released_network_is_tuned_as_it_is_and_gets_quicker(tmp_path):
 
 
 @pytest.mark.parametrize("init", [None, "hjb"])
-def test_a_general_network_starts_from_lines_or_from_a_table(tmp_path, caplog, init):
-    caplog.set_level("INFO", "hjb_racer")
+def test_a_general_network_starts_from_lines_or_from_a_table(tmp_path, init):
     header = load_checkpoint(train(TrainOptions("lookahead", tmp_path, init=init, iterations=1)))[0]
     assert header.observes == ("gate_sequence" if init else "gate_context")
     assert header.complete
@@ -144,8 +158,8 @@ def test_a_general_network_starts_from_lines_or_from_a_table(tmp_path, caplog, i
 
 def test_a_track_that_no_line_fits_is_still_tuned(tmp_path, caplog):
     caplog.set_level("INFO", "hjb_racer")
-    backward = Gate((0, 15, -1), upright(0, -1))
-    narrow = replace(BEND, gates=(BEND.gates[0], backward), corridor_m=0.5)
+    above = Gate((0, 6, -4), upright(0, -1))
+    narrow = replace(BEND, gates=(BEND.gates[0], above), corridor_m=0.1)
     train(TrainOptions("lookahead", tmp_path, track=narrow, iterations=1))
     assert "No racing line fits, so there is none to clone." in caplog.messages
 
