@@ -30,7 +30,7 @@ class Filtered:
     def __init__(self, policy):
         self.policy = policy
         self.hjb = hjb_racer.solve_hjb(grid=0.75)
-        self.overruled = []
+        self.took_over = []
 
     def thrust(self, view: hjb_racer.View) -> np.ndarray:
         wanted = self.policy.thrust(view)
@@ -38,7 +38,7 @@ class Filtered:
         soon_s = self.hjb.value(view) + 0.2 * (self.hjb.gradient(view) * motion).sum(axis=1)
         to_gate = view.gates[view.next_gate]["centre"] - view.states["pos"]
         is_unsafe = soon_s > np.linalg.norm(to_gate, axis=1) / 10 + 0.5
-        self.overruled.extend(is_unsafe[~view.overruled])
+        self.took_over.extend(is_unsafe[~view.overruled])
         return np.where(is_unsafe[:, None], self.hjb.thrust(view), wanted)
 
 
@@ -47,4 +47,4 @@ if __name__ == "__main__":
     for policy in (Reckless(), filtered):
         row = hjb_racer.evaluate(policy, races=100)
         print(f"{row['policy']}: {row['clean']} of 100 clean")
-    print(f"The filter flew {np.mean(filtered.overruled):.0%} of the steps.")
+    print(f"The filter flew {np.mean(filtered.took_over):.0%} of the steps.")

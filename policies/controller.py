@@ -86,6 +86,11 @@ class Command(NamedTuple):
     routes: Mapping[int, Route] | None = None
 
 
+def rate_command(commands: Array) -> Command:
+    """Return (N, 4) body rates and throttles as a `Command`."""
+    return Command(rates=commands[:, :3].copy(), throttle=commands[:, 3].copy())
+
+
 class Controller(ABC):
     """Whatever flies N drones through one race each. Only `command` must be written.
 

@@ -69,7 +69,8 @@ class LineFollower(ThrustPolicy):
             lead = features[:, error] + self.gains[..., error + 1, None] * features[:, error + 1]
             features[:, error] = lead / (np.linalg.norm(lead, axis=1, keepdims=True) + 1e-6)
             features[:, error + 1] = 0
-        return to_thrust(view, np.vecmat(self.gains.astype(np.float32), features))
+        actions = np.vecmat(self.gains.astype(np.float32), features)
+        return to_thrust(view, actions, in_leg_axes=False)
 
 
 def named(gains: Array) -> dict[str, Array]:

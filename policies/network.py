@@ -7,7 +7,7 @@ from itertools import count, takewhile
 import numpy as np
 
 from policies.control.attitude import FREE_HEADING, attitude_commands
-from policies.controller import Command, ThrustPolicy, View
+from policies.controller import Command, ThrustPolicy, View, rate_command
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.actions import DECISION_STEPS, to_thrust
 from policies.observations.catalog import Observation
@@ -58,8 +58,7 @@ class NetworkPolicy(ThrustPolicy):
         thrust = self.thrust(view)
         if not self.observation.holds_rates:
             return Command(thrust)
-        commands = attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
-        return Command(rates=commands[:, :3].copy(), throttle=commands[:, 3].copy())
+        return rate_command(attitude_commands(view.states, thrust, FREE_HEADING, view.drone))
 
     def covers(self, view: View) -> Array:
         """Return whether each drone is within the range that the observation is meant for."""

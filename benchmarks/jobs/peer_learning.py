@@ -26,7 +26,7 @@ class MeanAction(ThrustPolicy):
     def thrust(self, view):
         """Return the thrusts that the model's mean actions ask for."""
         actions, _ = self._model.predict(GATE_SEQUENCE.observe(view), deterministic=True)
-        return to_thrust(view, actions * THRUST_SPAN)
+        return to_thrust(view, actions * THRUST_SPAN, in_leg_axes=False)
 
 
 class Watched(BaseCallback):

@@ -1,5 +1,6 @@
 """`solve_hjb`: solve the Hamilton-Jacobi-Bellman equation, and return its value function."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from policies.drone import ADRL_DRONE
 from tracks.base.values import checked_number, checked_vector
 
 _TARGET = Target()
+_COARSEST_SOUND_GRID = 0.5
 
 
 def solve_hjb(
@@ -30,7 +32,8 @@ def solve_hjb(
 
     Args:
         drone: The `Drone`, or a drone file, whose thrust, mass, drag and radius the point has.
-        grid: The number of nodes on each of the six axes is multiplied by this.
+        grid: The number of nodes on each of the six axes is multiplied by this. Under 0.5 the
+            values can be off by a factor of two, which gets a warning.
         sigma: The noise on each velocity, in m/s per root second.
         drag_per_m: The drag's deceleration for each (m/s)². By default it follows from the drone.
         max_tilt_deg: How far the thrust may tilt from the vertical.
@@ -61,4 +64,6 @@ def solve_hjb(
     if drag_per_m is not None:
         problem = replace(problem, drag_per_m=checked_number("drag_per_m", drag_per_m, 0, 0.5))
     check_fits_in_memory(problem)
+    if grid < _COARSEST_SOUND_GRID:
+        warnings.warn(f"With grid={grid:g} the values can be off by a factor of two.", stacklevel=2)
     return ValueFunction(solve_showing_progress(problem))

@@ -130,7 +130,7 @@ class BatchEnv:
         if actions.shape[1] == 3:
             thrust = to_thrust(before, actions, observation.in_leg_axes)
         for step in range(DECISION_STEPS):
-            if thrust is not None and not (step and observation.holds_rates):
+            if thrust is not None and observation.runs_attitude_loop(step):
                 commands = attitude_commands(states, thrust, FREE_HEADING, before.drone)
             self.link.send(commands)
             reading = self.link.wait()

@@ -2,7 +2,8 @@
 
 Nudged copies of each drone are flown through the one attitude loop and the one simulator, so no
 second, differentiable model of the physics is kept. Yaw is left out, since a network commands
-none, and so is the rotors' lag, which is much shorter than a decision.
+none, and so is the rotors' lag, which is much shorter than a decision. So is any force that a
+link adds to the simulator's, as `adapt`'s does: its flights are true, and their slopes are near.
 
 A deviation of the state has the parts `POS` to `COMMAND`. The last command is among them, since it
 acts until the next one arrives.
@@ -72,7 +73,7 @@ class Linearisation:
         for part, nudge in enumerate(np.diag(_NUDGES[ACTION:]), ACTION):
             thrust[1 + part - VEL] = to_thrust(view, actions + nudge, observation.in_leg_axes)
         for step in range(DECISION_STEPS):
-            if not (step and observation.holds_rates):
+            if observation.runs_attitude_loop(step):
                 states = probes.states()
                 commands = attitude_commands(
                     states, thrust.reshape(-1, 3), FREE_HEADING, view.drone

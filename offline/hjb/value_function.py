@@ -52,7 +52,7 @@ class ValueFunction:
 
         For a `View` they are in world axes. Along a coordinate that is off the grid, it is zero.
         """
-        lows, highs = np.array([(axis[0], axis[-1]) for axis in self.axes]).T
+        lows, highs = self._bounds()
         steps = _DIFFERENCE_STEP * np.eye(len(AXES), dtype=np.float32)
         states = _states(where)[..., None, :]
         after = np.clip(states + steps, lows, highs)
@@ -68,9 +68,15 @@ class ValueFunction:
         states = _states(where)
         return self._policy.look_up(states.reshape(-1, len(AXES))).reshape(*states.shape[:-1], 3)
 
-    def covers(self, view: View) -> Array:
-        """Return whether each drone is in front of an upright gate, and within the grid's box."""
-        return self._policy.covers(view)
+    def covers(self, where: View | ArrayLike) -> Array:
+        """Return whether each position and velocity is on the grid, before an upright gate."""
+        lows, highs = self._bounds()
+        states = _states(where)
+        is_on_grid: Array = ((lows <= states) & (states <= highs)).all(axis=-1)
+        return is_on_grid & self._policy.covers(where) if isinstance(where, View) else is_on_grid
+
+    def _bounds(self) -> Array:
+        return np.array([(axis[0], axis[-1]) for axis in self.axes]).T
 
     def plot(self, across: str = "y", up: str = "x", **fixed: float) -> "Figure":
         """Draw the value over two coordinates. This needs the `pictures` extra.

@@ -26,7 +26,7 @@ def action_axes(view: View, i: int, in_leg_axes: bool) -> Axes:
 
 
 @kernel
-def to_thrust(view: View, actions: Array, in_leg_axes: bool = False) -> Array:
+def to_thrust(view: View, actions: Array, in_leg_axes: bool) -> Array:
     """Return the (N, 3) world thrusts, in newtons, that (N, 3) actions ask for."""
     thrust = np.empty((len(actions), 3), np.float32)
     hover = vec(0.0, 0.0, -view.drone.weight)

@@ -36,6 +36,10 @@ class Observation:
     at full throttle the mixer pays for every change of rates with thrust.
     """
 
+    def runs_attitude_loop(self, step: int) -> bool:
+        """Return whether the attitude loop runs at this control step of a decision."""
+        return step == 0 or not self.holds_rates
+
     def __reduce__(self) -> tuple[Callable[[str], "Observation"], tuple[str]]:
         """Pickle by name, since the functions are compiled."""
         return _named, (self.name,)

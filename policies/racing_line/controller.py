@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from policies.controller import Command, Controller, View
+from policies.controller import Command, Controller, View, rate_command
 from policies.drone import ADRL_DRONE, Drone
 from policies.firmware import STEP_S
 from policies.racing_line.estimator import prior_estimates
@@ -65,8 +65,7 @@ class RacingLine(Controller):
                 self.drone = Drone.with_parameters(view.drone)
                 self._known.clear()
             self._flight = _Flight(self._lines_for(view), self.drone, view.courses["pad"])
-        commands = self._flight.step(view, self._replans)
-        return Command(rates=commands[:, :3].copy(), throttle=commands[:, 3].copy())
+        return rate_command(self._flight.step(view, self._replans))
 
     @property
     def progress(self) -> Array:

@@ -1,5 +1,7 @@
 """What a line holds in reserve on each leg, for the tracker's errors and the model's."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracks.base.arrays import Array
@@ -14,11 +16,21 @@ MARGINS = np.dtype(
 )
 """A line has a row of these for each leg, and one more for the way on past the last gate."""
 
-TIGHT = (0.09, 0.12, 0.98, 7.0)
+
+class Margins(NamedTuple):
+    """The values of one row of `MARGINS`."""
+
+    gate_m: float
+    leg_m: float
+    thrust_share: float
+    turn_rate: float
+
+
+TIGHT = Margins(0.09, 0.12, 0.98, 7.0)
 """Rehearsal starts from these margins, and widens them where it must."""
-SAFE = (0.25, 0.35, 0.93, 5.5)
+SAFE = Margins(0.25, 0.35, 0.93, 5.5)
 """A line that nobody will rehearse is planned with these."""
-_RUN_OUT = (0.0, 0.36, 0.93, 7.0)
+_RUN_OUT = Margins(0.0, 0.36, 0.93, 7.0)
 
 _SLOWER_THRUST = 0.93
 """Each slowing keeps this part of the thrust that is left after carrying the weight."""

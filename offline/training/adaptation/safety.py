@@ -18,7 +18,7 @@ from offline.envs.race_task import RaceTask
 from offline.training.rl.networks import Actor
 from offline.training.rl.pathwise import PathwiseSettings
 from offline.training.rl.policy_gradient import Trainer
-from offline.training.rl.recipes import QUICK, SPECIALIST
+from offline.training.rl.recipes import NEAR_STANDARD, SPECIALIST
 from policies.control.supervisor import Aids
 from policies.drone import ADRL_DRONE, Drone
 from policies.network import NetworkPolicy
@@ -30,7 +30,9 @@ from tracks.base.arrays import Array
 from tracks.courses import pack
 from tracks.track import Track
 
-_PATHWISE = PathwiseSettings(256, 300.0, Prices(0.12, 0.3, 0.1), steepest_s=5.0)
+_PATHWISE = PathwiseSettings(
+    drones=256, weight=300.0, prices=Prices(margin_m=0.12, graze_s=0.3, aim_s=0.1), steepest_s=5.0
+)
 SETTINGS = replace(
     SPECIALIST.settings, iterations=100, learning_rate=5e-4, noise=(0.03, 0.008), pathwise=_PATHWISE
 )
@@ -113,7 +115,7 @@ class Problem:
             [self.track],
             settings.own_drones,
             SPECIALIST.reward,
-            QUICK.conditions,
+            NEAR_STANDARD,
             observation=self.observation,
         )
         trainer = Trainer(actor, task, settings, rng, self.connect)
@@ -153,6 +155,5 @@ def _scale_penalties(trainer: Trainer, task: RaceTask, multiplier: float) -> Non
     task.weights = SPECIALIST.reward._replace(crash=SPECIALIST.reward.crash * multiplier)
     prices = _PATHWISE.prices
     assert trainer.pathwise
-    trainer.pathwise.prices = prices._replace(
-        graze_s=prices.graze_s * multiplier, aim_s=prices.aim_s * multiplier
-    )
+    scaled = prices._replace(graze_s=prices.graze_s * multiplier, aim_s=prices.aim_s * multiplier)
+    trainer.pathwise.settings = replace(_PATHWISE, prices=scaled)

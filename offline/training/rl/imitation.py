@@ -22,19 +22,18 @@ from offline.training.rl.networks import Actor
 from offline.training.rl.optimiser import MuonAdam
 from policies.control.attitude import FREE_HEADING, attitude_commands, thrust_of_rates
 from policies.control.supervisor import Aids
-from policies.controller import Command, Controller, View
+from policies.controller import Command, Controller, View, rate_command
 from policies.drone import Drone
 from policies.observations.actions import DECISION_STEPS, in_action_axes, to_actions, to_thrust
 from policies.racing_line.controller import RacingLine
 from policies.racing_line.line import Line
+from policies.racing_line.margins import Margins
 from racer.loop import fly
 from tracks.base.arrays import Array
 from tracks.base.progress import progress_bar
 from tracks.base.threads import one_thread_by_default
 from tracks.courses import Courses, pack
 from tracks.track import Track
-
-Margins = tuple[float, float, float, float]
 
 _TRACKS_PER_JOB = 64
 _GATES_PER_LINE = 30
@@ -88,7 +87,7 @@ def plan_lines(tracks: Sequence[Track], settings: Imitation, drone: Drone) -> li
     In a run without ranks, all cores plan them.
     """
     gates = np.cumsum([len(track.passes) for track in tracks[: settings.lines]])
-    count = max(int((gates <= _GATES_PER_LINE * settings.lines).sum()), 1)
+    count = max(int((gates <= _GATES_PER_LINE * settings.lines).sum()), min(len(gates), 2))
     own = tracks[ranks.rank() % count : count : ranks.count()]
     jobs = [own[at : at + _TRACKS_PER_JOB] for at in range(0, len(own), _TRACKS_PER_JOB)]
     cores = -1 if len(jobs) > 1 and ranks.count() == 1 else 1
@@ -165,7 +164,7 @@ class Lesson(Controller):
         actions = np.where(is_near[:, None], own, labels) + self._noise
         thrust = to_thrust(view, actions, observation.in_leg_axes)
         commands = attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
-        return Command(rates=commands[:, :3].copy(), throttle=commands[:, 3].copy())
+        return rate_command(commands)
 
 
 def _courses_of(lines: Sequence[Line]) -> Courses:

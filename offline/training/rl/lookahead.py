@@ -1,6 +1,7 @@
 """The stages of the networks that see three gates ahead, and train on whole races."""
 
 from dataclasses import replace
+from itertools import chain
 
 import torch
 
@@ -13,11 +14,13 @@ from offline.training.rl.reinforcement import reinforce
 from offline.training.rl.track_pools import general_pool, on_either_pad, specialist_pool
 from offline.training.rl.validation import Validation
 from offline.training.run import Run
-from policies.checkpoint import Checkpoint
+from policies.checkpoint import Checkpoint, Header
+from policies.drone import Drone
 from policies.observations.catalog import GATE_CONTEXT, RACE_OBSERVATIONS
 from tracks.base.progress import progress_bar, say
 from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
+from tracks.matching import fits_within
 from tracks.track import Track
 
 _POOL_TRACKS = 30_000
@@ -42,7 +45,8 @@ def _train_general(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
     held_out = random_tracks(count // 20 + 1, seed, VALIDATION)
     held_out += general_pool(count // 60, seed + 1, VALIDATION)
     actor = _starting_actor(run, recipe, start, tracks)
-    _clone_lines(run, recipe, actor, tracks)
+    if start is None:
+        _clone_lines(run, recipe, actor, tracks)
     validation = Validation(held_out, times=20, unclean_weight=8)
     reinforce(run, recipe.trainer(actor, tracks, run.rng()), validation)
 
@@ -51,12 +55,19 @@ def _train_specialist(run: Run, recipe: Recipe, start: Checkpoint | None, track:
     tracks = specialist_pool(track, run.options.seed)
     actor = _starting_actor(run, recipe, start, tracks)
     untuned = actor.arrays()
-    _clone_lines(run, recipe, actor, tracks)
+    if not (start and _is_tuned_to(start.header, track, run.drone)):
+        _clone_lines(run, recipe, actor, tracks)
     trainer = recipe.trainer(actor, tracks, run.rng())
     trainer.stagger(track.length_m)
     validation = Validation(2 * tracks, times=6, unclean_weight=4, conditions=recipe.conditions)
     provenance = replace(run.provenance, both_pads=len(on_either_pad(track)) == 2)
     reinforce(replace(run, provenance=provenance), trainer, validation, untuned)
+
+
+def _is_tuned_to(header: Header, track: Track, drone: Drone) -> bool:
+    if header.track is None or header.drone != drone:
+        return False
+    return fits_within(header.track.to_track(), track)
 
 
 def _starting_actor(
@@ -70,12 +81,14 @@ def _starting_actor(
 
 
 def _clone_lines(run: Run, recipe: Recipe, actor: Actor, tracks: list[Track]) -> None:
-    """Teach the actor the lines of the first tracks, unless the run has another start."""
+    """Teach the actor the lines of the first tracks, unless the run is being resumed."""
     settings = recipe.imitation
-    if not settings or run.options.init or ranks.from_first(lambda: _is_resumed(run)):
+    if not settings or ranks.from_first(lambda: _is_resumed(run)):
         return
     lines = plan_lines(tracks, settings, run.drone)
-    if any(ranks.any_of(not lines)):
+    if any(ranks.any_of(not lines)):  # A rank that has none borrows the others'.
+        lines = list(chain(*ranks.from_each(lines)))
+    if not lines:
         say("No racing line fits, so there is none to clone.")
         return
     rng = run.rng().spawn(ranks.count() + 1)[-1 - ranks.rank()]

@@ -57,7 +57,6 @@ class Pathwise:
         self, actor: Actor, env: BatchEnv, settings: PathwiseSettings, horizon: int
     ) -> None:
         self.count = settings.own_drones
-        self.prices = settings.prices
         self._actor = actor
         self._env = env
         self.settings = settings
@@ -82,7 +81,7 @@ class Pathwise:
         self._gains[t, is_standing] = 0
         outcome = self._env.step(actions)
         failed = outcome.result.failed[own]
-        self._costs[t] = cost_slopes(self.prices, view, ends, failed)
+        self._costs[t] = cost_slopes(self.settings.prices, view, ends, failed)
         self._ended[t] = failed | outcome.result.succeeded[own]
         self._truncated[t] = outcome.truncated[own]
         return outcome

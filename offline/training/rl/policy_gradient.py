@@ -1,7 +1,9 @@
-"""The one policy-gradient trainer. With a critic and clipping it is PPO; without, REINFORCE."""
+"""The one policy-gradient trainer. With a critic and clipping it is PPO; without, REINFORCE.
+
+On whole races it can add the gradient of `offline.training.rl.pathwise` to its own estimate.
+"""
 
 import math
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,66 +14,16 @@ from offline.envs.batch_env import DECISION_S, HIDDEN_CONDITIONS, BatchEnv, Conn
 from offline.training.rl import ranks
 from offline.training.rl.networks import Actor, Layers
 from offline.training.rl.optimiser import MuonAdam
-from offline.training.rl.pathwise import Pathwise, PathwiseSettings
+from offline.training.rl.pathwise import Pathwise
+from offline.training.rl.settings import Settings
 from tracks.base.errors import RacerError
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The hyperparameters of policy gradient."""
-
-    iterations: int
-    drones: int = 1024
-    horizon: int = 32
-    """Each drone makes this many decisions in an iteration."""
-    epochs: int = 1
-    minibatch: int = 2048
-    learning_rate: float = 3e-4
-    """It falls in a straight line to nothing."""
-    discount: float = 0.99
-    gae_lambda: float = 0.9
-    clip: float = 0.2
-    """This is PPO's bound on the probability ratio. An infinite one turns clipping off."""
-    critic_widths: tuple[int, ...] = (64, 64)
-    """Without any widths there is no critic."""
-    critic_learning_rate: float = 2e-3
-    critic_is_told: bool = False
-    """Whether the critic also sees each drone's hidden conditions and its exploration noise. They
-    change a return by far more than one action does."""
-    warm_up: int = 10
-    """For this many iterations only the critic learns, so that its first guesses spoil nothing."""
-    noise: tuple[float, float] = (0.1, 0.1)
-    """An actor that does not learn its standard deviation has these at the first and the last
-    iteration, in units of full thrust."""
-    noise_correlation: float = 0.0
-    """This part of one action's noise carries over to the next. Noise that jumps keeps the mixer
-    saturated, so the policy would train on a weaker drone than the one that it races."""
-    run_length: int | None = None
-    """Minibatches are drawn as runs of this many decisions, or else of a whole horizon."""
-    pathwise: PathwiseSettings | None = None
-    """With these, the pathwise gradient is added to the estimate from the advantages."""
-
-    @property
-    def own_drones(self) -> int:
-        """The number of drones that this rank flies."""
-        share = math.ceil(self.drones / ranks.count())
-        return max(share, self.pathwise.own_drones) if self.pathwise else share
-
-    def for_run(self, iterations: int | None, learning_rate: float | None) -> "Settings":
-        """Return the settings with the user's choices, where there are any."""
-        return replace(
-            self,
-            iterations=iterations or self.iterations,
-            warm_up=min(self.warm_up, (iterations or self.iterations) // 4),
-            learning_rate=learning_rate or self.learning_rate,
-        )
 
 
 class Batch(NamedTuple):
     """An iteration's experience. Each row holds a run of one drone's decisions, in order."""
 
     inputs: Tensor
-    told: Tensor
+    privileged: Tensor
     """The critic sees these beside the inputs."""
     actions: Tensor
     noise_before: Tensor
@@ -135,8 +87,8 @@ class Trainer:
         if settings.pathwise:
             self.pathwise = Pathwise(actor, self.env, settings.pathwise, settings.horizon)
         widths = settings.critic_widths
-        self._told_size = (HIDDEN_CONDITIONS + 3) * settings.critic_is_told
-        critic_inputs = task.observation.size + self._told_size
+        self._privileged_size = (HIDDEN_CONDITIONS + 3) * settings.privileged_critic
+        critic_inputs = task.observation.size + self._privileged_size
         self._critic = Layers(critic_inputs, *widths, 1) if widths else Layers()
         networks = [network for network in (actor, self._critic) if list(network.parameters())]
         for network in networks:
@@ -150,10 +102,11 @@ class Trainer:
         Drones that all start one long race together would show each batch only one part of it.
         """
         decisions = min(math.ceil(length_m / _TYPICAL_M_S / DECISION_S), _LONGEST_STAGGER)
-        everyone = np.arange(self.settings.own_drones)
-        for starters in np.array_split(self._rng.permutation(everyone), decisions):
+        count = self.settings.own_drones
+        starts = self._rng.permutation(count) * decisions // count
+        for decision in range(decisions):
             self.env.step(self.actor(torch.from_numpy(self.env.observe()))[0].numpy())
-            if len(starters):
+            if len(starters := np.flatnonzero(starts == decision)):
                 self.env.restart(starters)
 
     @property
@@ -181,18 +134,18 @@ class Trainer:
         self.env.task.update_curriculum(report.success_rate, self.progress)
         return report
 
-    def value(self, inputs: Tensor, told: Tensor | None = None) -> Tensor:
+    def value(self, inputs: Tensor, privileged: Tensor | None = None) -> Tensor:
         """Return the critic's estimate of the return, which is zero if there is no critic."""
         if not self._critic:
             return torch.zeros(inputs.shape[:-1])
-        if self._told_size and told is not None:
-            inputs = torch.cat([inputs, told], dim=-1)
+        if self._privileged_size and privileged is not None:
+            inputs = torch.cat([inputs, privileged], dim=-1)
         values: Tensor = self._critic(inputs).squeeze(-1) * _VALUE_SCALE
         return values
 
-    def _told(self) -> Tensor:
-        """Return what the critic is told of each drone, and the actor is not."""
-        if not self._told_size:
+    def _privileged(self) -> Tensor:
+        """Return what the critic sees of each drone, and the actor does not."""
+        if not self._privileged_size:
             return self._noise[:, :0]
         conditions = torch.from_numpy(self.env.hidden_conditions())
         return torch.cat([conditions, self._noise * (0.5 / self.actor.noise_std)], dim=1)
@@ -204,7 +157,7 @@ class Trainer:
         observation = self.actor.observation
         shape = (settings.own_drones, settings.horizon)
         inputs = torch.empty(*shape, observation.size)
-        told = torch.empty(*shape, self._told_size)
+        privileged = torch.empty(*shape, self._privileged_size)
         actions = torch.empty(*shape, 3)
         innovations = torch.from_numpy(self._rng.standard_normal((*shape, 3), np.float32))
         stds = torch.empty(*shape, 3)
@@ -216,7 +169,7 @@ class Trainer:
         earned = 0.0
         for t in range(settings.horizon):
             obs = torch.from_numpy(self.env.observe())
-            told[:, t] = self._told()
+            privileged[:, t] = self._privileged()
             noise_before[:, t] = self._noise
             mean, std = self.actor(obs)
             self._noise = settings.noise_correlation * self._noise + innovations[:, t].mul_(std)
@@ -227,18 +180,18 @@ class Trainer:
                 outcome = self.env.step(action.numpy())
             result, truncated, over, last_view = outcome
             inputs[:, t] = obs
-            values[:, t] = self.value(obs, told[:, t])
+            values[:, t] = self.value(obs, privileged[:, t])
             actions[:, t] = action
             stds[:, t] = std
             rewards[:, t] = result.reward
             ended[:, t] = result.succeeded | result.failed | truncated
             if truncated.any():
                 last_obs = observation.observe(last_view.take(np.flatnonzero(truncated[over])))
-                last_values = self.value(torch.from_numpy(last_obs), told[truncated, t]).numpy()
-                rewards[truncated, t] += settings.discount * last_values
+                last_values = self.value(torch.from_numpy(last_obs), privileged[truncated, t])
+                rewards[truncated, t] += settings.discount * last_values.numpy()
             successes += result.succeeded.sum()
             earned += result.reward.mean()
-        values[:, -1] = self.value(torch.from_numpy(self.env.observe()), self._told())
+        values[:, -1] = self.value(torch.from_numpy(self.env.observe()), self._privileged())
 
         advantages = advantages_of(
             torch.tensor(rewards.T), values.T, torch.tensor(ended.T), settings
@@ -246,23 +199,37 @@ class Trainer:
         normalised = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         returns = advantages + values[:, :-1]
         log_probs = _log_prob(innovations, stds)
-        cost_gradients = torch.zeros_like(actions)
-        if self.pathwise:
-            weight = self.pathwise.settings.weight * settings.own_drones / self.pathwise.count
-            cost_gradients[: self.pathwise.count] = weight * torch.tensor(self.pathwise.gradients())
+        cost_gradients = self._cost_gradients()
         batch = Batch(
-            inputs, told, actions, noise_before, log_probs, normalised, returns, cost_gradients
+            inputs,
+            privileged,
+            actions,
+            noise_before,
+            log_probs,
+            normalised,
+            returns,
+            cost_gradients,
         )
         runs = (-1, settings.run_length or settings.horizon)
         batch = Batch(*(column.unflatten(1, runs).flatten(0, 1) for column in batch))
         totals = ranks.average(torch.tensor([successes, ended.sum(), earned / settings.horizon]))
         return batch, Report(float(totals[0] / totals[1].clamp(min=1e-6)), float(totals[2]))
 
+    def _cost_gradients(self) -> Tensor:
+        """Return the pathwise gradients, weighted as if every drone had one."""
+        drones = self.settings.own_drones
+        gradients = torch.zeros(drones, self.settings.horizon, 3)
+        if pathwise := self.pathwise:
+            weight = pathwise.settings.weight * drones / pathwise.count
+            gradients[: pathwise.count] = weight * torch.from_numpy(pathwise.gradients())
+        return gradients
+
     def _learn(self, batch: Batch) -> None:
         """Take one gradient step for the critic and, after the warm-up, one for the actor."""
         settings = self.settings
         if self._critic:
-            value_loss = (self.value(batch.inputs, batch.told) - batch.returns).square().mean()
+            values = self.value(batch.inputs, batch.privileged)
+            value_loss = (values - batch.returns).square().mean()
             critic_rate = settings.critic_learning_rate * (1 - 0.9 * self.progress)
             self._optimisers[1].step(value_loss, critic_rate)
             if self.iteration < settings.warm_up:
@@ -292,6 +259,14 @@ class Trainer:
             "ranks": ranks.from_each(own),
             "layout": self._layout(),
         }
+
+    def fits(self, state: dict[str, Any]) -> bool:
+        """Return whether a saved state's networks have the shapes of this trainer's."""
+        return all(
+            [weights.shape for weights in network.state_dict().values()]
+            == [weights.shape for weights in state[name].values()]
+            for name, network in (("actor", self.actor), ("critic", self._critic))
+        )
 
     def _layout(self) -> str:
         """Describe the arrays of the episodes, which are saved as raw bytes."""

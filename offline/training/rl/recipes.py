@@ -14,15 +14,18 @@ from offline.training.rl.cloning import Cloning, clone, sequence_examples
 from offline.training.rl.imitation import Imitation
 from offline.training.rl.networks import Actor
 from offline.training.rl.pathwise import PathwiseSettings
-from offline.training.rl.policy_gradient import Settings, Trainer
+from offline.training.rl.policy_gradient import Trainer
+from offline.training.rl.settings import Settings
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.catalog import GATE_SEQUENCE
-from policies.racing_line.margins import TIGHT
+from policies.racing_line.margins import SAFE, TIGHT
 from policies.table import TablePolicy
 from tracks.courses import pack
 from tracks.track import Track
 
 _CLONING_TRACKS = 1000
+NEAR_STANDARD = Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07)
+"""These conditions are only a little wider than the standard ones."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Recipe:
     settings: Settings
     reward: RewardWeights
     conditions: Conditions
-    """They are a little wider than the standard ones, which then lie well inside training."""
+    """They are wider than the standard ones, which then lie well inside training."""
     widths: tuple[int, ...] = (128, 128, 64)
     imitation: Imitation | None = None
     """This is how the racing line is cloned, where the recipe starts from it."""
@@ -86,16 +89,23 @@ GENERAL = Recipe(
         gae_lambda=0.85,
         critic_widths=(256, 128),
         critic_learning_rate=3e-3,
-        critic_is_told=True,
+        privileged_critic=True,
         warm_up=8,
         noise=(0.055, 0.03),
         noise_correlation=0.55,
-        pathwise=PathwiseSettings(192, 16.0, Prices(0.35, 1.5, 0.6), steepest_s=3.0),
+        pathwise=PathwiseSettings(
+            drones=192,
+            weight=16.0,
+            prices=Prices(margin_m=0.35, graze_s=1.5, aim_s=0.6),
+            steepest_s=3.0,
+        ),
     ),
     RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.4, first_severity=0.7),
     Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.04, drag_spread=0.1, wind_m_s=1),
     widths=(256, 256, 128),
-    imitation=Imitation(2000, (0.25, 0.35, 0.95, 5.5), rounds=24, races=256, steps=200),
+    imitation=Imitation(
+        lines=2000, margins=SAFE._replace(thrust_share=0.95), rounds=24, races=256, steps=200
+    ),
 )
 SPECIALIST = Recipe(
     Settings(
@@ -107,16 +117,27 @@ SPECIALIST = Recipe(
         learning_rate=1.5e-4,
         discount=0.99,
         gae_lambda=0.85,
-        critic_is_told=True,
+        privileged_critic=True,
         warm_up=0,
         noise=(0.012, 0.006),
         noise_correlation=0.75,
-        pathwise=PathwiseSettings(256, 5000.0, Prices(0.1, 0.2, 0.05), steepest_s=5.0),
+        pathwise=PathwiseSettings(
+            drones=256,
+            weight=5000.0,
+            prices=Prices(margin_m=0.1, graze_s=0.2, aim_s=0.05),
+            steepest_s=5.0,
+        ),
     ),
     GENERAL.reward._replace(graze=0.0, first_severity=1.0),
     replace(WIDE, start_shift_m=0.12, delay_s=0.024),
     imitation=Imitation(
-        16, TIGHT, rounds=8, races=64, steps=200, learning_rate=3e-3, noise=(0.04, 0.015)
+        lines=16,
+        margins=TIGHT,
+        rounds=8,
+        races=64,
+        steps=200,
+        learning_rate=3e-3,
+        noise=(0.04, 0.015),
     ),
 )
 QUICK = Recipe(
@@ -135,7 +156,7 @@ QUICK = Recipe(
     ),
     # The discount is what asks for speed. Time itself costs so little that no crash ever pays.
     RewardWeights(crash=-1.0, margin_m=0.15, graze=-0.35, first_severity=0.15, per_second=-0.1),
-    Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.025, drag_spread=0.07),
+    NEAR_STANDARD,
     widths=(64, 64),
     cloning=Cloning(iterations=80),
 )

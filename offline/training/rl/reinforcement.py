@@ -108,7 +108,8 @@ def _saved_state(run: Run, trainer: Trainer) -> dict[str, Any] | None:
     drone = msgspec.json.decode(state.get("drone", "{}"), type=Drone)
     run.provenance.check_resumes(path, state["command"], drone)
     # A state without a checksum has its episodes laid out otherwise, so they begin anew.
-    if "gates" in state and state["gates"] != _fingerprint(trainer):
+    has_other_gates = "gates" in state and state["gates"] != _fingerprint(trainer)
+    if has_other_gates or not trainer.fits(state):
         raise InputError(f"Cannot resume: {path} is from other gates or another release. {advice}")
     return state
 

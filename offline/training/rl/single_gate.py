@@ -9,8 +9,9 @@ from offline.envs.gate_task import GateTask
 from offline.training.rl.cloning import Cloning, clone, table_examples, table_in
 from offline.training.rl.monitor import save_result
 from offline.training.rl.networks import PAPER_WIDTHS, Actor
-from offline.training.rl.policy_gradient import Settings, Trainer
+from offline.training.rl.policy_gradient import Trainer
 from offline.training.rl.reinforcement import reinforce
+from offline.training.rl.settings import Settings
 from offline.training.rl.validation import Validation
 from offline.training.run import Run
 from policies.checkpoint import Checkpoint, Header, load_checkpoint

@@ -99,6 +99,8 @@ def specialist_pool(track: Track, seed: int) -> list[Track]:
     shifts = np.where(
         rng.random(_VARIANTS) < 0.4, rng.uniform(-1.1, 1.1, _VARIANTS) * _PAD_SHIFT_M, 0
     )
+    scales[: len(starts)] = 1  # The first are always cloned and validated.
+    shifts[: len(starts)] = 0
     return [varied(*variant) for variant in zip(cycle(starts), scales, shifts, strict=False)]
 
 

@@ -43,7 +43,7 @@ class Validation:
         """
         length_m = float(np.median([track.length_m for track in self.tracks]))
         limit_s = time_limit_s(length_m, _SLOWEST_M_S)
-        tracks = self.tracks[:: math.ceil(length_m / _LONG_M)]
+        tracks = self.tracks[: math.ceil(len(self.tracks) / math.ceil(length_m / _LONG_M))]
         own_tracks = tracks[ranks.rank() % len(tracks) :: ranks.count()]
         rng = np.random.default_rng([ranks.rank(), VALIDATION])
         link = LocalLink(pack(own_tracks), rng, policy.drone, self.conditions)

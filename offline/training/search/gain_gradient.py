@@ -11,7 +11,8 @@ from offline.envs.batch_env import DECISION_S
 from offline.envs.race_task import RaceTask, RewardWeights
 from offline.sim.conditions import STANDARD
 from offline.training.rl.networks import Actor
-from offline.training.rl.policy_gradient import Settings, Trainer
+from offline.training.rl.policy_gradient import Trainer
+from offline.training.rl.settings import Settings
 from offline.training.search.episodes import RACES_EACH
 from offline.training.search.optimisers import POPULATION
 from policies.drone import Drone

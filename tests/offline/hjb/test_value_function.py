@@ -81,3 +81,13 @@ def test_the_safety_filter_saves_the_reckless_controller():
     assert reckless == "Reckless: 0 of 100 clean"
     assert int(filtered.split()[1]) >= 95
     assert int(share.split()[3].rstrip("%")) < 60
+
+
+def test_a_state_is_covered_only_if_its_velocity_is_on_the_grid_too(hjb):
+    states = [[0, -5, 0, 0, 8, 0], [0, -5, 0, 0, 25, 0], [0, -20, 0, 0, 8, 0]]
+    assert hjb.covers(states).tolist() == [True, False, False]
+
+
+def test_a_grid_that_is_too_coarse_to_trust_gets_a_warning():
+    with pytest.warns(UserWarning, match="factor of two"):
+        api.solve_hjb(grid=0.3)

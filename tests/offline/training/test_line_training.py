@@ -18,6 +18,7 @@ from offline.training.options import TrainOptions
 from offline.training.rl.imitation import Imitation, imitate, plan_lines
 from offline.training.rl.networks import Actor
 from offline.training.rl.pathwise import Pathwise, PathwiseSettings
+from offline.training.rl.policy_gradient import Trainer
 from offline.training.rl.recipes import SPECIALIST
 from offline.training.rl.track_pools import general_pool, specialist_pool
 from offline.training.runner import train
@@ -30,7 +31,9 @@ from policies.observations.catalog import GATE_CONTEXT, RACE_OBSERVATIONS
 from policies.racing_line.margins import SAFE
 from policies.state import at_rest
 from racer.loop import fly
+from tracks.base.errors import InputError
 from tracks.courses import pack
+from tracks.files import load_track
 from tracks.generator import random_tracks
 from tracks.track import Gate, Start, Track, upright
 
@@ -131,6 +134,26 @@ def test_each_episode_draws_its_wind_afresh_about_the_drones_own():
     assert 1.5 < gusts.max() <= WIDE.wind_m_s
 
 
+def test_staggered_drones_are_spread_over_the_whole_of_a_long_race():
+    track = load_track("Qualifier_Tier_1")
+    actor = actor_of("lookahead")
+    task = RaceTask([track], 256, SPECIALIST.reward, STANDARD, True, actor.observation)
+    trainer = Trainer(actor, task, SPECIALIST.settings, np.random.default_rng(0))
+    trainer.stagger(track.length_m)
+    assert len(set(trainer.env.referee.scores["next_gate"])) >= len(track.gates) - 1
+
+
+def test_a_saved_state_whose_networks_have_other_shapes_is_refused(tmp_path):
+    options = TrainOptions("lookahead", tmp_path, track=BEND, iterations=1, resume=True)
+    train(options)
+    state = torch.load(tmp_path / "lookahead.resume")
+    state["actor"] = actor_of(RELEASED).state_dict()
+    del state["gates"]
+    torch.save(state, tmp_path / "lookahead.resume")
+    with pytest.raises(InputError, match="another release"):
+        train(options)
+
+
 def test_a_random_network_learns_to_fly_from_the_line_alone():
     torch.manual_seed(0)
     actor = Actor(GATE_CONTEXT, (64, 64), learns_variance=False)
@@ -142,8 +165,8 @@ def test_a_random_network_learns_to_fly_from_the_line_alone():
     assert results.time_s.mean() == pytest.approx(line.gate_times_s[-1], rel=0.05)
 
 
-def test_a_released_network_is_tuned_as_it_is_and_gets_quicker(tmp_path):
-    options = TrainOptions("lookahead", tmp_path, track=BEND, init=RELEASED, iterations=6)
+def test_a_released_network_is_tuned_with_its_own_inputs_and_gets_quicker(tmp_path):
+    options = TrainOptions("lookahead", tmp_path, track=BEND, init=RELEASED, iterations=20)
     tuned = load_checkpoint(train(options))
     assert (tuned.header.observes, tuned.header.both_pads) == ("gate_sequence", True)
     assert lap_s(tuned.policy(), BEND) < 0.98 * lap_s(load_controller(RELEASED), BEND)
@@ -168,6 +191,7 @@ def test_a_specialist_trains_from_both_pads_unless_a_gate_stands_on_the_second()
     def pads(track):
         return {round(variant.start.position[0], 3) for variant in specialist_pool(track, 0)}
 
+    assert [specialist_pool(BEND, seed)[0] for seed in range(10)] == [BEND] * 10
     assert pads(BEND) == {0, -1.5}
     blocked = replace(BEND, gates=(*BEND.gates, Gate((-2.6, 0, 0), upright(0, -1))))
     assert pads(blocked) == {0}

@@ -10,7 +10,8 @@ from offline.envs.batch_env import DECISION_S, StepResult
 from offline.envs.gate_task import GateTask
 from offline.training.rl.networks import PAPER_WIDTHS, Actor
 from offline.training.rl.optimiser import MuonAdam, orthogonalised
-from offline.training.rl.policy_gradient import Settings, Trainer, advantages_of
+from offline.training.rl.policy_gradient import Trainer, advantages_of
+from offline.training.rl.settings import Settings
 from policies.observations.catalog import NEXT_GATE
 from policies.observations.single_gate import HIGH, LOW
 
