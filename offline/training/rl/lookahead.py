@@ -1,5 +1,6 @@
 """The stages of the networks that see three gates ahead, and train on whole races."""
 
+import math
 from dataclasses import replace
 from itertools import chain
 
@@ -9,7 +10,7 @@ from offline.training.rl import ranks
 from offline.training.rl.cloning import table_in
 from offline.training.rl.imitation import imitate, plan_lines
 from offline.training.rl.networks import Actor
-from offline.training.rl.recipes import SPECIALIST, Recipe
+from offline.training.rl.recipes import POLISH, SPECIALIST, Recipe
 from offline.training.rl.reinforcement import reinforce
 from offline.training.rl.track_pools import general_pool, on_either_pad, specialist_pool
 from offline.training.rl.validation import Validation
@@ -23,7 +24,9 @@ from tracks.generator import VALIDATION, random_tracks
 from tracks.matching import fits_within
 from tracks.track import Track
 
-_POOL_TRACKS = 30_000
+_POOL_TRACKS = 27_000
+_TRACKS_PER_ITERATION = 40
+_ITERATIONS_PER_VALIDATION = 270
 
 
 def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
@@ -34,12 +37,13 @@ def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
         recipe = SPECIALIST.for_run(options.iterations, options.learning_rate)
         _train_specialist(run, recipe, start, options.track)
     else:
+        recipe = POLISH if start and start.header.kind == "network" else recipe
         _train_general(run, recipe.for_run(options.iterations, options.learning_rate), start)
 
 
 def _train_general(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
     seed = run.options.seed
-    count = min(_POOL_TRACKS, 10 * recipe.settings.iterations)
+    count = min(_POOL_TRACKS, _TRACKS_PER_ITERATION * recipe.settings.iterations)
     say(f"Drawing {count} random tracks")
     tracks = general_pool(count, seed)
     held_out = random_tracks(count // 20 + 1, seed, VALIDATION)
@@ -47,7 +51,8 @@ def _train_general(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
     actor = _starting_actor(run, recipe, start, tracks)
     if start is None:
         _clone_lines(run, recipe, actor, tracks)
-    validation = Validation(held_out, times=20, unclean_weight=8)
+    times = math.ceil(recipe.settings.iterations / _ITERATIONS_PER_VALIDATION)
+    validation = Validation(2 * held_out, times=times, unclean_weight=8)
     reinforce(run, recipe.trainer(actor, tracks, run.rng()), validation)
 
 

@@ -107,6 +107,25 @@ GENERAL = Recipe(
         lines=2000, margins=SAFE._replace(thrust_share=0.95), rounds=24, races=256, steps=200
     ),
 )
+POLISH = replace(
+    GENERAL,
+    settings=replace(
+        GENERAL.settings,
+        iterations=450,
+        learning_rate=3e-4,
+        warm_up=15,
+        noise=(0.04, 0.03),
+        pathwise=PathwiseSettings(
+            drones=192,
+            weight=12.0,
+            prices=Prices(margin_m=0.4, graze_s=2.5, aim_s=1.0),
+            steepest_s=5.0,
+        ),
+    ),
+    reward=GENERAL.reward._replace(first_severity=1.0),
+    conditions=replace(GENERAL.conditions, thrust_spread=0.05, drag_spread=0.14, wind_m_s=1.5),
+)
+"""A general network that flies well already trades a little of its speed for fewer contacts."""
 SPECIALIST = Recipe(
     Settings(
         iterations=130,
