@@ -24,8 +24,9 @@ _FULL_BY_PROGRESS = 0.5
 """The region also grows on a schedule, in case success never comes."""
 _PAD_SHARE = 0.1
 _RACING_SHARE = 0.6
-_HARD_SHARE = 0.3
-"""This part of the other starts is kept even if the opening seems out of reach from there."""
+_HARD_SHARE = 1.0
+"""This part of the other starts is kept even if the opening seems out of reach from there.
+With fewer of them, the policy forgets how to come back to a gate."""
 _TARGET = Target(0.25, 2.0, (4.0, 13.0, 1.0), 0.25)
 """It is more lenient than the HJB problem's, or else aiming would count for far more than time."""
 _STRAYED_M = 2.0
