@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from policies.control.start_area import stopping_velocity
 from policies.controller import View
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
@@ -29,6 +30,9 @@ _SLOWEST_M_S = 2.0
 _STRAIGHT_COSINE = 0.85
 _STRAIGHT_FROM_M = 3.0
 _NEAR_MISS_M = 1.0
+_COASTING_DECISIONS = 8
+_OVER_CENTRE_M = 0.3
+"""A finish is low unless the drone would coast to this far above the last gate's centre."""
 
 
 class Prices(NamedTuple):
@@ -39,11 +43,14 @@ class Prices(NamedTuple):
         graze_s: The price of each metre flown that all but touches something.
         aim_s: The price of crossing the next gate's plane where the drone would just touch the
             frame. It goes on growing further out, where the way off the frame leads the wrong way.
+        low_finish_s: The price of each metre by which a drone leaves the last gate too low, where
+            it will stop over the pads. It could not climb over their walls in time.
     """
 
     margin_m: float
     graze_s: float
     aim_s: float
+    low_finish_s: float = 0.0
 
 
 @inlined
@@ -106,6 +113,17 @@ def _add_aim(
 
 
 @inlined
+def _add_low_finish(
+    slopes: Record, prices: Prices, gate: Record, course: Record, start: Vec, state: Record
+) -> None:
+    end = as_vec(state.pos)
+    is_low = end.z + (end.z - start.z) * _COASTING_DECISIONS > gate.centre[2] - _OVER_CENTRE_M
+    must_climb = stopping_velocity(course, end, as_vec(state.vel)).z < 0
+    if is_low and must_climb and crossing(gate, start, end) >= 0:
+        _add(slopes, vec(0.0, 0.0, prices.low_finish_s), 1.0 + _COASTING_DECISIONS)
+
+
+@inlined
 def _clock(gate: Record, start: Vec, end: Vec, vel: Vec) -> Vec:
     to_gate = as_vec(gate.centre) - end
     if crossing(gate, start, end) >= 0:
@@ -128,6 +146,9 @@ def cost_slopes(prices: Prices, view: View, ends: Array, failed: Array) -> Array
         end = as_vec(ends[i].pos)
         _add_grazes(slopes, prices, view, i, start, end)
         _add_aim(slopes, prices, gate, view.drone.radius, start, end, failed[i])
+        course = view.courses[i]
+        if view.next_gate[i] == course.first + course.count - 1:
+            _add_low_finish(slopes, prices, gate, course, start, ends[i])
         if not failed[i]:
             put(slopes.clock, _clock(gate, start, end, as_vec(ends[i].vel)))
     return all_slopes

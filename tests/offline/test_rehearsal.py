@@ -104,11 +104,12 @@ def test_the_rehearsed_line_is_quick_and_clean(track, drone, most_s):
     assert row["time_s_mean"] < most_s
 
 
-def test_rehearsal_sees_that_the_specialist_is_quick_but_not_reliable(soccer):
+def test_rehearsal_sees_how_quick_the_specialist_is_and_on_which_drone_it_is_reliable(soccer):
     specialist = load_controller("lookahead-Soccer_Field_Easy")
     trial = rehearse_network(specialist, pack([soccer]), Setup(), np.full(12, 9.0))
-    assert trial.time_s[0] == pytest.approx(8.4, abs=0.05)
-    assert 0 < trial.clean[0] < REHEARSALS
+    assert (trial.time_s[0], trial.clean[0]) == (pytest.approx(8.3, abs=0.05), REHEARSALS)
+    heavy = rehearse_network(specialist, pack([soccer]), Setup(Drone(mass=1.22)), np.full(12, 12.0))
+    assert 0 < heavy.clean[0] < REHEARSALS
     assert np.isinf(rehearse_network(specialist, pack([soccer]), Setup(), np.full(12, 8.0)).time_s)
 
 

@@ -31,7 +31,10 @@ from tracks.courses import pack
 from tracks.track import Track
 
 _PATHWISE = PathwiseSettings(
-    drones=256, weight=300.0, prices=Prices(margin_m=0.12, graze_s=0.3, aim_s=0.1), steepest_s=5.0
+    drones=256,
+    weight=300.0,
+    prices=Prices(margin_m=0.12, graze_s=0.3, aim_s=0.1, low_finish_s=0.15),
+    steepest_s=5.0,
 )
 SETTINGS = replace(
     SPECIALIST.settings, iterations=100, learning_rate=5e-4, noise=(0.03, 0.008), pathwise=_PATHWISE

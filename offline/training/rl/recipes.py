@@ -143,7 +143,7 @@ SPECIALIST = Recipe(
         pathwise=PathwiseSettings(
             drones=256,
             weight=5000.0,
-            prices=Prices(margin_m=0.1, graze_s=0.2, aim_s=0.05),
+            prices=Prices(margin_m=0.1, graze_s=0.2, aim_s=0.05, low_finish_s=0.15),
             steepest_s=5.0,
         ),
     ),

@@ -18,7 +18,7 @@ from policies.checkpoint import Checkpoint, load_checkpoint
 from policies.drone import Drone
 from tracks.base.errors import InputError, RacerError
 
-HEAVY = Drone(mass=1.15)
+HEAVY = Drone(mass=1.38)
 
 
 @pytest.fixture(scope="module")
