@@ -67,7 +67,7 @@ def test_an_unknown_stage_is_refused(tmp_path):
 
 
 def test_quick_learns_a_nimble_drone_and_the_checkpoint_knows_it(soccer, tmp_path):
-    policy = load_controller(train(TrainOptions("quick", tmp_path, drone=NIMBLE, iterations=200)))
+    policy = load_controller(train(TrainOptions("quick", tmp_path, drone=NIMBLE, iterations=300)))
     assert policy.drone == NIMBLE
     results = run_races(policy, [soccer], 200, drone=NIMBLE)
     assert results.clean.mean() >= 0.95

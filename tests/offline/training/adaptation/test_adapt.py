@@ -66,7 +66,10 @@ def test_the_starting_checkpoints_drone_stays_the_model(record, tmp_path):
 
 
 def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(heavy, hjb_racer, tmp_path):
-    done = hjb_racer("adapt", heavy, "--out", "run", "--iterations", 1, "--risk", "2%", "--json")
+    header, arrays = find_checkpoint("lookahead")
+    Checkpoint(header, {name: 0 * array for name, array in arrays.items()}).save(tmp_path / "0.npz")
+    options = ("--policy", "0.npz", "--iterations", 1, "--risk", "2%", "--json")
+    done = hjb_racer("adapt", heavy, "--out", "run", *options)
     result = json.loads(done.stdout)
     assert (done.returncode, result["met"], result["checkpoint"]) == (1, False, None)
     assert "under a risk of 2 %" in done.stderr
