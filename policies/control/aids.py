@@ -154,6 +154,6 @@ def assist(
         if not is_own(memory) or memory.rejects_disturbances:
             wanted = height_first(state, drone, wanted - disturbance)
         if mode == Mode.STOP.value and not is_own(memory):
-            wanted = flared(state, drone, wanted)
+            wanted = flared(state, drone, wanted, view.courses[i].ceiling)
         expect_thrust(memory.observer, state, drone, wanted)
         put(thrust[i], wanted)

@@ -10,6 +10,9 @@ _VELOCITY_GAIN = 3.0
 _FLARE_PER_M_S = 0.04
 _STEEPEST_FLARE = 0.6
 """This is the tangent of the backward tilt."""
+_LEVEL = 0.3
+"""So is this, under a ceiling."""
+_RISING_S = 0.45
 
 
 @inlined
@@ -32,11 +35,15 @@ def height_first(state: Record, drone: Record, thrust: Vec) -> Vec:
 
 
 @inlined
-def flared(state: Record, drone: Record, thrust: Vec) -> Vec:
+def flared(state: Record, drone: Record, thrust: Vec, ceiling: float) -> Vec:
     """Return the thrust tilted back, if the drone is fast and needs all its lift.
 
     The air that then meets its underside lifts it more than the tilt costs, and brakes it too.
+    For that reason a drone that is rising toward a ceiling is kept nearly level instead.
     """
+    highest_z = state.pos[2] + min(state.vel[2], 0.0) * _RISING_S
+    if state.vel[2] < 0 and highest_z < ceiling + 2 * drone.radius:
+        return limit(vec(thrust.x, thrust.y, 0.0), -thrust.z * _LEVEL) + vec(0.0, 0.0, thrust.z)
     if -thrust.z < 0.95 * drone.max_thrust:
         return thrust
     back = limit(vec(state.vel[0], state.vel[1], 0.0) * -_FLARE_PER_M_S, _STEEPEST_FLARE)
