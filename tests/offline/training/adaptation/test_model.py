@@ -29,7 +29,7 @@ def test_our_own_drone_leaves_nothing_unexplained_at_racing_speed(record):
 
 
 def test_steps_near_a_contact_are_left_out(record):
-    crashing = record(Drone(mass=1.3), "lookahead-Soccer_Field_Easy")
+    crashing = record(Drone(mass=1.45), "lookahead-Soccer_Field_Easy")
     contacts = np.flatnonzero(crashing.columns("touched"))
     steps = Replay(crashing).free_steps(SPAN)
     assert len(contacts) > 0
