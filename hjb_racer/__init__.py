@@ -89,6 +89,6 @@ check_nothing_is_hidden()
 if find_spec("gymnasium"):
     import_module("gymnasium").register(
         "HjbRacer-v0",
-        entry_point="offline.envs.gymnasium_env:RaceEnv",
-        vector_entry_point="offline.envs.gymnasium_env:RaceVectorEnv",
+        entry_point="hjb_racer.environment.single:RaceEnv",
+        vector_entry_point="hjb_racer.environment.vector:RaceVectorEnv",
     )

@@ -1,7 +1,7 @@
 """Turn what a caller of the API gives into what the packages take, or say what is wrong with it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,9 @@ from racer.adrl.wire import Address
 from tracks.base.errors import InputError
 from tracks.base.progress import say
 from tracks.base.values import checked_number, describe
+from tracks.circuits import random_circuits
 from tracks.files import load_track
+from tracks.generator import random_tracks
 from tracks.track import Track
 
 PathChoice = str | PathLike[str]
@@ -25,6 +27,11 @@ DroneChoice = Drone | PathChoice
 
 _MAX_LATENCY_MS = 1000
 _MAX_SEED = 2**63 - 1
+_MAX_RANDOM_TRACKS = 100_000
+_RANDOM_KINDS: dict[str, Callable[..., list[Track]]] = {
+    "plain": random_tracks,
+    "circuits": random_circuits,
+}
 
 
 def load_policy(policy: PolicyChoice) -> Entrant:
@@ -142,6 +149,15 @@ def as_positive(name: str, number: object, most: float = math.inf) -> float:
 def as_seed(seed: object) -> int:
     """Return the seed, if every random generator that we use can take it."""
     return as_integer("seed", seed, 0, _MAX_SEED)
+
+
+def as_random_kind(kind: object, count: object) -> tuple[Callable[..., list[Track]], int]:
+    """Return the generator of this kind of random track, and the number of tracks to draw."""
+    count = as_integer("random_tracks", count, 0, _MAX_RANDOM_TRACKS)
+    kind = as_choice("random_kind", kind, _RANDOM_KINDS)
+    if kind != "plain" and not count:
+        raise InputError(f"Say with --random-tracks how many {kind} to race.")
+    return _RANDOM_KINDS[kind], count
 
 
 def as_latency(delay_ms: object, jitter_ms: object, stall_ms: object) -> Latency:

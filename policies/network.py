@@ -14,6 +14,13 @@ from policies.observations.catalog import Observation
 from tracks.base.arrays import Array
 
 
+def thrust_command(view: View, thrust: Array, observation: Observation) -> Command:
+    """Return (N, 3) thrusts as the command of a network that has this observation."""
+    if not observation.holds_rates:
+        return Command(thrust)
+    return rate_command(attitude_commands(view.states, thrust, FREE_HEADING, view.drone))
+
+
 @dataclass
 class NetworkPolicy(ThrustPolicy):
     """A multilayer perceptron from an observation to thrust."""
@@ -55,10 +62,7 @@ class NetworkPolicy(ThrustPolicy):
 
     def command(self, view: View) -> Command:
         """Return the thrust, or the rates that chase it if the network was trained to hold them."""
-        thrust = self.thrust(view)
-        if not self.observation.holds_rates:
-            return Command(thrust)
-        return rate_command(attitude_commands(view.states, thrust, FREE_HEADING, view.drone))
+        return thrust_command(view, self.thrust(view), self.observation)
 
     def covers(self, view: View) -> Array:
         """Return whether each drone is within the range that the observation is meant for."""

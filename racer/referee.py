@@ -7,7 +7,7 @@ from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import as_vec, norm, put
 from tracks.courses import Courses
-from tracks.geometry import crossing, is_near, nearby
+from tracks.geometry import crossing, nearby
 from tracks.passes import skips_ahead
 
 PENALTY_S = 3.0
@@ -89,6 +89,15 @@ def _award(score: Record, gate_number: int, time_s: float) -> None:
 
 
 @kernel
+def judge_flight(
+    scores: Array, gates: Array, courses: Array, time_s: float, states: Array, touched: Array
+) -> None:
+    """Do what `Referee.judge` does, from a kernel, where the simulator has no word of its own."""
+    no_gate = np.full(len(scores), -1, np.int32)
+    _judge(scores, gates, courses, time_s, states, touched, np.inf, np.inf, no_gate)
+
+
+@kernel
 def _judge(
     scores: Array,
     gates: Array,
@@ -117,14 +126,15 @@ def _judge(
 
         if not teleported:
             latest = f32(-1)  # One crossing must not count for two passes of its frame.
-            for index in nearby(gates, course, course.first + score.next_gate, end, flown):
-                next_gate = course.first + score.next_gate
-                counts = index == next_gate or skips_ahead(gates, course, next_gate, index)
-                if counts and is_near(gates[index], end, flown):
-                    share = crossing(gates[index], start, end)
-                    if share > latest:
-                        latest = share
-                        _award(score, index - course.first, score.seen_s + share * elapsed)
+            next_gate = course.first + score.next_gate
+            for index in range(next_gate, nearby(gates, course, next_gate, end, flown).stop):
+                share = crossing(gates[index], start, end)
+                if share > latest and (
+                    index == next_gate or skips_ahead(gates, course, next_gate, index)
+                ):
+                    latest = share
+                    next_gate = index + 1
+                    _award(score, index - course.first, score.seen_s + share * elapsed)
         # A real opening can be larger than the one we know of, so the simulator's count holds too.
         if score.next_gate <= last_gate[i] < course.count:
             _award(score, last_gate[i], min(time_s, ended_s))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined
-from tracks.base.vectors import Vec, as_vec, clip, norm, times, vec
-from tracks.geometry import from_gate, is_near, locate
+from tracks.base.vectors import Vec, as_vec, clip, dot, norm, times, vec
+from tracks.geometry import from_gate, is_near, locate, nearby
 from tracks.track import OUTER_RATIO
 
 FRAMES = 1
@@ -76,12 +76,12 @@ def frame_surface(gate: Record, point: Vec, is_closed: bool) -> Surface:
 
 
 @inlined
-def _floor_surface(course: Record, point: Vec) -> Surface:
+def floor_surface(course: Record, point: Vec) -> Surface:
     return Surface(f32(course.floor - point.z), vec(0.0, 0.0, -1.0))
 
 
 @inlined
-def _ceiling_surface(course: Record, point: Vec) -> Surface:
+def ceiling_surface(course: Record, point: Vec) -> Surface:
     return Surface(f32(point.z - course.ceiling), vec(0.0, 0.0, 1.0))
 
 
@@ -92,6 +92,13 @@ def nearer(one: Surface, other: Surface) -> Surface:
 
 
 @inlined
+def _may_be_within(gate: Record, point: Vec, within: float) -> bool:
+    """Return whether a point is near the frame's ball and its plane, which is quick to tell."""
+    off_plane = abs(dot(point - as_vec(gate.centre), as_vec(gate.normal))) - gate.half_size[1]
+    return bool(off_plane <= within and is_near(gate, point, within))
+
+
+@inlined
 def nearest_surface(
     gates: Array, course: Record, frames: range, point: Vec, within: float, kinds: int
 ) -> Surface:
@@ -99,13 +106,27 @@ def nearest_surface(
     nearest = Surface(f32(within), vec(0.0, 0.0, -1.0))
     if kinds & FRAMES:
         for index in frames:
-            if is_near(gates[index], point, nearest.distance):
+            if _may_be_within(gates[index], point, nearest.distance):
                 nearest = nearer(nearest, frame_surface(gates[index], point, False))
     if kinds & FLOOR:
-        nearest = nearer(nearest, _floor_surface(course, point))
+        nearest = nearer(nearest, floor_surface(course, point))
     if kinds & CEILING:
-        nearest = nearer(nearest, _ceiling_surface(course, point))
+        nearest = nearer(nearest, ceiling_surface(course, point))
     return nearest
+
+
+@inlined
+def near_path(
+    gates: Array, course: Record, index: int, start: Vec, end: Vec, within: float
+) -> tuple[range, bool]:
+    """Return the frames to ask about along a short path near gate `index`, and whether any solid
+    may lie `within` metres of that path."""
+    middle = (start + end) * 0.5
+    near_m = within + norm(end - start) * f32(0.5)
+    frames = nearby(gates, course, index, middle, near_m)
+    return frames, nearest_surface(
+        gates, course, frames, middle, near_m, EVERYTHING
+    ).distance < near_m
 
 
 @inlined
@@ -135,5 +156,5 @@ def surface_of(
     if solid < frames.stop:
         return frame_surface(gates[solid], point, is_closed)
     if solid == frames.stop:
-        return _floor_surface(course, point)
-    return _ceiling_surface(course, point)
+        return floor_surface(course, point)
+    return ceiling_surface(course, point)

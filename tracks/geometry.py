@@ -64,9 +64,14 @@ def nearby(gates: Array, course: Record, index: int, point: Vec, within: float) 
     It holds few others if the point is near gate `index`, so a long course costs no more than a
     short one.
     """
+    return around(gates, course, index, norm(as_vec(gates[index].centre) - point) + f32(within))
+
+
+@inlined
+def around(gates: Array, course: Record, index: int, extent: float) -> range:
+    """Return a range of gate indices that holds every frame within `extent` of a gate's centre."""
     gate = gates[index]
     window = course.count
-    extent = norm(as_vec(gate.centre) - point) + f32(within)
     for level in range(len(WINDOWS) - 1, -1, -1):
         window = WINDOWS[level] if extent < gate.gap_beyond_window[level] else window
     return range(

@@ -1,31 +1,49 @@
-"""Simulated seconds per second of the Gymnasium vector environment, for N drones that race."""
+"""Simulated seconds per second of the Gymnasium environment, for N drones that race.
+
+One drone is the environment of `gym.make`, with the wrappers that it comes with. More are that of
+`gym.make_vec`. Resets are timed too, and a step that only resets a drone counts as no flight.
+"""
 
 import sys
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 
 from offline.envs.batch_env import DECISION_S
-from offline.envs.gymnasium_env import THRUST_SPAN
+from policies.agent import THRUST_SPAN
 from policies.catalog import load_controller
-from policies.observations.actions import in_action_axes, to_actions
 
-STEPS = 600
+NAME = "hjb_racer:HjbRacer-v0"
+NETWORK = Path(__file__).parents[2] / "tests" / "data" / "v1" / "lookahead.npz"
+"""This network takes the environment's observation."""
 
 drones = int(sys.argv[1])
+steps = 20_000 if drones == 1 else 1000
+env = gym.make(NAME) if drones == 1 else gym.make_vec(NAME, drones)
+
+
+def step(action):
+    """Return the observations after a step, and whether each episode ended in it."""
+    obs, _, terminated, truncated, _ = env.step(action)
+    if drones == 1 and (terminated or truncated):
+        obs, _ = env.reset()
+    return obs, terminated | truncated
+
+
 rng = np.random.default_rng(0)
-policy = load_controller("lookahead")
-env = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
-env.reset(seed=0)
+policy = load_controller(NETWORK)
+obs, _ = env.reset(seed=0)
 actions = []
-for _ in range(STEPS):
+endings = 0
+for _ in range(steps):
     # The noise makes some drones crash, so that episodes end at all times.
-    noise = rng.normal(0, 0.05, (drones, 3))
-    view = env.unwrapped._env.view
-    own = to_actions(in_action_axes(view, policy.thrust(view), False), policy.drone)
-    actions.append((own + noise).astype("f4") / THRUST_SPAN)
-    env.step(actions[-1])
+    noisy = policy.actions(obs) + rng.normal(0, 0.05, env.action_space.shape)
+    actions.append(noisy.astype("f4") / THRUST_SPAN)
+    obs, ended = step(actions[-1])
+    endings += np.sum(ended)
+flown_s = (drones * steps - endings * (drones > 1)) * DECISION_S
 
 
 def speed() -> float:
@@ -33,8 +51,8 @@ def speed() -> float:
     env.reset(seed=0)
     began = time.perf_counter()
     for action in actions:
-        env.step(action)
-    return drones * STEPS * DECISION_S / (time.perf_counter() - began)
+        step(action)
+    return flown_s / (time.perf_counter() - began)
 
 
-print(np.median([speed() for _ in range(3)]))
+print(np.median([speed() for _ in range(5)]))

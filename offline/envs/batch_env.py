@@ -121,16 +121,13 @@ class BatchEnv:
         )
 
     def step(self, actions: Array) -> Outcome:
-        """Act on what `observe` last returned, with a network's actions or (N, 4) rate commands."""
+        """Act on what `observe` last returned, with a network's (N, 3) actions."""
         before = self.view
         states = before.states
         observation = self.task.observation
-        commands = actions
-        thrust = None
-        if actions.shape[1] == 3:
-            thrust = to_thrust(before, actions, observation.in_leg_axes)
+        thrust = to_thrust(before, actions, observation.in_leg_axes)
         for step in range(DECISION_STEPS):
-            if thrust is not None and observation.runs_attitude_loop(step):
+            if observation.runs_attitude_loop(step):
                 commands = attitude_commands(states, thrust, FREE_HEADING, before.drone)
             self.link.send(commands)
             reading = self.link.wait()

@@ -13,8 +13,8 @@ from policies.controller import View
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import Vec, as_vec, clip, dot, norm, put, unit, vec
-from tracks.distance import EVERYTHING, nearest_surface
-from tracks.geometry import crossing, from_gate, locate, nearby
+from tracks.distance import EVERYTHING, near_path, nearest_surface
+from tracks.geometry import crossing, from_gate, locate
 from tracks.track import OUTER_RATIO
 
 SLOPES = np.dtype([("start", "f4", 3), ("end", "f4", 3), ("clock", "f4", 3)])
@@ -66,10 +66,8 @@ def _add_grazes(slopes: Record, prices: Prices, view: View, i: int, start: Vec, 
     course = view.courses[i]
     flown = norm(end - start)
     safe_m = view.drone.radius + f32(prices.margin_m)
-    middle = (start + end) * 0.5
-    near_m = safe_m + flown * f32(0.5)
-    frames = nearby(gates, course, view.next_gate[i], middle, near_m)
-    if nearest_surface(gates, course, frames, middle, near_m, EVERYTHING).distance >= near_m:
+    frames, is_close = near_path(gates, course, view.next_gate[i], start, end, safe_m)
+    if not is_close:
         return
     samples = math.ceil(flown / _SAMPLE_M) + 1
     per_depth = 2 * prices.graze_s / prices.margin_m**2 * max(flown, _SLOW_M) / samples

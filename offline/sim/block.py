@@ -28,8 +28,8 @@ _USED_EVERY_STEP = {
     # The factors on the drone's parameters, and the wind, differ from race to race.
     "thrust_scale": 1, "torque_scale": 1, "drag_scale": 1, "wind": 3,
     # Nothing is touched within `clearance` metres of `anchor` and between the heights
-    # `top` and `bottom`; `near` is 1 beyond.
-    "last_pos": 3, "anchor": 3, "clearance": 1, "top": 1, "bottom": 1, "near": 1, "landed": 1,
+    # `top` and `bottom`.
+    "last_pos": 3, "anchor": 3, "clearance": 1, "top": 1, "bottom": 1, "landed": 1,
 }  # fmt: skip
 _FIELDS = _USED_EVERY_STEP | {
     "contacts": 1, "contact_normal": 3,

@@ -1,12 +1,15 @@
 """How one race differs from the next."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from offline.sim.simulator import Simulator
 from policies.firmware import TICK_S
 from tracks.base.arrays import Array
+from tracks.base.settings import Share
 
 
 @dataclass(frozen=True)
@@ -17,15 +20,15 @@ class Conditions:
         start_shift_m: How far the start may be moved horizontally.
         delay_s: The longest delay of a command. A draw over one control step acts as that step.
         thrust_spread: The share by which the thrust may differ either way.
-        drag_spread: The same for the drag.
+        drag_spread: The share by which the drag may differ either way.
         wind_m_s: The strongest steady horizontal wind, beyond the one that the drone file gives.
     """
 
-    start_shift_m: float = 0.1
-    delay_s: float = 0.02
-    thrust_spread: float = 0.02
-    drag_spread: float = 0.06
-    wind_m_s: float = 0.0
+    start_shift_m: Annotated[float, Meta(ge=0, le=5)] = 0.1
+    delay_s: Annotated[float, Meta(ge=0, le=0.05)] = 0.02
+    thrust_spread: Share = 0.02
+    drag_spread: Share = 0.06
+    wind_m_s: Annotated[float, Meta(ge=0, le=50)] = 0.0
 
     def shift_pads(self, courses: Array, rng: np.random.Generator) -> None:
         """Move each `COURSE`'s start within a horizontal disc."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike
 
 from offline.sim.block import (
@@ -34,9 +35,10 @@ from offline.sim.physics import (
 )
 from offline.sim.rate_loop import has_pid_memory, run_rate_loop
 from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import STEP_TICKS
 from policies.state import STATE, on_pads
 from tracks.base.arrays import Array, Record
-from tracks.base.jit import f32, inlined, kernel
+from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import put
 from tracks.courses import Courses
 
@@ -128,9 +130,7 @@ class Simulator:
 
     def states(self) -> Array:
         """Return a new `STATE` for each drone."""
-        states = np.empty(len(self.everyone), STATE)
-        _gather(self.blocks, states)
-        return states
+        return _gather(self.blocks, len(self.everyone))
 
     def take_contacts(self) -> Array:
         """Return whether each drone has hit anything since the last call."""
@@ -201,8 +201,8 @@ def _send_goal(blocks: Array, drone: int, mode: int, goal: Array) -> None:
 
 
 @inlined
-def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> bool:
-    """Advance a block by one tick, and return whether any drone may have touched something.
+def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> int:
+    """Advance a block by one tick, and return a bit for each lane that may have touched something.
 
     Each loop is a few vector registers long, and short loops overlap better than one long one.
     """
@@ -221,16 +221,29 @@ def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> bo
     else:
         for i in range(lanes):
             run_rate_loop(block, i, False)
-    near = f32(0)
+    near = np.uint32(0)
     for i in range(lanes):
-        block.near[i] = may_touch(block, i)
-        near += block.near[i]
-    return near > 0
+        near = np.uint32(near | np.uint32(may_touch(block, i)) << np.uint32(i))
+    return int(near)
 
 
 @kernel
 def _advance(blocks: Array, gates: Array, courses: Array, drone_array: Array, ticks: int) -> None:
-    drone = drone_array[0]
+    _run_ticks(blocks, gates, courses, drone_array[0], ticks)
+
+
+@kernel
+def fly_step(
+    blocks: Array, gates: Array, courses: Array, drone: Record, commands: Array
+) -> tuple[Array, Array]:
+    """Send the commands and fly one control step, from a kernel. Return the states and contacts."""
+    _send(blocks, commands, 0)
+    _run_ticks(blocks, gates, courses, drone, STEP_TICKS)
+    return _gather(blocks, len(courses)), _take_contacts(blocks)
+
+
+@inlined
+def _run_ticks(blocks: Array, gates: Array, courses: Array, drone: Record, ticks: int) -> None:
     airframe = airframe_of(drone)
     for index, block in enumerate(blocks):
         first = index * LANES
@@ -241,16 +254,21 @@ def _advance(blocks: Array, gates: Array, courses: Array, drone_array: Array, ti
             prefetch_block(blocks, index + 1, tick * LINES_PER_TICK, LINES_PER_TICK)
             for i in range(lanes if has_outer_loops else 0):
                 run_outer_loops(block, i)
-            for i in range(lanes if _tick(block, lanes, airframe, has_memory) else 0):
-                if block.near[i]:
-                    resolve_contact(block, i, gates, courses[first + i], drone.radius)
+            near = _tick(block, lanes, airframe, has_memory)
+            while near:
+                i = trailing_zeros(near)
+                resolve_contact(block, i, gates, courses[first + i], drone.radius)
+                near &= near - 1
 
 
 @kernel
-def _gather(blocks: Array, states: Array) -> None:
+def _gather(blocks: Array, count: int) -> Array:
+    """Return a new `STATE` for each of so many drones."""
+    states = np.empty(count, STATE)
     for index, block in enumerate(blocks):
         for i, state in enumerate(states[index * LANES : (index + 1) * LANES]):
             put(state.pos, read(block.pos, i))
             put(state.vel, read(block.vel, i))
             put(state.rates, read(block.rates, i))
             state.quat[0], state.quat[1], state.quat[2], state.quat[3] = read_four(block.quat, i)
+    return states

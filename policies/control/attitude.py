@@ -10,6 +10,7 @@ from policies.state import is_at_rest, thrust_axis
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import (
+    Vec,
     angle_of,
     as_quat,
     as_vec,
@@ -75,6 +76,25 @@ def _yaw_rate(state: Record, heading: float) -> float:
     return clip(wanted, present - _MAX_YAW_RATE_CHANGE, present + _MAX_YAW_RATE_CHANGE)
 
 
+@inlined
+def attitude_command(
+    state: Record, thrust: Vec, yaw_rate: float, max_thrust: float
+) -> tuple[Vec, float]:
+    """Return the body rates and the throttle with which one drone chases a world thrust."""
+    wanted = unrotate(as_quat(state.quat), thrust)
+    sideways = math.sqrt(wanted.x**2 + wanted.y**2)
+    tilt_rate = f32(TILT_GAIN) * angle_of(-wanted.z, sideways)
+    rates = vec(wanted.y, -wanted.x, 0.0) * (tilt_rate / max(sideways, f32(1e-6)))
+    present = vec(state.rates[0], state.rates[1], 0.0)
+    rates = present + limit(rates - present, MAX_RATE_CHANGE)
+    rates = vec(rates.x, rates.y, yaw_rate)
+    lift = -wanted.z
+    if is_at_rest(state):  # The pad holds the drone level, so trying to tilt it is waste.
+        rates = vec(0.0, 0.0, 0.0)
+        lift = norm(wanted)
+    return rates, clip(lift / max_thrust, 2 * MIN_THROTTLE, 1.0)
+
+
 @kernel
 def attitude_commands(states: Array, thrust: Array, heading: Array, drone: Record) -> Array:
     """Return (N, 4) roll, pitch and yaw rates and throttle that chase (N, 3) world thrusts.
@@ -83,20 +103,11 @@ def attitude_commands(states: Array, thrust: Array, heading: Array, drone: Recor
     """
     commands = np.empty((len(states), 4), np.float32)
     for i, state in enumerate(states):
-        wanted = unrotate(as_quat(state.quat), as_vec(thrust[i]))
-        sideways = math.sqrt(wanted.x**2 + wanted.y**2)
-        tilt_rate = f32(TILT_GAIN) * angle_of(-wanted.z, sideways)
-        rates = vec(wanted.y, -wanted.x, 0.0) * (tilt_rate / max(sideways, f32(1e-6)))
-        present = vec(state.rates[0], state.rates[1], 0.0)
-        rates = present + limit(rates - present, MAX_RATE_CHANGE)
-        if len(heading) and not math.isnan(heading[i]):
-            rates = vec(rates.x, rates.y, _yaw_rate(state, heading[i]))
-        lift = -wanted.z
-        if is_at_rest(state):  # The pad holds the drone level, so trying to tilt it is waste.
-            rates = vec(0.0, 0.0, 0.0)
-            lift = norm(wanted)
+        has_heading = len(heading) and not math.isnan(heading[i])
+        yaw_rate = _yaw_rate(state, heading[i]) if has_heading else f32(0)
+        rates, throttle = attitude_command(state, as_vec(thrust[i]), yaw_rate, drone.max_thrust)
         put(commands[i], rates)
-        commands[i, 3] = clip(lift / drone.max_thrust, 2 * MIN_THROTTLE, 1.0)
+        commands[i, 3] = throttle
     return commands
 
 

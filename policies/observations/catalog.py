@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from policies.controller import View
-from policies.observations import gate_context, gate_sequence, line, single_gate
+from policies.observations import body, gate_context, gate_sequence, line, single_gate
 from tracks.base.arrays import Array
 
 
@@ -50,10 +50,13 @@ GATE_SEQUENCE = Observation("gate_sequence", gate_sequence.SIZE, gate_sequence.o
 GATE_CONTEXT = Observation(
     "gate_context", gate_context.SIZE, gate_context.observe, in_leg_axes=True, holds_rates=True
 )
+GATE_SEQUENCE_BODY = Observation("gate_sequence_body", body.SIZE, body.observe)
 LINE = Observation("line", 3 * len(line.FEATURES), line.observe)
 RACE_OBSERVATIONS = (GATE_CONTEXT, GATE_SEQUENCE)
 """A network with either of these sees three gates, and trains on whole races."""
-OBSERVATIONS = {each.name: each for each in (NEXT_GATE, GATE_SEQUENCE, GATE_CONTEXT, LINE)}
+AGENT_OBSERVATIONS = {each.name: each for each in (GATE_SEQUENCE, GATE_SEQUENCE_BODY, GATE_CONTEXT)}
+"""The Gymnasium environment offers these, whose inputs are bounded anywhere on a track."""
+OBSERVATIONS = {NEXT_GATE.name: NEXT_GATE, **AGENT_OBSERVATIONS, LINE.name: LINE}
 
 
 def _named(name: str) -> Observation:

@@ -7,27 +7,63 @@ are products and ratios of others, which a small network is slow to find for its
 Each `_encode` function writes its inputs from the place `at` on, and returns the next free place.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from policies.controller import View
 from policies.drone import drag_force
 from policies.observations.axes import Axes, heading_axes, into
+from policies.observations.lanes import (
+    LANES,
+    as_numbers,
+    fill,
+    from_lanes,
+    gate_in,
+    holds_all_within,
+    nearest_of,
+    planes_in,
+    state_in,
+    tile_with,
+)
 from policies.observations.scales import closeness, put_number, put_vector, squashed, tightness
 from policies.state import thrust_axis
 from tracks.base.arrays import Array, Record
-from tracks.base.jit import f32, inlined, kernel
+from tracks.base.jit import SQUARE, f32, inlined, kernel
 from tracks.base.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, rotate, unit, vec
-from tracks.distance import CEILING, FLOOR, FRAMES, nearest_surface
-from tracks.geometry import from_gate, locate, nearby, to_gate
+from tracks.distance import FRAMES, Surface, ceiling_surface, floor_surface, nearest_surface
+from tracks.geometry import around, from_gate, locate, to_gate
 
 SIZE = 88
 """This is the number of inputs. Trained networks depend on their order, which a test pins."""
 
+_WAY_SIZE = 75
+"""So many inputs come before those of what is nearby."""
+_TILE = tile_with(("inputs", "f4", (SIZE, LANES)), ("search_radius", "f4", (LANES,)))
 _LATER_GATE_SIZE = 10
 _FRAME_RANGE_M = 2.0
 _FRAME_FORESIGHT_S = 0.2
 _PATH_FORESIGHT_S = 1.2
 _BERTH_M = 1.5
+
+
+class _Obstruction(NamedTuple):
+    """How a gate stands in a drone's way: the direction round it, by how much, and how soon."""
+
+    way_round: Vec
+    overlap: float
+    urgency: float
+
+
+class _Model(NamedTuple):
+    """These are the drone's parameters that matter here. Unlike a record, they stay in registers."""
+
+    mass: float
+    drag: Vec
+    radius: float
+
+
+_CLEAR = _Obstruction(vec(0.0, 0.0, 0.0), f32(0), f32(0))
 
 
 @inlined
@@ -47,11 +83,11 @@ def _encode_motion(inputs: Array, at: int, axes: Axes, state: Record, drone: Rec
 
 @inlined
 def _encode_planes(
-    inputs: Array, at: int, pos: Vec, vel: Vec, gates: Array, course: Record, radius: float
+    inputs: Array, at: int, pos: Vec, vel: Vec, course: Record, radius: float
 ) -> int:
     """Encode the floor and the ceiling: now, and were the drone to coast for half a second."""
-    below = nearest_surface(gates, course, range(0), pos, np.inf, FLOOR).distance
-    above = nearest_surface(gates, course, range(0), pos, np.inf, CEILING).distance
+    below = floor_surface(course, pos).distance
+    above = ceiling_surface(course, pos).distance
     at = put_number(inputs, at, closeness(below - radius, 1.0))
     at = put_number(inputs, at, closeness(above - radius, 1.0))
     at = put_number(inputs, at, closeness(below - 0.5 * vel.z + 1, 1.0))
@@ -141,41 +177,120 @@ def _encode_bends(
 
 
 @inlined
-def _encode_frame(
-    inputs: Array, at: int, axes: Axes, gates: Array, course: Record, index: int, point: Vec
-) -> int:
+def _encode_frame(inputs: Array, at: int, axes: Axes, nearest: Surface) -> int:
     """Encode the way off the nearest frame, which grows from nothing as that comes near."""
-    frames = nearby(gates, course, index, point, _FRAME_RANGE_M)
-    distance, normal = nearest_surface(gates, course, frames, point, _FRAME_RANGE_M, FRAMES)
+    distance = min(nearest.distance, f32(_FRAME_RANGE_M))
     nearness = (f32(_FRAME_RANGE_M) - distance) ** 2 * f32(0.6)
     weight = nearness * distance / (distance + f32(0.05))
-    at = put_vector(inputs, at, into(axes, normal) * weight)
+    at = put_vector(inputs, at, into(axes, nearest.normal) * weight)
     return put_number(inputs, at, nearness)
 
 
 @inlined
-def _encode_gate_in_the_way(
-    inputs: Array, at: int, axes: Axes, pos: Vec, vel: Vec, gates: Array, course: Record, index: int
-) -> int:
-    """Encode the way round any other gate that stands between the drone and its next."""
+def _path_ahead_m(pos: Vec, vel: Vec, gate: Record) -> float:
+    """Return how far along its velocity a drone looks for a gate that is in its way."""
+    return min(norm(vel) * f32(_PATH_FORESIGHT_S), norm(as_vec(gate.centre) - pos))
+
+
+@inlined
+def _worse(worst: _Obstruction, other: Record, pos: Vec, vel: Vec, gate: Record) -> _Obstruction:
+    """Return how `other` stands between the drone and its next gate, if that is the worst yet."""
     ahead = unit(vel)
-    range_m = min(norm(vel) * f32(_PATH_FORESIGHT_S), norm(as_vec(gates[index].centre) - pos))
-    half = range_m * f32(0.5)
-    worst_overlap = urgency = f32(0)
-    way_round = vec(0.0, 0.0, 0.0)
-    for other in nearby(gates, course, index, pos + ahead * half, half + f32(_BERTH_M)):
-        to_centre = as_vec(gates[other].centre) - pos
-        along = dot(to_centre, ahead)
-        if gates[other].frame != gates[index].frame and 0 < along < range_m:
-            aside = ahead * along - to_centre
-            overlap = min(gates[other].bounding_radius + f32(_BERTH_M) - norm(aside), f32(2))
-            if overlap > worst_overlap:
-                worst_overlap = overlap
-                way_round = into(axes, unit(aside)) * overlap
-                urgency = overlap * (f32(1) - along / range_m)
-    at = put_vector(inputs, at, way_round)
-    at = put_number(inputs, at, worst_overlap)
-    return put_number(inputs, at, urgency)
+    range_m = _path_ahead_m(pos, vel, gate)
+    to_centre = as_vec(other.centre) - pos
+    along = dot(to_centre, ahead)
+    if other.frame != gate.frame and 0 < along < range_m:
+        aside = ahead * along - to_centre
+        overlap = min(other.bounding_radius + f32(_BERTH_M) - norm(aside), f32(2))
+        if overlap > worst.overlap:
+            return _Obstruction(unit(aside), overlap, overlap * (f32(1) - along / range_m))
+    return worst
+
+
+@inlined
+def _encode_nearby(
+    inputs: Array, axes: Axes, now: Surface, soon: Surface, worst: _Obstruction
+) -> int:
+    """Encode the nearest frame now and soon, and the way round the gate that is most in the way."""
+    at = _encode_frame(inputs, _WAY_SIZE, axes, now)
+    at = _encode_frame(inputs, at, axes, soon)
+    at = put_vector(inputs, at, into(axes, worst.way_round) * worst.overlap)
+    at = put_number(inputs, at, worst.overlap)
+    return put_number(inputs, at, worst.urgency)
+
+
+@inlined
+def _encode_way(
+    inputs: Array,
+    axes: Axes,
+    state: Record,
+    coming: tuple[Record, Record, Record],
+    gates_left: int,
+    course: Record,
+    drone: Record,
+) -> int:
+    """Encode the drone and its coming gates. This searches for nothing, so it vectorises."""
+    pos = as_vec(state.pos)
+    vel = as_vec(state.vel)
+    radius = drone.radius
+    gate, second, third = coming
+    at = _encode_motion(inputs, 0, axes, state, drone)
+    at = _encode_planes(inputs, at, pos, vel, course, radius)
+    at = _encode_next_gate(inputs, at, axes, pos, vel, gate, radius)
+    if gates_left >= 1:
+        _encode_later_gate(inputs, at, axes, gate, second, radius)
+    at += _LATER_GATE_SIZE
+    if gates_left >= 2:
+        _encode_later_gate(inputs, at, axes, second, third, radius)
+    at += _LATER_GATE_SIZE
+    return _encode_bends(inputs, at, axes, pos, vel, gate, second, third)
+
+
+@inlined
+def _encode_among(
+    inputs: Array,
+    axes: Axes,
+    state: Record,
+    gates: Array,
+    course: Record,
+    frames: range,
+    index: int,
+) -> int:
+    """Search these frames, and encode what is nearby."""
+    pos = as_vec(state.pos)
+    vel = as_vec(state.vel)
+    coasted = pos + vel * _FRAME_FORESIGHT_S
+    now = nearest_surface(gates, course, frames, pos, _FRAME_RANGE_M, FRAMES)
+    soon = nearest_surface(gates, course, frames, coasted, _FRAME_RANGE_M, FRAMES)
+    worst = _CLEAR
+    for other in frames:
+        worst = _worse(worst, gates[other], pos, vel, gates[index])
+    return _encode_nearby(inputs, axes, now, soon, worst)
+
+
+@inlined
+def _encode_neighbours(
+    inputs: Array, axes: Axes, state: Record, left: Record, gate: Record, second: Record
+) -> int:
+    """Do what `_encode_among` does for three frames. It has no loop, so it vectorises."""
+    pos = as_vec(state.pos)
+    vel = as_vec(state.vel)
+    now = nearest_of(left, gate, second, pos)
+    soon = nearest_of(left, gate, second, pos + vel * _FRAME_FORESIGHT_S)
+    worst = _worse(_worse(_CLEAR, left, pos, vel, gate), second, pos, vel, gate)
+    return _encode_nearby(inputs, axes, now, soon, worst)
+
+
+@inlined
+def _search_radius(state: Record, gate: Record) -> float:
+    """Return how far from the next gate's centre a frame can matter to `_encode_nearby`."""
+    pos = as_vec(state.pos)
+    vel = as_vec(state.vel)
+    offset = pos - as_vec(gate.centre)
+    half = _path_ahead_m(pos, vel, gate) * f32(0.5)
+    for_frames = max(norm(offset), norm(offset + vel * _FRAME_FORESIGHT_S))
+    for_path = norm(offset + unit(vel) * half) + half
+    return max(for_frames + f32(_FRAME_RANGE_M), for_path + f32(_BERTH_M))
 
 
 @inlined
@@ -189,34 +304,56 @@ def encode(
     drone: Record,
 ) -> int:
     """Write one drone's inputs over zeros, and return how many there are."""
-    pos = as_vec(state.pos)
-    vel = as_vec(state.vel)
-    radius = drone.radius
     last = course.first + course.count - 1
     gate = gates[index]
-    second = gates[min(index + 1, last)]
-    third = gates[min(index + 2, last)]
-    at = _encode_motion(inputs, 0, axes, state, drone)
-    at = _encode_planes(inputs, at, pos, vel, gates, course, radius)
-    at = _encode_next_gate(inputs, at, axes, pos, vel, gate, radius)
-    if index + 1 <= last:
-        _encode_later_gate(inputs, at, axes, gate, second, radius)
-    at += _LATER_GATE_SIZE
-    if index + 2 <= last:
-        _encode_later_gate(inputs, at, axes, second, third, radius)
-    at += _LATER_GATE_SIZE
-    at = _encode_bends(inputs, at, axes, pos, vel, gate, second, third)
-    at = _encode_frame(inputs, at, axes, gates, course, index, pos)
-    at = _encode_frame(inputs, at, axes, gates, course, index, pos + vel * _FRAME_FORESIGHT_S)
-    return _encode_gate_in_the_way(inputs, at, axes, pos, vel, gates, course, index)
+    coming = (gate, gates[min(index + 1, last)], gates[min(index + 2, last)])
+    _encode_way(inputs, axes, state, coming, last - index, course, drone)
+    frames = around(gates, course, index, _search_radius(state, gate))
+    return _encode_among(inputs, axes, state, gates, course, frames, index)
+
+
+@inlined
+def _encode_lanes(tile: Record, lanes: int, drone: Record) -> None:
+    """Encode each lane, as if only the next gate and its two neighbours could be near."""
+    model = _Model(drone.mass, as_vec(drone.drag), drone.radius)
+    tile.inputs[:] = 0
+    for lane in range(lanes):
+        state = state_in(tile, lane)
+        gate = gate_in(tile, 0, lane)
+        coming = (gate, gate_in(tile, 1, lane), gate_in(tile, 2, lane))
+        inputs = tile.inputs[:, lane]
+        axes = heading_axes(gate)
+        _encode_way(
+            inputs, axes, state, coming, tile.gates_left[lane], planes_in(tile, lane), model
+        )
+        _encode_neighbours(inputs, axes, state, gate_in(tile, -1, lane), gate, coming[1])
+        tile.search_radius[lane] = _search_radius(state, gate)
+
+
+@inlined
+def _look_further(inputs: Array, view: View, drone: int, search_radius: float) -> None:
+    """Encode what is nearby again, among all the frames within the radius."""
+    index = view.next_gate[drone]
+    course = view.courses[drone]
+    frames = around(view.gates, course, index, search_radius)
+    axes = heading_axes(view.gates[index])
+    _encode_among(inputs[drone], axes, view.states[drone], view.gates, course, frames, index)
 
 
 @kernel
 def observe(view: View) -> Array:
     """Return (N, `SIZE`) inputs. Those for a gate past the last are zero."""
-    inputs = np.zeros((len(view.states), SIZE), np.float32)
-    for i, state in enumerate(view.states):
-        index = view.next_gate[i]
-        axes = heading_axes(view.gates[index])
-        encode(inputs[i], axes, state, view.gates, view.courses[i], index, view.drone)
-    return inputs
+    count = len(view.states)
+    inputs = np.empty((count + -count % SQUARE, SIZE), np.float32)
+    states = as_numbers(view.states)
+    gates = as_numbers(view.gates)
+    for tile in np.zeros(1, _TILE):  # The loop keeps the tile's array alive.
+        for first in range(0, count, LANES):
+            drones = range(first, min(first + LANES, count))
+            fill(tile, view, drones, states, gates)
+            _encode_lanes(tile, len(drones), view.drone)
+            from_lanes(tile.inputs, len(drones), inputs[first:])
+            for lane, drone in enumerate(drones):
+                if not holds_all_within(tile, lane, tile.search_radius[lane]):
+                    _look_further(inputs, view, drone, tile.search_radius[lane])
+    return inputs[:count]

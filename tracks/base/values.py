@@ -1,11 +1,11 @@
 """Check the numbers that users give, and store them as plain floats."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Any
 
-from tracks.base.errors import BadValueError
+from tracks.base.errors import BadValueError, InputError
 
 
 def checked_number(name: str, value: Any, least: float, most: float) -> float:
@@ -34,6 +34,13 @@ def checked_vector(name: str, value: Any, length: int, limit: float) -> tuple[fl
     return tuple(
         checked_number(f"{name}[{index}]", part, -limit, limit) for index, part in enumerate(parts)
     )
+
+
+def as_choice(name: str, choice: object, choices: Collection[str]) -> str:
+    """Return the argument of this name, if it is one of the choices."""
+    if not (isinstance(choice, str) and choice in choices):
+        raise InputError(f"{name} is {describe(choice)}. Give one of {', '.join(choices)}.")
+    return choice
 
 
 def describe(value: object) -> str:

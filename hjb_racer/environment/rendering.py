@@ -1,0 +1,4 @@
+FRAMES_PER_S = 24
+
+
+def pictures(episodes): ...
