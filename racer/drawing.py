@@ -105,7 +105,9 @@ class Picture:
         grass = (
             _GRASS_SHADES + (np.asarray(squares, np.int16) & 1).astype(np.uint8) * _SHADES + haze
         )
-        sky = _SKY_SHADES + (down * (-2 * _SHADES)).clip(0, _SHADES - 1).astype(np.uint8)
+        # `clip` would take as long as all the rest of the picture.
+        upward = np.minimum(np.maximum(down * (-2 * _SHADES), 0), _SHADES - 1)
+        sky = _SKY_SHADES + upward.astype(np.uint8)
         lit = _FRAME_SHADES + (_SHADES - 1) * np.abs(self._normals @ _SUN).clip(max=1)
         shades = self._painted(np.where(depth < FAR_M, grass, sky), lit.astype(int))
         return np.asarray(cv2.applyColorMap(shades, _PALETTE))

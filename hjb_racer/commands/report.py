@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hjb_racer.arguments import PathChoice, as_flag, as_folder, as_paths
 from hjb_racer.printing import print_table
+from racer.report.table import table_cells
 from racer.summaries import ReportRow
-from racer.wording import report_cells
 from tracks.base.extras import require
 
 
@@ -23,7 +23,7 @@ def report(
         A dict for each flight, with the keys of `race`'s, the `vehicle`, and the path of the
         `page`. What a file does not tell is None.
     """
-    for module in ("plotly", "matplotlib", "cv2"):
+    for module in ("plotly", "matplotlib", "cv2", "av"):
         require(module, "pictures")
     from racer.report import folder
 
@@ -32,4 +32,4 @@ def report(
 
 def print_report(rows: Sequence[ReportRow]) -> None:
     """Print the rows that `report` returned, as a table."""
-    print_table(list(map(report_cells, rows)), left=("file", "racer", "flown by"))
+    print_table(table_cells(rows), left=("file", "racer", "flown by"))

@@ -9,7 +9,7 @@ from policies.control.aids import Mode
 from racer.results import RACING_MODES, shares_of
 from racer.summaries import FlightResult, Shares
 from tracks.base.arrays import Array
-from tracks.track import Track
+from tracks.track import Point, Track
 
 LINE_COLOUR = "magenta"
 AID_COLOURS = {Mode.TRANSIT: "darkorange", Mode.RECOVERY: "crimson"}
@@ -20,13 +20,14 @@ class Flight:
     """One drone's race, with a row in each array for each sample. What a file lacks is NaN.
 
     Attributes:
-        label: The name that tells it from the other flights on a page.
         t: The times in seconds.
+        gates_missed: The running count of gates that were forfeited.
+        collisions: The running count of contacts that were penalised.
+        touched: Whether a contact was reported since the sample before, penalised or not.
         modes: The `Mode` that flew from each sample on.
         line: The positions of the racing line, if one was planned. They are not the samples'.
     """
 
-    label: str
     track: Track | None
     result: FlightResult
     t: Array
@@ -36,6 +37,9 @@ class Flight:
     rates: Array
     throttle: Array
     next_gate: Array
+    gates_missed: Array
+    collisions: Array
+    touched: Array
     modes: Array
     line: Array | None = None
 
@@ -53,6 +57,17 @@ class Flight:
 def flown_in(mode: Mode, modes: Array) -> Array:
     """Mark the samples on the stretches that a mode flew, with the one at each stretch's end."""
     return np.asarray((modes == mode) | np.append(False, modes[:-1] == mode))
+
+
+def closest_approach(pos: Array, next_gate: Array, number: int, centre: Point) -> int:
+    """Return the sample nearest to a gate's centre, on the leg where that gate was due.
+
+    `number` counts passes from 0. A gate that was never the next one, because an earlier one was
+    missed, was due on the leg to that earlier one.
+    """
+    leg = next_gate.max(where=next_gate <= number, initial=next_gate.min())
+    [samples] = np.nonzero(next_gate == leg)
+    return int(samples[np.linalg.norm(pos[samples] - centre, axis=1).argmin()])
 
 
 def shares(modes: Array) -> Shares[float | None]:

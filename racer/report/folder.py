@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from matplotlib.figure import Figure
+
 from racer.report.flights import Flight
+from racer.report.incidents import incidents_of
 from racer.report.page import page
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
@@ -11,6 +15,7 @@ from racer.summaries import ReportRow
 from racer.wording import flown_by, outcome
 from tracks.base.progress import say
 from tracks.base.writing import claim_unused, numbered, write_file
+from tracks.track import Track
 
 _MOST_PICTURES = 10
 
@@ -21,18 +26,7 @@ def report(files: Sequence[Path], out: Path, video: bool) -> list[ReportRow]:
     path = _write_page(page(flights), out)
     for number, flight in enumerate(flights, 1):
         if flight.track and number <= _MOST_PICTURES:
-            racing = flight.next_gate < len(flight.track.passes)
-            racing[:2] = True  # A path needs two points.
-            picture = lap_picture(
-                flight.track,
-                _title(flight),
-                flight.pos[racing],
-                flight.speed[racing],
-                flight.modes[racing],
-                flight.next_gate[racing],
-                flight.line,
-            )
-            save_new(picture, path.with_suffix(f".{number}.png"))
+            save_new(_picture(flight, flight.track), path.with_suffix(f".{number}.png"))
         if video:
             from racer.report.video import write_video
 
@@ -41,8 +35,22 @@ def report(files: Sequence[Path], out: Path, video: bool) -> list[ReportRow]:
     return [{**flight.result, "page": str(path)} for flight in flights]
 
 
-def _title(flight: Flight) -> str:
-    return f"{flight.racer}: {outcome(flight.result)}. Flown by: {flown_by(flight.result)}"
+def _picture(flight: Flight, track: Track) -> Figure:
+    """Draw the flight up to its finish, or up to a contact that came after that."""
+    incidents = incidents_of(flight)
+    finish = np.count_nonzero(flight.next_gate < len(track.passes))
+    last = max(1, int(finish), *(incident.sample for incident in incidents))
+    shown = slice(last + 1)
+    return lap_picture(
+        track,
+        f"{flight.racer}: {outcome(flight.result)}. Flown by: {flown_by(flight.result)}",
+        flight.pos[shown],
+        flight.speed[shown],
+        flight.modes[shown],
+        flight.next_gate[shown],
+        flight.line,
+        incidents,
+    )
 
 
 def _write_page(html: str, out: Path) -> Path:

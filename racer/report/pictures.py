@@ -1,6 +1,7 @@
 """Still pictures of tracks and laps."""
 
 import textwrap
+from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -8,8 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from racer.report.flights import AID_COLOURS, LINE_COLOUR, flown_in
+from racer.report.gate_marks import draw_arrows, draw_flat_signs, draw_gate_sections
+from racer.report.incidents import MARKS, Incident
+from racer.report.labels import place_labels
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.base.text import printable
@@ -18,8 +23,10 @@ from tracks.courses import pack_gates
 from tracks.shapes import opening_outlines
 from tracks.track import Track, waypoints
 
-_MOST_NUMBERS = 40
-_TITLE_COLUMNS = 80
+_TITLE_COLUMNS = 100
+_LEGEND_COLUMNS = 5
+_MOST_PIECES = 4000
+"""A path has at most this many changes of colour, since each is slow to draw."""
 _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 
@@ -30,22 +37,41 @@ def draw_gates(axes: Axes, track: Track) -> None:
     axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")
 
 
-def _number_gates(axes: Axes, track: Track) -> None:
-    """Number the list's entries. Those of one frame, or of one stack, share a label."""
-    labels: dict[tuple[float, float], list[str]] = {}
-    for index in range(0, len(track.gates), len(track.gates) // _MOST_NUMBERS + 1):
-        north, east, _ = track.gates[index].position
-        labels.setdefault((east, north), []).append(str(index + 1))
-    for place, numbers in labels.items():
-        label = axes.annotate(", ".join(numbers), place, xytext=(9, 6), textcoords="offset points")
-        label.set_in_layout(False)
-
-
 def _draw_aids(axes: Axes, line: Array, modes: Array) -> None:
     for aid, colour in AID_COLOURS.items():
         if (flown := flown_in(aid, modes)).any():
             x, y = np.where(flown[:, None], line, np.nan).T
             axes.plot(x, y, color=colour, linewidth=7, zorder=1, label=f"{aid.name.lower()} flew")
+
+
+def _draw_incidents(top: Axes, side: Axes, along: Array, incidents: Sequence[Incident]) -> None:
+    for kind, mark in MARKS.items():
+        if chosen := [incident for incident in incidents if incident.kind is kind]:
+            north, east, down = np.array([incident.pos for incident in chosen]).T
+            distance = along[[incident.sample for incident in chosen]]
+            for axes, x, y in ((top, east, north), (side, distance, -down)):
+                axes.plot(
+                    x,
+                    y,
+                    mark.matplotlib_marker,
+                    markersize=9 * mark.scale,
+                    markerfacecolor=mark.colour if mark.is_filled else "none",
+                    markeredgecolor="black" if mark.is_filled else mark.colour,
+                    markeredgewidth=1 if mark.is_filled else 2,
+                    zorder=5,
+                    label=kind.value,
+                )
+
+
+def _pieces(samples: int) -> Array:
+    """Cut a path into pieces of one colour each. Return a row of sample indices for each piece."""
+    stride = samples // _MOST_PIECES + 1
+    starts = np.arange(0, samples - 1, stride)
+    return np.asarray(np.minimum(starts[:, None] + np.arange(stride + 1), samples - 1))
+
+
+def _curves(axes: Axes) -> list[Array]:
+    return [np.asarray(line.get_xydata()) for line in axes.lines if line.get_linestyle() == "-"]
 
 
 def lap_picture(
@@ -56,23 +82,28 @@ def lap_picture(
     modes: Array | None = None,
     next_gate: Array | None = None,
     racing_line: Array | None = None,
+    incidents: Sequence[Incident] = (),
 ) -> Figure:
     """Draw the track from above and from the side, with a flight if there is one.
 
     The flight is coloured by speed, and edged where its `modes` say that an aid flew. It needs
     its `next_gate`, which tells one pass of a frame from another. The positions of the
-    `racing_line` that it meant to fly are dashed over it.
+    `racing_line` that it meant to fly are dashed over it, and its `incidents` are marked.
     """
-    figure = Figure(figsize=(9, 5.5), layout="constrained")
+    layout = ConstrainedLayoutEngine()
+    figure = Figure(figsize=(11, 6), layout=layout)
     figure.suptitle(textwrap.fill(printable(title), _TITLE_COLUMNS), parse_math=False)
-    top, side = figure.subplots(1, 2, width_ratios=(1, 1.1))
+    top, side = figure.subplots(1, 2, width_ratios=(1.15, 1))
     points = np.array(waypoints(track.start, track.passes))
     path = points if pos is None else pos
     along = np.cumsum(np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1))
-    for axes, line in ((top, path[:, 1::-1]), (side, np.column_stack([along, -path[:, 2]]))):
+    from_above = path[:, 1::-1]
+    from_the_side = np.column_stack([along, -path[:, 2]])
+    pieces = _pieces(len(path))
+    for axes, line in ((top, from_above), (side, from_the_side)):
         drawn = LineCollection(
-            list(np.stack([line[:-1], line[1:]], axis=1)),
-            array=speed,
+            list(line[pieces]),
+            array=None if speed is None else speed[pieces[:, 0]],
             linewidth=2.5,
             capstyle="round",
         )
@@ -82,27 +113,33 @@ def lap_picture(
     if racing_line is not None:
         north, east, _ = racing_line.T
         top.plot(east, north, "--", color=LINE_COLOUR, linewidth=1, label="racing line")
-    if top.lines:
-        figure.legend(handles=list(top.lines), loc="outside lower center", ncols=len(top.lines))
     if speed is not None:
         figure.colorbar(drawn, ax=side, label="speed (m/s)")
-    draw_gates(top, track)
-    top.plot(*points[0, 1::-1], "o", color="crimson")
-    _number_gates(top, track)
     if next_gate is None:
         next_gate = np.arange(len(path)) - 1
-    for number in range(0, len(track.passes), len(track.passes) // _MOST_NUMBERS + 1):
-        gate = track.passes[number]
-        if (on_leg := next_gate == number).any():
-            at = along[on_leg][np.linalg.norm(path[on_leg] - gate.position, axis=1).argmin()]
-            side.plot([at, at], np.array([-1, 1]) * gate.height / 2 - gate.position[2], "k")
+    draw_gates(top, track)
+    draw_flat_signs(top, track)
+    top.plot(*points[0, 1::-1], "o", color="crimson")
+    side_labels = draw_gate_sections(side, track, path, along, next_gate)
+    _draw_incidents(top, side, along, incidents)
     for z in (track.floor_z, track.ceiling_z):
         if z is not None:
             side.axhline(-z, color="grey")
     top.set_adjustable("datalim")
-    top.margins(0.12)
+    top.margins(0.14)
     side.margins(y=0.3)
     side.set(xlabel="distance (m)", ylabel="up (m)")
+    if handles := top.get_legend_handles_labels()[0]:
+        figure.legend(handles=handles, loc="outside lower center", ncols=_LEGEND_COLUMNS)
+
+    # Labels are kept apart on the paper, so the layout is fixed before they are placed.
+    layout.execute(figure)
+    figure.set_layout_engine(None)
+    top.apply_aspect()
+    top.autoscale(False)
+    top_labels, arrows = draw_arrows(top, track)
+    place_labels(top, top_labels, [from_above, arrows, *_curves(top)])
+    place_labels(side, side_labels, [from_the_side, *_curves(side)])
     return figure
 
 

@@ -117,7 +117,6 @@ def _logged_flight(path: Path, track: Track | None, vehicle: str, facts: Facts) 
     after = np.minimum(np.arange(len(t)) + _DIFFERENCE_FRAMES, len(t) - 1)
     span_s = (t[after] - t[before])[:, None]
     return Flight(
-        label=f"{vehicle} ({path.stem[:19]})",
         track=track,
         result=result,
         t=t,
@@ -127,5 +126,8 @@ def _logged_flight(path: Path, track: Track | None, vehicle: str, facts: Facts) 
         rates=(attitudes[before].inv() * attitudes[after]).as_rotvec() / span_s,
         throttle=unknown,
         next_gate=passed + missed,
+        gates_missed=missed,
+        collisions=collisions,
+        touched=np.diff(collisions, prepend=0) > 0,  # A log tells only of penalised contacts.
         modes=unknown,
     )

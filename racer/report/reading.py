@@ -42,7 +42,6 @@ def _recorded_flight(record: Recording) -> Flight:
         "record": str(path),
     }
     return Flight(
-        label=f"{Path(header.policy).name} ({path.stem})",
         track=track,
         result=result,
         t=columns("t"),
@@ -52,6 +51,9 @@ def _recorded_flight(record: Recording) -> Flight:
         rates=columns("p", "q", "r"),
         throttle=columns("cmd_throttle"),
         next_gate=columns("next_gate").astype(int),
+        gates_missed=(columns("next_gate") - columns("gates_passed")).astype(int),
+        collisions=columns("collisions").astype(int),
+        touched=columns("touched") > 0,
         modes=record.modes,
         line=header.line_points(),
     )

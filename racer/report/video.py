@@ -1,16 +1,17 @@
-"""A flight as an MP4: the chase view beside the drone's own."""
+"""A flight as an H.264 MP4, which browsers play: the chase view beside the drone's own."""
 
-import errno
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
 from policies.control.aids import Mode
 from racer.drawing import MOUNT, Camera, Picture, ground_under
 from racer.report.flights import Flight
+from racer.report.incidents import Incident, incidents_of
 from racer.wording import flown_by
 from tracks.base.arrays import Array
 from tracks.base.progress import progress_bar
@@ -25,6 +26,11 @@ _HEIGHT = 320
 _BEHIND_M = 2.5
 _ABOVE_M = 0.5
 _INK = (20, 20, 20)
+_ALARM = (30, 30, 230)
+_ALARM_S = 0.6
+"""A contact or a missed gate is shown for this long."""
+_INDEX_FIRST = {"movflags": "faststart"}
+"""With the index at the front of the file, a browser plays it while it loads."""
 _ARMS = [Vec(0.16 * x, 0.16 * y, 0.0) for x in (1, -1) for y in (1, -1)]
 
 
@@ -62,45 +68,55 @@ def caption(flight: Flight, time_s: float) -> tuple[str, str]:
     return now, printable(f"Flown by: {flown_by(flight.result)} ({flight.racer})", "ascii")
 
 
+def _draw_alarm(frame: Array, incidents: list[Incident]) -> None:
+    """Edge the frame in red, and name the incidents along its foot."""
+    corner = (2 * _WIDTH, _HEIGHT)
+    cv2.rectangle(frame, (0, 0), corner, _ALARM, 12)
+    cv2.rectangle(frame, (0, _HEIGHT - 32), corner, _ALARM, cv2.FILLED)
+    words = "; ".join(incident.text for incident in incidents)
+    _write(frame, words, _HEIGHT - 10, 0.7, (255, 255, 255))
+
+
+def _write(frame: Array, text: str, row: int, scale: float, bgr: tuple[int, ...] = _INK) -> None:
+    thickness = round(2.5 * scale)
+    cv2.putText(
+        frame, text, (12, row), cv2.FONT_HERSHEY_SIMPLEX, scale, bgr, thickness, cv2.LINE_AA
+    )
+
+
 def _frames(flight: Flight, times: Array) -> Iterator[Array]:
     gates = pack_gates(list(flight.track.frames.values()) if flight.track else [])
     ground_z = ground_under(flight.track.floor_z if flight.track else None, flight.pos[:, 2].max())
     positions = np.column_stack([np.interp(times, flight.t, axis) for axis in flight.pos.T])
     ahead = np.array(rotate(Quat(*flight.quat[0]), Vec(1.0, 0.0, 0.0)))
+    incidents = incidents_of(flight)
     for time_s, pos, sample in zip(times, positions, np.searchsorted(flight.t, times), strict=True):
         ahead = 0.85 * ahead + 0.15 * flight.vel[sample]
         heading = level(math.atan2(ahead[1], ahead[0]))
         frame = _frame(gates, ground_z, Vec(*pos), Quat(*flight.quat[sample]), heading)
         now, whole_race = caption(flight, time_s)
-        cv2.putText(frame, now, (12, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.7, _INK, 2, cv2.LINE_AA)
-        cv2.putText(
-            frame, whole_race, (12, 50), cv2.FONT_HERSHEY_SIMPLEX, 0.45, _INK, 1, cv2.LINE_AA
-        )
+        _write(frame, now, 28, 0.7)
+        _write(frame, whole_race, 50, 0.45)
+        if recent := [each for each in incidents if 0 <= time_s - each.time_s < _ALARM_S]:
+            _draw_alarm(frame, recent)
         yield frame
 
 
-def _is_whole(path: Path) -> bool:
-    """Tell whether an MP4 ends with all of its index, the `moov` box, which is written last."""
-    content = path.read_bytes()
-    start = content.rfind(b"moov") - 4  # A box begins with four bytes of length.
-    return start >= 0 and start + int.from_bytes(content[start : start + 4]) == len(content)
-
-
 def write_video(flight: Flight, path: Path) -> None:
-    """Write the flight to a new MP4 file, whole or not at all."""
-    times = np.arange(flight.t[0], flight.t[-1], 1 / _FPS)
-    codec = cv2.VideoWriter.fourcc(*"mp4v")
-    with writing(path) as scratch, progress_bar("video", len(times)) as update:
-        writer = cv2.VideoWriter(str(scratch), codec, _FPS, (2 * _WIDTH, _HEIGHT))
-        if not writer.isOpened():
-            raise OSError(errno.EIO, "OpenCV could not begin it")
-        try:
-            for done, frame in enumerate(_frames(flight, times), 1):
-                if writer.write(frame) is False:  # OpenCV 4 returns None, whatever happened.
-                    raise OSError(errno.EIO, "OpenCV could not write a frame")
-                update(done, "")
-        finally:
-            writer.release()
-        # OpenCV raises nothing when the disk is full.
-        if not _is_whole(scratch):
-            raise OSError(errno.EIO, "OpenCV could not write all of it")
+    """Write the flight to a new MP4 file, whole or not at all. It ends on the last sample."""
+    intervals = math.ceil((flight.t[-1] - flight.t[0]) * _FPS)
+    times = np.minimum(flight.t[0] + np.arange(intervals + 1) / _FPS, flight.t[-1])
+    with (
+        writing(path) as scratch,
+        progress_bar("video", len(times)) as update,
+        # FFmpeg would take a relative path with a colon for a URL.
+        av.open(str(scratch.absolute()), "w", options=_INDEX_FIRST) as container,
+    ):
+        stream = container.add_stream("libx264", _FPS, options={"preset": "ultrafast"})
+        stream.codec_context.width = 2 * _WIDTH
+        stream.codec_context.height = _HEIGHT
+        stream.codec_context.pix_fmt = "yuv420p"  # Every browser decodes this one.
+        for done, frame in enumerate(_frames(flight, times), 1):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
+            update(done, "")
+        container.mux(stream.encode())  # The encoder still holds the last frames.

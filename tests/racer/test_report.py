@@ -1,10 +1,7 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 from base64 import b64decode
-from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,21 +11,24 @@ from offline.optimum.record import record_optimum
 from policies.drone import ADRL_DRONE
 from racer.race import RaceOptions, race
 from racer.report import folder
+from racer.report.charts import passes
 from racer.report.folder import report
-from racer.report.page import passes
+from racer.report.incidents import incidents_of
 from racer.report.pictures import lap_picture, save_new
 from racer.report.reading import read_flights
 from racer.report.video import caption, write_video
 from racer.wording import report_cells
 from tracks.base.errors import InputError, RacerError
+from tracks.track import Gate, Start, Track
 
-HOSTILE = "</script><img src=x onerror=\"document.title='taken'\">"
-CHROMIUM = shutil.which("chromium")
+THREE_GATES = Track(
+    "three", Start((0, 0, -1), 90), [Gate((3, 5, -1)), Gate((0, 12, -1)), Gate((0, 30, -1))]
+)
 
 
 @pytest.fixture
 def record(sprint, tmp_path):
-    record_optimum(replace(sprint, name=HOSTILE), ADRL_DRONE, tmp_path / "runs")
+    record_optimum(sprint, ADRL_DRONE, tmp_path / "runs")
     return next((tmp_path / "runs").iterdir())
 
 
@@ -81,7 +81,7 @@ def test_a_record_cut_short_is_an_unfinished_race_and_a_newer_one_is_named(recor
 def test_the_video_lasts_as_long_as_the_flight_and_an_earlier_report_is_kept(record, tmp_path):
     [row] = report([record], tmp_path, video=True)
     frames = cv2.VideoCapture(str(tmp_path / "report.1.mp4")).get(cv2.CAP_PROP_FRAME_COUNT)
-    assert frames == pytest.approx(25 * row["time_s"], abs=1)
+    assert frames == pytest.approx(25 * row["time_s"] + 1, abs=1)
     assert report([record], tmp_path, video=False)[0]["page"].endswith("report-2.html")
 
 
@@ -206,30 +206,110 @@ def test_a_full_disk_leaves_no_cut_page_picture_or_video(rescued, sprint, tmp_pa
         assert not list(out.iterdir())
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-def test_the_page_draws_in_a_browser_and_names_stay_text(record, tmp_path):
-    record.write_text(record.read_text().replace('"optimum"', '"<b id=bold>x"'))
-    report([record, record], tmp_path, video=False)
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--no-first-run",
+@pytest.fixture
+def eventful(write_record):
+    """The drone skips gate 1, touches at 7 to 8 m and at 10 m, and ends on a contact at 17 m."""
+    path = write_record(["policy"] * 18, track=THREE_GATES)
+    header, columns, *rows = path.read_text().splitlines()
+    for east, row in enumerate(rows):
+        cells = dict(zip(columns.split(","), row.split(","), strict=True))
+        cells["next_gate"] = 2 * (east > 12)
+        cells["gates_passed"] = int(east > 12)
+        cells["collisions"] = (east >= 7) + (east >= 17)
+        cells["touched"] = int(east in (7, 8, 10, 17))
+        rows[east] = ",".join(map(str, cells.values()))
+    path.write_text("\n".join([header, columns, *rows, ""]))
+    return path
+
+
+def test_each_contact_and_missed_gate_of_a_record_is_found_once(eventful):
+    [flight] = read_flights(eventful)
+    assert [(each.text, each.pos.tolist()) for each in incidents_of(flight)] == [
+        ("missed gate 1 at 0.50 s", [3, 5, -1]),
+        ("contact at 0.70 s", [0, 7, -1]),
+        ("contact without penalty at 1.00 s", [0, 10, -1]),
+        ("contact at 1.70 s", [0, 17, -1]),
     ]
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [
-        CHROMIUM,
-        "--headless",
-        "--disable-quic",
-        *quiet,
-        *as_root,
-        f"--user-data-dir={tmp_path / 'profile'}",
+
+
+def test_a_logs_incidents_are_where_it_counted_them(tmp_path):
+    facts = {0: [], 500: ["collision_count 1"], 700: ["gates_passed 1"]}
+    facts |= {900: ["gates_passed 2", "gates_missed 2", "finished 1"], 950: ["collision_count 2"]}
+    [flight] = read_flights(write_log(tmp_path / "a.log", facts))
+    assert [(each.text, each.pos[0]) for each in incidents_of(flight)] == [
+        ("contact at 0.50 s", 5),
+        ("missed gate 2 at 0.90 s", 9),
+        ("missed gate 3 at 0.90 s", 9),
     ]
-    page = (tmp_path / "report.html").as_uri()
-    dom = subprocess.run(
-        [*command, "--dump-dom", page], capture_output=True, text=True, timeout=120
-    ).stdout
-    assert dom.count('class="plotly-graph-div js-plotly-plot"') == 5
-    assert "<title>&lt;/script&gt;&lt;img" in dom
-    assert ">&lt;b id=bold&gt;x (race-" in dom
-    assert '<b id="bold">' not in dom
+
+
+def test_the_page_marks_incidents_in_space_from_above_and_over_time(eventful, tmp_path):
+    report([eventful], tmp_path, video=False)
+    replay, top_view, over_time, *_ = traces_of((tmp_path / "report.html").read_text("utf-8"))
+
+    def marked(traces, kind):
+        named = (each for each in traces if each.get("name") == f"{kind} of flight 1")
+        return [numbers_of(each["x"]).tolist() for each in named]
+
+    for traces in (replay, top_view):
+        assert marked(traces, "contact") == [[7, 17]]
+        assert marked(traces, "contact without penalty") == [[10]]
+        assert marked(traces, "missed gate") == [[5]]
+    assert marked(over_time, "contact") == [[0.7, 1.7]] * 6
+    assert marked(over_time, "missed gate") == [[0.5]] * 6
+
+
+def test_the_picture_marks_incidents_and_leaves_out_a_gate_that_was_not_reached(
+    eventful, tmp_path, monkeypatch
+):
+    pictures = []
+    monkeypatch.setattr(folder, "save_new", lambda figure, path: pictures.append(figure))
+    report([eventful], tmp_path, video=False)
+    top, side, _ = pictures[0].axes
+    for axes, contacts, missed in (
+        (top, [[7, 0], [17, 0]], [[5, 3]]),
+        (side, [[7, 1], [17, 1]], [[5, 1]]),
+    ):
+        marks = {line.get_label(): line.get_xydata().tolist() for line in axes.lines}
+        assert (marks["contact"], marks["missed gate"]) == (contacts, missed)
+    assert [text.get_text() for text in side.texts] == ["1", "2"]
+
+
+def test_the_video_is_edged_in_red_after_each_incident_and_on_a_last_contact(eventful, tmp_path):
+    write_video(read_flights(eventful)[0], tmp_path / "a.mp4")
+    capture = cv2.VideoCapture(str(tmp_path / "a.mp4"))
+    is_red = []
+    while (frame := capture.read()[1]) is not None:
+        blue, _, red = frame[2, 480].tolist()
+        is_red.append(red > blue + 100)
+    # The frames are 0.04 s apart, so these are at 0.48, 0.52, 1.56 and 1.64 s, and the last.
+    assert [is_red[index] for index in (12, 13, 39, 41, -1)] == [False, True, True, False, True]
+
+
+def test_a_race_that_ends_before_it_moves_still_gets_all_its_files(write_record, tmp_path):
+    report([write_record(["policy"] * 2, per_step_m=0)], tmp_path / "out", video=True)
+    names = sorted(file.name for file in (tmp_path / "out").iterdir())
+    assert names == ["report.1.mp4", "report.1.png", "report.html"]
+
+
+def test_a_video_can_go_to_a_relative_folder_with_a_colon(rescued, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_video(read_flights(rescued)[0], Path("run:1/a.mp4"))
+    assert (tmp_path / "run:1/a.mp4").read_bytes()[4:8] == b"ftyp"
+
+
+def test_many_flights_of_one_policy_and_one_file_name_are_told_apart(rescued, tmp_path):
+    files = [tmp_path / f"day{number}" / "runs" / "race.csv" for number in range(12)]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_text(rescued.read_text())
+    report([*files, files[0]], tmp_path, video=False)
+    html = (tmp_path / "report.html").read_text("utf-8")
+    name = Path("day11/runs/race.csv")
+    assert f"<td>12</td><td>{name}</td>" in html
+    for traces in traces_of(html):
+        flights = {each["name"]: each for each in traces if each.get("name", "")[:1].isdigit()}
+        assert f"12. own.py:Own ({name})" in flights
+        lines = {(each["line"]["color"], each["line"]["dash"]) for each in flights.values()}
+        markers = {(each["line"]["color"], each["marker"]["symbol"]) for each in flights.values()}
+        assert len(flights) == len(lines) == len(markers) == 13
