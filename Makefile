@@ -36,7 +36,7 @@ $(VENV)/.racing: pyproject.toml requirements.txt
 	@touch $@
 
 $(VENV)/.developing: $(VENV)/.racing
-	$(INSTALL) --editable ".[train,adapt,gym,optimum,pictures,search,dev]"
+	$(INSTALL) --editable ".[train,adapt,export,gym,optimum,pictures,search,dev]"
 	@touch $@
 
 # airsim's setup.py imports the package, so its needs must be there first.

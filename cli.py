@@ -66,6 +66,9 @@ _iterations = click.option("--iterations", type=click.IntRange(1), help="In plac
 _minutes = click.option(
     "--minutes", type=_Number(0, min_open=True), help="Stop early after this long."
 )
+_time_limit = click.option(
+    "--time-limit", type=_Number(1, 86_400), default=300.0, help="In simulated seconds."
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 _SPAN_MS = _Number(0, 1000)
 _delay = click.option("--delay-ms", type=_SPAN_MS, default=0, help="A slow link's round trip.")
@@ -116,7 +119,7 @@ def _print(result: _Result, as_json: bool, for_people: Callable[[_Result], None]
 @click.option(
     "--races", type=click.IntRange(1), default=1, help="Repeat, without reloading the level."
 )
-@click.option("--time-limit", type=_Number(1, 86_400), default=300.0, help="In simulated seconds.")
+@_time_limit
 @click.option(
     "--takeoff-height",
     type=_Number(0, 50),
@@ -190,11 +193,15 @@ def sim(**options: Any) -> None:
 )
 @click.option("--gap", is_flag=True, help="Show the median gap to the time-optimal lap.")
 @click.option("--recovery", is_flag=True, help="Let recovery step in, as it does in a race.")
+@_time_limit
+@click.option(
+    "--out", type=_FOLDER, help="Write a CSV file of the races here, and the first failed flights."
+)
 @_flown_drone
 @_seed
 @_json
 def evaluate(policies: Sequence[str], tracks: Sequence[str], as_json: bool, **options: Any) -> None:
-    """Fly many seeded races in this process."""
+    """Fly many seeded races in this process, and count their failures by cause and gate."""
     from hjb_racer.commands.evaluate import evaluate, print_evaluation
 
     _print(evaluate(list(policies), list(tracks), **options), as_json, print_evaluation)
@@ -304,6 +311,17 @@ def report(as_json: bool, **options: Any) -> None:
     from hjb_racer.commands.report import print_report, report
 
     _print(report(**options), as_json, print_report)
+
+
+@cli.command()
+@click.argument("policy")
+@click.option("--out", type=_FILE, required=True, help="The ONNX file to write.")
+@_json
+def export(as_json: bool, **options: Any) -> None:
+    """Write a network as an ONNX file. POLICY is its name, or its checkpoint."""
+    from hjb_racer.commands.export import export, print_export
+
+    _print(export(**options), as_json, print_export)
 
 
 @cli.group()

@@ -19,6 +19,8 @@ from tracks.courses import Courses
 
 TIME_LIMIT_S = 300.0
 """ADRL ends a race after this long."""
+MAX_TIME_LIMIT_S = 86_400
+"""A user may give a race up to a day."""
 STUCK_S = 10.0
 """A race ends once the drone has come no nearer to its next gate for this long."""
 STUCK_IN_RECOVERY_S = 60.0
@@ -147,6 +149,7 @@ def fly(
     stop: bool = False,
     abort_if: Callable[[Array], Array] | None = None,
     watch: Callable[[Step], None] = lambda step: None,
+    watch_end: bool = False,
 ) -> Results:
     """Race each drone until it finishes, is stuck, or is ended by the simulator or the time limit.
 
@@ -161,6 +164,8 @@ def fly(
         stop: Whether to bring the drones to a halt at the end, or on Ctrl-C.
         abort_if: Given the `SCORE`s, it says which races are not worth waiting for.
         watch: It is shown every step.
+        watch_end: Whether to fly one step after the last race's end, so that `watch` is shown the
+            reading that ended it. That step counts for nothing.
     """
     belief = Belief(believed or link.courses.copy(), controller.drone)
     warm_up(controller, belief)
@@ -189,4 +194,6 @@ def fly(
         raise
     if stop:
         flight.halt()
+    elif watch_end:
+        flight.step(flight.done)
     return flight.results()

@@ -54,8 +54,9 @@ class RecordWriter:
         *,
         why: str | None = None,
         line: Array | None = None,
+        stem: str | None = None,
     ) -> None:
-        """Begin a record in the folder, under an unused name that holds the date and time.
+        """Begin a record in the folder, under an unused name: `stem`, or else the date and time.
 
         `why` is the reason for which `best` chose the policy, and `line` holds the (n, 3)
         positions of a racing line that was planned.
@@ -72,7 +73,8 @@ class RecordWriter:
             track=to_document(track),
             line=None if line is None else _line_text(line),
         )
-        self.path = claim_unused(numbered(folder / f"race-{began:%Y%m%d-%H%M%S}.csv"))
+        stem = stem or f"race-{began:%Y%m%d-%H%M%S}"
+        self.path = claim_unused(numbered(folder / f"{stem}.csv"))
         with explaining_write_errors(self.path):
             self._file = self.path.open("w", buffering=1, encoding="utf-8", newline="")
         try:

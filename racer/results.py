@@ -14,7 +14,16 @@ from tracks.base.arrays import Array
 RACING_MODES = tuple(mode for mode in Mode if mode != Mode.STOP)
 
 
-class Ending(IntEnum):
+class Labelled(IntEnum):
+    """Codes that arrays hold as numbers, and results as words."""
+
+    @property
+    def label(self) -> str:
+        """The name that results give it, such as "time-limit"."""
+        return self.name.lower().replace("_", "-")
+
+
+class Ending(Labelled):
     """How a race came to its end."""
 
     FINISHED = 0
@@ -25,11 +34,6 @@ class Ending(IntEnum):
     ENDED_BY_SIMULATOR = 4
     UNCONFIRMED = 5
     """The drone crossed the last gate as we know it, and the simulator did not count that."""
-
-    @property
-    def label(self) -> str:
-        """The name that results give it, such as "time-limit"."""
-        return self.name.lower().replace("_", "-")
 
 
 def outcome_of(

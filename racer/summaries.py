@@ -94,6 +94,20 @@ class PolicyStatistics(Statistics):
     track: str
 
 
+class FailureCount(TypedDict):
+    """How many races had their first failure for one cause at one gate.
+
+    Attributes:
+        cause: It is "frame", "floor" or "ceiling" for a contact, or else "missed-gate", "stuck"
+            or "time-limit".
+        gate: The gate whose frame was hit, or else the one that was to be passed next, from 1.
+    """
+
+    cause: str
+    gate: int
+    count: int
+
+
 class SeriesResult(PolicyStatistics):
     """Several races as `race` returns them: their figures, and then each race."""
 

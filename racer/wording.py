@@ -1,8 +1,16 @@
 """Results in words and in table cells, alike on the terminal and in reports."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from racer.summaries import FlightResult, Outcome, PolicyStatistics, RaceSummary, Statistics
+from racer.summaries import (
+    FailureCount,
+    FlightResult,
+    Outcome,
+    PolicyStatistics,
+    RaceSummary,
+    Statistics,
+)
 
 _WHY_UNFINISHED = {
     "time-limit": "the time limit ran out",
@@ -10,6 +18,15 @@ _WHY_UNFINISHED = {
     "ended-by-simulator": "the simulator ended the race",
     "unconfirmed": "the simulator did not count the last gate",
 }
+_FAILURES = {
+    "frame": "hit the frame of gate",
+    "floor": "hit the floor before gate",
+    "ceiling": "hit the ceiling before gate",
+    "missed-gate": "missed gate",
+    "stuck": "got stuck before gate",
+    "time-limit": "ran out of time before gate",
+}
+_FAILURES_SHOWN = 3
 
 
 def outcome(result: Outcome) -> str:
@@ -26,6 +43,17 @@ def outcome(result: Outcome) -> str:
         gates = "1 gate" if missed == 1 else f"{missed} gates"
         return f"Not a lap: missed {gates}, and reached the last after {time}"
     return f"Finished in {time}{', clean' if result['clean'] else ''}"
+
+
+def commonest_failures(failures: Sequence[FailureCount]) -> str:
+    """Say what the first few of these counts are, and how many races the others make up."""
+    phrases = [
+        f"{one['count']} {_FAILURES[one['cause']]} {one['gate']}"
+        for one in failures[:_FAILURES_SHOWN]
+    ]
+    if others := sum(one["count"] for one in failures[_FAILURES_SHOWN:]):
+        phrases.append(f"{others} failed otherwise")
+    return ", ".join(phrases)
 
 
 def flown_by(result: RaceSummary | FlightResult) -> str:

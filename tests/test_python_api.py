@@ -83,7 +83,7 @@ def test_paths_are_taken_and_bad_arguments_are_refused():
             call()
 
 
-VERBS = ("race", "evaluate", "train", "adapt", "optimum", "reproduce", "doctor", "report")
+VERBS = ("race", "evaluate", "train", "adapt", "optimum", "reproduce", "doctor", "report", "export")
 
 
 @pytest.mark.parametrize("verb", VERBS)

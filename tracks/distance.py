@@ -158,3 +158,24 @@ def surface_of(
     if solid == frames.stop:
         return floor_surface(course, point)
     return ceiling_surface(course, point)
+
+
+@inlined
+def nearest_solid(gates: Array, course: Record, frames: range, point: Vec) -> tuple[int, float]:
+    """Return the number of the solid that is nearest to a point, and its distance in metres."""
+    nearest = frames.start
+    least = f32(math.inf)
+    for solid in solids(frames):
+        distance = surface_of(gates, course, frames, solid, point, False).distance
+        if distance < least:
+            nearest = solid
+            least = distance
+    return nearest, least
+
+
+@inlined
+def kind_of(frames: range, solid: int) -> int:
+    """Return the flag of a solid's kind, which is `FRAMES`, `FLOOR` or `CEILING`."""
+    if solid < frames.stop:
+        return FRAMES
+    return FLOOR if solid == frames.stop else CEILING

@@ -1,21 +1,20 @@
 """`evaluate`: fly many seeded races in this process, and sum them up."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
-from itertools import compress
-from operator import attrgetter
-from typing import NamedTuple, NotRequired, cast
+from typing import NotRequired, cast
 
 import numpy as np
 
 from hjb_racer.arguments import (
     DroneChoice,
+    PathChoice,
     TrackChoice,
     as_choice,
     as_drone,
     as_flag,
+    as_folder,
     as_integer,
     as_latency,
     as_seed,
@@ -23,23 +22,23 @@ from hjb_racer.arguments import (
     flown_drone,
 )
 from hjb_racer.printing import print_line, print_table
-from offline.rehearsal.preparation import prepare
-from offline.sim.conditions import NAMED_CONDITIONS, Conditions
-from offline.sim.races import run_races
-from offline.sim.slow_link import Latency
+from offline.evaluation.batches import Batch, Settings, fly_batch
+from offline.evaluation.folder import EvaluationFolder
+from offline.sim.conditions import NAMED_CONDITIONS
 from policies.catalog import BEST, PolicyChoice, enter
-from policies.controller import Controller
 from policies.drone import Drone
-from policies.entrant import Entrant, Setup
-from racer.loop import Step
+from policies.entrant import Entrant
+from racer.failures import count_failures
+from racer.loop import MAX_TIME_LIMIT_S, TIME_LIMIT_S
 from racer.results import Results
-from racer.summaries import PolicyStatistics
-from racer.wording import aid_cells, count_cells, figure, lap_cells
+from racer.summaries import FailureCount, PolicyStatistics
+from racer.wording import aid_cells, commonest_failures, count_cells, figure, lap_cells
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.base.extras import require
 from tracks.base.progress import progress_bar
 from tracks.base.threads import one_thread_by_default
+from tracks.base.values import checked_number
 from tracks.circuits import random_circuits
 from tracks.generator import random_tracks as draw_random_tracks
 from tracks.plausibility import check_raceable
@@ -48,10 +47,7 @@ from tracks.track import Track
 MAX_RACES = 1_000_000
 _MAX_RANDOM_TRACKS = 100_000
 _DEFAULT_RACES = 200
-_LARGE_BATCH_M = 500_000
-"""A batch that flies farther than this in all takes seconds, and shows its progress."""
-_ROUTE_COST = 500
-"""A route is tracked in plain Python, so a metre of it costs about this many of a policy's."""
+_RECORDS_PER_ROW = 5
 _RANDOM_KINDS: dict[str, Callable[..., list[Track]]] = {
     "plain": draw_random_tracks,
     "circuits": random_circuits,
@@ -65,29 +61,14 @@ class EvaluationRow(PolicyStatistics):
     """One policy's figures on one track, or on all the random tracks.
 
     With `gap`, it also has the time-optimal lap, and the median race's excess as a share of it.
+    With `out`, it has the paths of the table of races and of its first failures' flight records.
     """
 
+    failures: list[FailureCount]
     optimum_s: NotRequired[float]
     gap: NotRequired[float | None]
-
-
-@dataclass(frozen=True)
-class _Settings:
-    seed: int
-    conditions: Conditions
-    latency: Latency
-    gap: bool
-    recovery: bool
-    refuses: bool = False
-    """Whether a track that no line fits is an error. It would lose any other races' results."""
-
-
-class _Batch(NamedTuple):
-    """These tracks share a row, and each is raced so many times."""
-
-    label: str
-    tracks: list[Track]
-    races: int
+    csv: NotRequired[str]
+    records: NotRequired[list[str]]
 
 
 def evaluate(
@@ -105,6 +86,8 @@ def evaluate(
     delay_ms: float = 0.0,
     jitter_ms: float = 0.0,
     stall_ms: float = 0.0,
+    time_limit: float = TIME_LIMIT_S,
+    out: PathChoice | None = None,
 ) -> EvaluationRow | list[EvaluationRow]:
     """Fly many seeded races in this process.
 
@@ -124,19 +107,26 @@ def evaluate(
         delay_ms: The round trip of a slow link, in milliseconds.
         jitter_ms: How many milliseconds that varies by at most, either way.
         stall_ms: How many milliseconds the link stalls for, every 2 s.
+        time_limit: The longest that a race may take, in simulated seconds.
+        out: A folder for a CSV file with a line for each race, and for flight records of the first
+            five failures of each row. Without it, nothing is written.
 
     Returns:
         A dict with the counts `races`, `finished`, `complete` and `clean`, with `time_s_mean` and
-        `time_s_std` (seconds, over the complete races, or None), and more. Given a list, or both a
-        track and `random_tracks`, it returns a list with a dict for each track and policy.
+        `time_s_std` (seconds, over the complete races, or None), and more. Its `failures` lists a
+        `cause`, a `gate` and a `count` for each way in which races first went wrong. With `out`,
+        `csv` and `records` are the paths of the files. Given a list, or both a track and
+        `random_tracks`, it returns a list with a dict for each track and policy.
     """
-    settings = _Settings(
+    settings = Settings(
         seed=as_seed(seed),
         conditions=NAMED_CONDITIONS[as_choice("conditions", conditions, NAMED_CONDITIONS)],
         latency=as_latency(delay_ms, jitter_ms, stall_ms),
-        gap=as_flag("gap", gap),
         recovery=as_flag("recovery", recovery),
+        limit_s=checked_number("time_limit", time_limit, 1, MAX_TIME_LIMIT_S),
+        records=0 if out is None else _RECORDS_PER_ROW,
     )
+    gap = as_flag("gap", gap)
     races = None if races is None else as_integer("races", races)
     random_tracks = as_integer("random_tracks", random_tracks, 0, _MAX_RANDOM_TRACKS)
     as_choice("random_kind", random_kind, _RANDOM_KINDS)
@@ -156,17 +146,18 @@ def evaluate(
     drones = [flown_drone(entrant, given_drone) for entrant in entrants]
     _check_tracks(tracks, drones, gap)
     settings = replace(settings, refuses=len(entrants) == len(tracks) + random_tracks == 1)
+    folder = None if out is None else EvaluationFolder(as_folder("out", out))
 
     with one_thread_by_default():
-        batches = [_Batch(one.name, [one], races or _DEFAULT_RACES) for one in tracks]
+        batches = [Batch(one.name, [one], races or _DEFAULT_RACES) for one in tracks]
         if random_tracks:
             drawn = _draw_tracks(_RANDOM_KINDS[random_kind], random_tracks, settings.seed)
             label = "random" if random_kind == "plain" else f"random {random_kind}"
-            batches.append(_Batch(f"{random_tracks} {label}", drawn, races or 1))
+            batches.append(Batch(f"{random_tracks} {label}", drawn, races or 1))
         rows: list[EvaluationRow] = []
         for batch in batches:
             entrants = [entrant.renewed() for entrant in entrants] if rows else entrants
-            rows.extend(_rows(batch, entrants, drones, settings))
+            rows.extend(_rows(batch, entrants, drones, settings, gap, folder))
     is_one = len(rows) == 1 and not any(isinstance(given, list) for given in (policy, track))
     return rows[0] if is_one else rows
 
@@ -198,63 +189,32 @@ def _draw_tracks(draw: Callable[..., list[Track]], count: int, seed: int) -> lis
 
 
 def _rows(
-    batch: _Batch, entrants: Sequence[Entrant], drones: Sequence[Drone], settings: _Settings
+    batch: Batch,
+    entrants: Sequence[Entrant],
+    drones: Sequence[Drone],
+    settings: Settings,
+    gap: bool,
+    folder: EvaluationFolder | None,
 ) -> Iterator[EvaluationRow]:
     """Yield each entrant's row for the batch. Entrants that fly the same drone share its optima."""
     optima_of = cache(partial(_optima, batch.tracks[:_GAP_TRACKS]))
     for entrant, drone in zip(entrants, drones, strict=True):
-        optima = optima_of(drone) if settings.gap else None
-        setup = Setup(drone, delay_ms=settings.latency.delay_ms)
-        chosen = prepare(entrant, batch.tracks, setup, settings.refuses)
-        results = _fly_each(chosen, drone, batch, settings)
-        is_unanimous = all(one is chosen[0] for one in chosen)
-        name = chosen[0].name if is_unanimous else entrant.name
-        names = {"policy": name, "why": chosen[0].why, "track": batch.label}
-        row = cast(EvaluationRow, {**names, **results.statistics()})
+        optima = optima_of(drone) if gap else None
+        flown = fly_batch(entrant, drone, batch, settings)
+        first = flown.entrants[0]
+        is_unanimous = all(one is first for one in flown.entrants)
+        name = first.name if is_unanimous else entrant.name
+        names = {"policy": name, "why": first.why, "track": batch.label}
+        row = cast(EvaluationRow, {**names, **flown.results.statistics()})
+        row["failures"] = count_failures(flown.failures)
         if optima is not None:
             row["optimum_s"] = round(float(optima.mean()), 3)
-            row["gap"] = _median_gap(results, np.repeat(optima, batch.races))
+            row["gap"] = _median_gap(flown.results, np.repeat(optima, batch.races))
+        if folder:
+            table, records = folder.add(batch, drone, flown)
+            row["csv"] = str(table)
+            row["records"] = list(map(str, records))
         yield row
-
-
-def _fly_each(
-    chosen: Sequence[Entrant], drone: Drone, batch: _Batch, settings: _Settings
-) -> Results:
-    """Have each track flown by its own entrant, and return the races in the tracks' order."""
-    names = np.array([entrant.name for entrant in chosen])
-    parts = []
-    for entrant in sorted({one.name: one for one in chosen}.values(), key=attrgetter("name")):
-        own = batch._replace(tracks=list(compress(batch.tracks, names == entrant.name)))
-        parts.append(_fly(entrant.controller, drone, own, settings))
-    order_flown = np.argsort(np.repeat(names, batch.races), kind="stable")
-    return Results.join(parts).take(np.argsort(order_flown))
-
-
-def _fly(controller: Controller, drone: Drone, batch: _Batch, settings: _Settings) -> Results:
-    """Fly the batch, and show its progress if it will take seconds."""
-    _, tracks, races = batch
-    with ExitStack() as stack:
-        update = None
-        cost = _ROUTE_COST if controller.flies_routes else 1
-        if cost * races * sum(track.length_m for track in tracks) > _LARGE_BATCH_M:
-            gates = races * sum(len(track.passes) for track in tracks)
-            update = stack.enter_context(progress_bar("races", gates))
-
-        def show(step: Step) -> None:
-            if update:
-                update(step.scores["next_gate"].sum(), f"{step.reading.time_s:.0f} s flown")
-
-        return run_races(
-            controller,
-            tracks,
-            races,
-            seed=settings.seed,
-            drone=drone,
-            conditions=settings.conditions,
-            latency=settings.latency,
-            recovery=settings.recovery,
-            watch=show,
-        )
 
 
 def _optima(tracks: Sequence[Track], drone: Drone) -> Array:
@@ -281,7 +241,7 @@ def _median_gap(results: Results, optima: Array) -> float | None:
 
 
 def print_evaluation(result: EvaluationRow | list[EvaluationRow]) -> None:
-    """Print what `evaluate` returned, as a table."""
+    """Print what `evaluate` returned, as a table and a line on each row's failures."""
     rows = result if isinstance(result, list) else [result]
     cells = [
         count_cells(row) | _policy_cell(row) | lap_cells(row) | _gap_cells(row) | aid_cells(row)
@@ -292,6 +252,14 @@ def print_evaluation(result: EvaluationRow | list[EvaluationRow]) -> None:
         if row["why"]:
             choice = "by track" if row["policy"] == BEST else row["policy"]
             print_line(f"On {row['track']}, {BEST} chose {choice}. {row['why']}")
+    for row in rows:
+        if row["failures"]:
+            who = _policy_cell(row)["policy"]
+            print_line(f"{who} on {row['track']}: {commonest_failures(row['failures'])}.")
+    if table := rows[0].get("csv"):
+        print_line(f"Each race is in {table}")
+        if records := [record for row in rows for record in row["records"]]:
+            print_line(f"To see a failure, run: hjb-racer report {records[0]}")
 
 
 def _policy_cell(row: EvaluationRow) -> dict[str, str]:

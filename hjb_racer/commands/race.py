@@ -21,7 +21,7 @@ from hjb_racer.commands.sim import check_one_simulator, private_mock
 from hjb_racer.printing import print_line, print_table
 from offline.rehearsal.preparation import prepare
 from policies.catalog import BEST, PolicyChoice, enter
-from racer.loop import TIME_LIMIT_S
+from racer.loop import MAX_TIME_LIMIT_S, TIME_LIMIT_S
 from racer.race import RaceOptions
 from racer.race import race as race_at
 from racer.summaries import RaceResult, SeriesResult
@@ -32,7 +32,6 @@ from tracks.files import builtin_name, level_name
 from tracks.plausibility import check_raceable
 from tracks.track import Track
 
-_MAX_TIME_LIMIT_S = 86_400
 _MAX_TAKEOFF_M = 50
 
 
@@ -87,7 +86,7 @@ def race(
         join=as_flag("join", join),
         view=as_flag("view", view),
         races=as_integer("races", races),
-        time_limit=checked_number("time_limit", time_limit, 1, _MAX_TIME_LIMIT_S),
+        time_limit=checked_number("time_limit", time_limit, 1, MAX_TIME_LIMIT_S),
         takeoff_height=checked_number("takeoff_height", takeoff_height, 0, _MAX_TAKEOFF_M),
         drone=given_drone,
         out=as_folder("out", out),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from offline.sim.conditions import STANDARD, Conditions
+from offline.sim.link import LocalLink
 from offline.sim.slow_link import Latency, local_link
 from policies.control.supervisor import Aids
 from policies.controller import Controller
@@ -16,6 +17,25 @@ from tracks.track import Track
 
 _EVALUATION_STREAM = 1
 """This keeps an evaluation's random draws apart from those of training with the same seed."""
+
+
+def seeded_link(
+    tracks: Sequence[Track],
+    races: int,
+    seed: int,
+    drone: Drone,
+    conditions: Conditions,
+    latency: Latency | None,
+) -> LocalLink:
+    """Return a link with a drone for each race on each of the tracks, in the tracks' order."""
+    courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
+    rng = np.random.default_rng([seed, _EVALUATION_STREAM])
+    return local_link(courses, rng, drone, conditions, latency)
+
+
+def evaluation_aids(recovery: bool) -> Aids:
+    """Return the help that a policy gets while it is measured."""
+    return Aids.ALL if recovery else Aids.TRANSIT
 
 
 def run_races(
@@ -33,7 +53,5 @@ def run_races(
 
     Without a `drone`, the controller flies the one that it is made for.
     """
-    courses = pack(tracks).take(np.repeat(np.arange(len(tracks)), races))
-    rng = np.random.default_rng([seed, _EVALUATION_STREAM])
-    link = local_link(courses, rng, drone or controller.drone, conditions, latency)
-    return fly(link, controller, aids=Aids.ALL if recovery else Aids.TRANSIT, watch=watch)
+    link = seeded_link(tracks, races, seed, drone or controller.drone, conditions, latency)
+    return fly(link, controller, aids=evaluation_aids(recovery), watch=watch)

@@ -10,8 +10,9 @@ from hjb_racer.commands.evaluate import print_evaluation
 from hjb_racer.commands.race import print_race
 from hjb_racer.commands.report import print_report
 from hjb_racer.printing import print_table
+from racer.failures import Cause
 from racer.results import Ending
-from racer.wording import outcome
+from racer.wording import commonest_failures, outcome
 from tracks.base import progress
 from tracks.base.progress import progress_bar, say
 from tracks.base.text import printable
@@ -47,6 +48,7 @@ STATISTICS = {
     "time_s_mean": None,
     "time_s_std": None,
     "gates_missed_mean": 2.0,
+    "failures": [{"cause": "missed-gate", "gate": 2, "count": 5}],
     "transit_share": 0.0,
     "policy_share": 0.75,
     "recovery_share": 0.25,
@@ -114,6 +116,25 @@ def test_races_that_finished_with_missed_gates_have_no_mean_time(capsys):
     expected = {"complete": "0", "disqualified": "1", "time (s)": "-", "recovery": "25.0%"}
     assert together.items() >= expected.items()
     assert (each["wall (s)"], each["clearance (m)"]) == ("16.800", "0.25")
+
+
+def test_an_evaluation_tells_its_commonest_failures_and_its_files(capsys):
+    counts = [("frame", 4, 9), ("floor", 1, 5), ("stuck", 2, 3), ("frame", 1, 2), ("ceiling", 1, 1)]
+    failures = [dict(zip(("cause", "gate", "count"), one, strict=True)) for one in counts]
+    clean = STATISTICS | {"failures": [], "csv": "races.csv", "records": []}
+    print_evaluation([clean, clean | {"policy": "sl", "failures": failures, "records": ["a.csv"]}])
+    assert capsys.readouterr().out.splitlines()[4:] == [
+        "sl on sprint: 9 hit the frame of gate 4, 5 hit the floor before gate 1, "
+        "3 got stuck before gate 2, 3 failed otherwise.",
+        "Each race is in races.csv",
+        "To see a failure, run: hjb-racer report a.csv",
+    ]
+
+
+def test_every_cause_has_its_own_words():
+    causes = set(Cause) - {Cause.NONE}
+    lines = {commonest_failures([{"cause": one.label, "gate": 1, "count": 1}]) for one in causes}
+    assert len(lines) == len(causes)
 
 
 def test_printable_spells_out_controls_and_leaves_writing_alone():

@@ -1,0 +1,1 @@
+"""Many seeded races: flying them, and writing down what came of each."""
