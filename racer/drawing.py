@@ -95,22 +95,15 @@ class Picture:
     def colour(self) -> Array:
         """Return the colour image, with bytes of blue, green and red on a third axis."""
         depth = self._ground_depth()
-        north, east, down = self._rays
-        x, y, _ = self._camera.position
-        squares = sum(
-            np.floor((ray * depth + np.float32(at)) / _SQUARE_M)
-            for ray, at in ((north, x), (east, y))
-        )
-        haze = ((_SHADES - 1) * depth / (depth + _HALF_HAZE_M)).astype(np.uint8)
-        grass = (
-            _GRASS_SHADES + (np.asarray(squares, np.int16) & 1).astype(np.uint8) * _SHADES + haze
-        )
-        # `clip` would take as long as all the rest of the picture.
-        upward = np.minimum(np.maximum(down * (-2 * _SHADES), 0), _SHADES - 1)
-        sky = _SKY_SHADES + upward.astype(np.uint8)
+        is_ground = depth < FAR_M
+        upward = (self._rays[2] * (-2 * _SHADES)).clip(0, _SHADES - 1)
+        shades = _SKY_SHADES + upward.astype(np.uint8)
+        # Grass is the costly part, so it is worked out only for the rows that show some.
+        _, top, _, count = cv2.boundingRect(is_ground.view(np.uint8))
+        rows = slice(top, top + count)
+        np.copyto(shades[rows], self._grass(depth[rows], rows), where=is_ground[rows])
         lit = _FRAME_SHADES + (_SHADES - 1) * np.abs(self._normals @ _SUN).clip(max=1)
-        shades = self._painted(np.where(depth < FAR_M, grass, sky), lit.astype(int))
-        return np.asarray(cv2.applyColorMap(shades, _PALETTE))
+        return np.asarray(cv2.applyColorMap(self._painted(shades, lit.astype(int)), _PALETTE))
 
     def planar_depth(self) -> Array:
         """Return each pixel's depth in metres along the camera's axis."""
@@ -136,9 +129,21 @@ class Picture:
         labels[face_at >= 0] = FIRST_GATE + self._shown[face_at[face_at >= 0] // FACES_PER_FRAME]
         return labels
 
+    def _grass(self, depth: Array, rows: slice) -> Array:
+        """Return the shades of the chequered ground in these rows, given its depth there."""
+        x, y, _ = self._camera.position
+        north, east = (
+            np.floor((ray[rows] * depth + np.float32(at)) / _SQUARE_M)
+            for ray, at in zip(self._rays[:2], (x, y), strict=True)
+        )
+        is_odd = ((north + east).astype(np.int16) & 1).astype(np.uint8)
+        haze = ((_SHADES - 1) * depth / (depth + _HALF_HAZE_M)).astype(np.uint8)
+        return np.asarray(_GRASS_SHADES + is_odd * _SHADES + haze)
+
     def _ground_depth(self) -> Array:
-        depth = np.float32(abs(self._height)) / np.maximum(self._rays[2], 1e-6)
-        return np.asarray(np.minimum(depth, FAR_M))
+        # With both its bounds, `clip` is several times as fast as `maximum` or `minimum`.
+        depth = np.float32(abs(self._height)) / self._rays[2].clip(1e-6, np.inf)
+        return np.asarray(depth.clip(0, FAR_M))
 
     def _face_numbers(self) -> Array:
         return self._painted(

@@ -29,6 +29,8 @@ _INK = (20, 20, 20)
 _ALARM = (30, 30, 230)
 _ALARM_S = 0.6
 """A contact or a missed gate is shown for this long."""
+_PIXEL_FORMAT = "yuv420p"
+"""Every browser decodes this one."""
 _INDEX_FIRST = {"movflags": "faststart"}
 """With the index at the front of the file, a browser plays it while it loads."""
 _ARMS = [Vec(0.16 * x, 0.16 * y, 0.0) for x in (1, -1) for y in (1, -1)]
@@ -115,8 +117,11 @@ def write_video(flight: Flight, path: Path) -> None:
         stream = container.add_stream("libx264", _FPS, options={"preset": "ultrafast"})
         stream.codec_context.width = 2 * _WIDTH
         stream.codec_context.height = _HEIGHT
-        stream.codec_context.pix_fmt = "yuv420p"  # Every browser decodes this one.
+        stream.codec_context.pix_fmt = _PIXEL_FORMAT
+        stream.codec_context.thread_type = "FRAME"  # It encodes while the next frame is drawn.
         for done, frame in enumerate(_frames(flight, times), 1):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
+            # OpenCV converts colours faster than FFmpeg does.
+            yuv: Array = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(yuv, _PIXEL_FORMAT)))
             update(done, "")
         container.mux(stream.encode())  # The encoder still holds the last frames.
