@@ -23,11 +23,13 @@ def report(
         A dict for each flight, with the keys of `race`'s, the `vehicle`, and the path of the
         `page`. What a file does not tell is None.
     """
-    for module in ("plotly", "matplotlib", "cv2", "av"):
+    for module in ("plotly", "matplotlib", "cv2"):
         require(module, "pictures")
+    if as_flag("video", video):
+        require("av", "pictures")
     from racer.report import folder
 
-    return folder.report(as_paths("files", files), as_folder("out", out), as_flag("video", video))
+    return folder.report(as_paths("files", files), as_folder("out", out), video)
 
 
 def print_report(rows: Sequence[ReportRow]) -> None:

@@ -112,6 +112,7 @@ def replay(series: list[Series]) -> go.Figure:
         "yaxis_title": "north (m)",
         "zaxis_title": "up (m)",
         "zaxis_nticks": 3,
+        "zaxis_showbackground": False,  # It would hide half of a mark on the ground.
     }
     return figure.update_layout(
         height=600,
