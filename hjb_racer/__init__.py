@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from hjb_racer.commands.adapt import adapt
     from hjb_racer.commands.doctor import doctor
     from hjb_racer.commands.evaluate import evaluate
+    from hjb_racer.commands.export import export
+    from hjb_racer.commands.observe import observe
     from hjb_racer.commands.optimum import optimum
     from hjb_racer.commands.race import race
     from hjb_racer.commands.report import report
@@ -51,9 +53,11 @@ __all__ = [
     "adapt",
     "doctor",
     "evaluate",
+    "export",
     "load_drone",
     "load_policy",
     "load_track",
+    "observe",
     "optimum",
     "race",
     "report",
