@@ -221,7 +221,12 @@ def optimum(as_json: bool, **options: Any) -> None:
 
 @cli.command()
 @click.argument("stage", type=click.Choice(list(STAGES)))
-@click.option("--out", type=_FOLDER, required=True, help="The folder for this run's checkpoints.")
+@click.option("--out", type=_FOLDER, help="The folder for this run's checkpoints.  [required]")
+@click.option("--config", metavar="FILE", help="Settings from a TOML file, or from a checkpoint.")
+@click.option(
+    "--set", metavar="KEY=VALUE", multiple=True, help="One setting, as reward.crash=-2. Repeatable."
+)
+@click.option("--print-config", is_flag=True, help="Only print the settings, as a TOML file.")
 @click.option("--track", help="For lookahead, quick and pd: train for this track.")
 @_drone
 @click.option("--init", help="Start from this policy, and skip the earlier stages.")
@@ -311,6 +316,16 @@ def report(as_json: bool, **options: Any) -> None:
     from hjb_racer.commands.report import print_report, report
 
     _print(report(**options), as_json, print_report)
+
+
+@cli.command()
+@click.argument("policy")
+@_json
+def inspect(as_json: bool, **options: Any) -> None:
+    """Say what a checkpoint is, and give the command that makes it again."""
+    from hjb_racer.commands.inspect import inspect, print_inspection
+
+    _print(inspect(**options), as_json, print_inspection)
 
 
 @cli.command()

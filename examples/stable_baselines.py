@@ -14,8 +14,10 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 class Batched(VecEnv):
     """This puts our vector environment behind stable-baselines3's own interface."""
 
-    def __init__(self, drones, seed=0):
-        self.batch = gym.make_vec("hjb_racer:HjbRacer-v0", drones)
+    def __init__(self, drones, seed=0, **options):
+        # stable-baselines3 expects a new episode to begin in the step that ends the last.
+        name = "hjb_racer:HjbRacer-v0"
+        self.batch = gym.make_vec(name, drones, autoreset_mode="SameStep", **options)
         self.first_seed = seed
         spaces = (self.batch.single_observation_space, self.batch.single_action_space)
         super().__init__(drones, *spaces)

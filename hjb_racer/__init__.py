@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hjb_racer.commands.doctor import doctor
     from hjb_racer.commands.evaluate import evaluate
     from hjb_racer.commands.export import export
+    from hjb_racer.commands.inspect import inspect
     from hjb_racer.commands.observe import observe
     from hjb_racer.commands.optimum import optimum
     from hjb_racer.commands.race import race
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from hjb_racer.commands.solve_hjb import solve_hjb
     from hjb_racer.commands.train import train
     from offline.hjb.value_function import ValueFunction
+    from policies.agent import Agent
     from policies.controller import Command, Controller, Route, View
     from policies.drone import Drone, load_drone
     from tracks.base.errors import InputError, RacerError
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Agent",
     "Command",
     "Controller",
     "Drone",
@@ -54,6 +57,7 @@ __all__ = [
     "doctor",
     "evaluate",
     "export",
+    "inspect",
     "load_drone",
     "load_policy",
     "load_track",
@@ -71,6 +75,7 @@ _HOMES = {
     **dict.fromkeys(("Drone", "load_drone"), "policies.drone"),
     **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
     **dict.fromkeys(("InputError", "RacerError"), "tracks.base.errors"),
+    "Agent": "policies.agent",
     "ValueFunction": "offline.hjb.value_function",
     "load_policy": "hjb_racer.arguments",
     "load_track": "tracks.files",

@@ -10,12 +10,13 @@ import numpy as np
 
 from offline.sim.slow_link import Latency
 from policies.catalog import PolicyChoice, enter
+from policies.checkpoint import Header, load_checkpoint
 from policies.drone import ADRL_DRONE, Drone, load_drone
 from policies.entrant import Entrant
 from racer.adrl.wire import Address
 from tracks.base.errors import InputError
 from tracks.base.progress import say
-from tracks.base.values import checked_number, describe
+from tracks.base.values import as_choice, checked_number, describe
 from tracks.circuits import random_circuits
 from tracks.files import load_track
 from tracks.generator import random_tracks
@@ -48,12 +49,23 @@ def load_policy(policy: PolicyChoice) -> Entrant:
     return enter(policy)
 
 
+def header_in(file: object) -> Header | None:
+    """Return the header, if this is a checkpoint file, which can give a track, drone or config."""
+    if isinstance(file, str | PathLike) and Path(file).suffix == ".npz":
+        return load_checkpoint(Path(file)).header
+    return None
+
+
 def as_track(track: object) -> Track:
     """Return a `Track` as it is, or load a built-in track or a file. None is the default track."""
     if isinstance(track, Track):
         return track
     if track is None:
         return load_track()
+    if header := header_in(track):
+        if header.track is None:
+            raise InputError(f"{track} is not tuned to a track. Give a track's name or file.")
+        return header.track.to_track()
     if isinstance(track, str | PathLike):
         return load_track(track if isinstance(track, str) else Path(track))
     raise _wrong("track", track, "a Track, a built-in track's name or a track file")
@@ -63,6 +75,8 @@ def as_drone(drone: object) -> Drone | None:
     """Return a `Drone` or None as it is, or load a drone file."""
     if isinstance(drone, Drone | None):
         return drone
+    if header := header_in(drone):
+        return header.drone
     if isinstance(drone, str | PathLike):
         return load_drone(Path(drone))
     raise _wrong("drone", drone, "a Drone, or a drone file")
@@ -112,13 +126,6 @@ def as_text(name: str, text: object) -> str:
     if not isinstance(text, str):
         raise _wrong(name, text, "a string")
     return text
-
-
-def as_choice(name: str, choice: object, choices: Collection[str]) -> str:
-    """Return the argument of this name, if it is one of the choices."""
-    if not (isinstance(choice, str) and choice in choices):
-        raise _wrong(name, choice, f"one of {', '.join(choices)}")
-    return choice
 
 
 def as_flag(name: str, flag: object) -> bool:

@@ -70,6 +70,11 @@ def resolve(name: str, track: Track) -> str:
 
 def find_checkpoint(name_or_path: str) -> Checkpoint:
     """Return a shipped checkpoint, or one from a file. Here `best` is the general policy."""
+    return load_checkpoint(checkpoint_path(name_or_path))
+
+
+def checkpoint_path(name_or_path: str) -> Path:
+    """Return the file that `find_checkpoint` reads."""
     if name_or_path in SPLINES:
         raise InputError(f"{name_or_path} is the simulator's own planner, and has no checkpoint.")
     if name_or_path == RACING_LINE:
@@ -82,4 +87,4 @@ def find_checkpoint(name_or_path: str) -> Checkpoint:
             f"Unknown policy {name_or_path!r}. Give a checkpoint file or one of "
             f"{', '.join([BEST, RACING_LINE, *SHIPPED, CAUTIOUS, *SPLINES])}."
         )
-    return load_checkpoint(path)
+    return path

@@ -2,7 +2,7 @@
 
 import zlib
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from zipfile import BadZipFile
 
 import msgspec
@@ -30,6 +30,13 @@ MAX_BYTES = 2_000_000_000
 Kind = Literal["table", "network", "gains", "switching"]
 
 
+class Input(msgspec.Struct, frozen=True):
+    """A file that a run read, by its name without a folder and the SHA-256 of its bytes."""
+
+    name: str
+    sha256: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+
+
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     """The header says what kind of policy a checkpoint holds, and how that was made."""
 
@@ -49,6 +56,14 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     """The policy was trained on this drone, and is flown with it as the model."""
     commands: Literal["thrust"] = "thrust"
     """This is the kind of command that the policy gives."""
+    config: dict[str, Any] | None = None
+    """These are the sections of the run's whole config, with those of the stages before it."""
+    start: Input | None = None
+    """The run began from this checkpoint, which its config does not make again."""
+    records: tuple[Input, ...] = ()
+    """The policy was adapted to these flight records."""
+    ranks: int = 1
+    """So many processes trained it together."""
     figures: dict[str, Any] = {}
     """Training measured these on this very policy."""
     complete: bool = True

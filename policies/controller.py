@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from policies.drone import ADRL_DRONE, Drone
+from policies.firmware import STEP_S
 from tracks.base.arrays import Array, Record, read_only
 from tracks.track import Point
 
@@ -26,6 +27,8 @@ class View(NamedTuple):
         on_route: N flags that say whether each drone's last route is still being flown.
         overruled: N flags that say whether an aid, and not the controller, flew the last step.
         is_real_time: Whether the race goes on while the controller thinks.
+        step: The number of control steps since the start.
+        step_s: The seconds for which the command will stand, which is 21 ms times the `period`.
     """
 
     states: Array
@@ -37,6 +40,8 @@ class View(NamedTuple):
     on_route: Array = np.zeros(0, bool)
     overruled: Array = np.zeros(0, bool)
     is_real_time: bool = False
+    step: int = 0
+    step_s: float = STEP_S
 
     def take(self, drones: Array) -> "View":
         """Return the view of the drones with these numbers."""

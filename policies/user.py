@@ -1,6 +1,7 @@
 """A user's own controller: any object with `command(view)`, or with `thrust(view)`."""
 
 import copy
+import inspect
 import math
 import pickle
 from collections.abc import Mapping
@@ -29,7 +30,10 @@ class UserController(Controller):
                 f"{theirs!r} is no policy. Give an object with a command or a thrust method."
             )
         self.period = max(int(getattr(theirs, "period", 1)), 1)
-        if self._method == "command":
+        resets = _takes_nothing(getattr(theirs, "reset", None))
+        self._is_controller = self._method == "command" or resets
+        """An object that has only `thrust` is a plain policy, and its other names are its own."""
+        if self._is_controller:
             self.drone = _own_drone(theirs) or ADRL_DRONE
             self.rejects_disturbances = bool(getattr(theirs, "rejects_disturbances", False))
             self.recovers_itself = bool(getattr(theirs, "recovers_itself", False))
@@ -41,18 +45,18 @@ class UserController(Controller):
         An object that has only `thrust` is taken to be written for ADRL's drone.
         """
         told = copy.copy(self)
-        if self._method == "command":
+        if self._is_controller:
             told.drone = _own_drone(self.theirs) or drone
         return told
 
     def reset(self) -> None:
         """Call the user's `reset`, if theirs is a controller that has one."""
-        if self._method == "command" and hasattr(self.theirs, "reset"):
+        if self._is_controller and hasattr(self.theirs, "reset"):
             self.theirs.reset()
 
     def warm_up(self, view: View) -> None:
         """Call the user's `warm_up`, if theirs is a controller that has one."""
-        if self._method == "command" and hasattr(self.theirs, "warm_up"):
+        if self._is_controller and hasattr(self.theirs, "warm_up"):
             self.theirs.warm_up(_private_copy(view))
 
     def command(self, view: View) -> Command:
@@ -115,6 +119,15 @@ class UserController(Controller):
 
 def _unpickle(file: str | None, pickled: bytes, drone: Drone) -> UserController:
     return UserController(unpickle_from(file, pickled)).for_drone(drone)
+
+
+def _takes_nothing(method: Any) -> bool:
+    """Return whether this is something that can be called without arguments."""
+    try:
+        inspect.signature(method).bind()
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _own_drone(theirs: Any) -> Drone | None:

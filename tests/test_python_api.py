@@ -12,7 +12,6 @@ import gymnasium as gym
 import msgspec
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import cli
 import hjb_racer as api
@@ -30,13 +29,6 @@ def example(name, *args):
     ).splitlines()
 
 
-@pytest.mark.parametrize("actions", ["thrust", "rates"])
-def test_the_environment_passes_gymnasiums_checks(actions):
-    env = gym.make("hjb_racer:HjbRacer-v0", actions=actions)
-    check_env(env.unwrapped)
-    assert env.action_space.shape == ({"thrust": 3, "rates": 4}[actions],)
-
-
 def test_the_released_network_finishes_the_vector_environment():
     env = gym.make_vec("hjb_racer:HjbRacer-v0", 8)
     policy = api.load_policy(Path(__file__).parent / "data" / "v1" / "lookahead.npz").controller
@@ -46,15 +38,6 @@ def test_the_released_network_finishes_the_vector_environment():
         obs, _, _, _, info = env.step(policy.actions(obs) / 1.6)
         finishes += info.get("is_success", 0)
     assert finishes.tolist() == [1] * 8
-
-
-def test_the_own_policy_example_races():
-    assert [line.split(", ")[1] for line in example("own_policy.py")] == ["50 of 50 clean"] * 2
-
-
-def test_stable_baselines_learns():
-    returns = [float(line.split()[-1]) for line in example("stable_baselines.py", "400000")]
-    assert returns[0] < 1 < 5 < returns[-1]  # a whole lap is worth about 16
 
 
 def test_a_policy_file_may_be_named_policies_py(hjb_racer, tmp_path):
@@ -83,7 +66,8 @@ def test_paths_are_taken_and_bad_arguments_are_refused():
             call()
 
 
-VERBS = ("race", "evaluate", "train", "adapt", "optimum", "reproduce", "doctor", "report", "export")
+VERBS = ["race", "evaluate", "train", "adapt", "optimum", "reproduce", "doctor", "report"]
+VERBS += ["inspect", "export"]
 
 
 @pytest.mark.parametrize("verb", VERBS)

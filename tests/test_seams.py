@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.transform import Rotation
 
+import hjb_racer
 from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
 from offline.sim.races import run_races
@@ -206,3 +207,35 @@ def test_a_false_belief_changes_what_the_controller_sees_and_not_the_verdict(spr
     assert set(gate_x) == {3}
     assert x[np.argmax(y > 5)] == pytest.approx(3, abs=0.5)  # It flew through the believed gate.
     assert passed(None) == 2
+
+
+class Counting:
+    """It has memory, and only a `thrust` to give."""
+
+    period = 3
+
+    def reset(self):
+        self.seen = []
+
+    def thrust(self, view):
+        self.seen.append((view.step, view.step_s, view.time_s, view.drone.mass))
+        return np.tile([0, 0, -1.1 * view.drone.weight], (len(view.states), 1))
+
+
+def test_a_thrust_policy_with_reset_is_reset_and_told_the_step_and_the_drone():
+    counting = Counting()
+    for _ in range(2):
+        hjb_racer.evaluate(counting, BEND, races=2, drone=RACER, time_limit=1)
+        expected = [(step, 0.063, 0.021 * step, 0.75) for step in range(0, 48, 3)]
+        np.testing.assert_allclose(counting.seen, expected, atol=1e-9)
+
+
+def test_a_reset_that_needs_arguments_is_the_policys_own_affair():
+    class Own:
+        def reset(self, gain):
+            raise AssertionError
+
+        def thrust(self, view):
+            return np.zeros((len(view.states), 3))
+
+    assert hjb_racer.evaluate(Own(), BEND, races=2, time_limit=1)["finished"] == 0

@@ -9,31 +9,17 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from benchmarks.record_watch import RecordWatch
 from examples.stable_baselines import Batched
-from offline.envs.gymnasium_env import THRUST_SPAN
-from policies.controller import ThrustPolicy
-from policies.observations.actions import DECISION_STEPS, to_thrust
-from policies.observations.catalog import GATE_SEQUENCE
-
-
-class MeanAction(ThrustPolicy):
-    """The model's policy without its noise, for the watch's races."""
-
-    period = DECISION_STEPS
-
-    def __init__(self, model):
-        self._model = model
-
-    def thrust(self, view):
-        """Return the thrusts that the model's mean actions ask for."""
-        actions, _ = self._model.predict(GATE_SEQUENCE.observe(view), deterministic=True)
-        return to_thrust(view, actions * THRUST_SPAN, in_leg_axes=False)
+from hjb_racer import Agent
 
 
 class Watched(BaseCallback):
     """It stops the training once the watch says that it is over."""
 
     def _on_step(self) -> bool:
-        return not watch.is_over(lambda: MeanAction(self.model))
+        return not watch.is_over(lambda: Agent(self._mean_actions))
+
+    def _mean_actions(self, obs):
+        return self.model.predict(obs, deterministic=True)[0]
 
 
 seed = int(sys.argv[1])

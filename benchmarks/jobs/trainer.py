@@ -23,15 +23,16 @@ with ranks.joined():
     recipe = getattr(recipes, sys.argv[1])
     rng = np.random.default_rng(0)
     tracks = random_tracks(20, 0, TRAINING)
-    actor = recipe.new_actor(None, tracks, rng)
     if recipe.imitation:
         actor = Actor.from_checkpoint(find_checkpoint("lookahead"), RACE_OBSERVATIONS, ADRL_DRONE)
+    else:
+        actor = recipe.new_actor(None, tracks, rng)
     trainer = recipe.trainer(actor, tracks, rng)
-    trainer.iteration = recipe.settings.warm_up
+    trainer.iteration = recipe.optimiser.warm_up
     trainer.iterate()
     began = time.perf_counter()
     for _ in range(ITERATIONS):
         trainer.iterate()
-    decisions = ITERATIONS * recipe.settings.drones * recipe.settings.horizon
+    decisions = ITERATIONS * recipe.optimiser.drones * recipe.optimiser.horizon
     if ranks.rank() == 0:
         print(json.dumps(decisions / (time.perf_counter() - began)))

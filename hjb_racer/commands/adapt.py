@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from hjb_racer.arguments import (
     PathChoice,
     TrackChoice,
-    as_choice,
     as_folder,
     as_integer,
     as_path,
@@ -19,7 +18,7 @@ from hjb_racer.printing import print_line
 from policies.catalog import BEST
 from tracks.base.errors import RacerError
 from tracks.base.extras import require
-from tracks.base.values import checked_number
+from tracks.base.values import as_choice, checked_number
 
 if TYPE_CHECKING:
     from offline.training.adaptation.stage import AdaptResult

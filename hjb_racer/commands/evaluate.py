@@ -11,12 +11,12 @@ from hjb_racer.arguments import (
     DroneChoice,
     PathChoice,
     TrackChoice,
-    as_choice,
     as_drone,
     as_flag,
     as_folder,
     as_integer,
     as_latency,
+    as_random_kind,
     as_seed,
     as_track,
     flown_drone,
@@ -38,20 +38,13 @@ from tracks.base.errors import InputError
 from tracks.base.extras import require
 from tracks.base.progress import progress_bar
 from tracks.base.threads import one_thread_by_default
-from tracks.base.values import checked_number
-from tracks.circuits import random_circuits
-from tracks.generator import random_tracks as draw_random_tracks
+from tracks.base.values import as_choice, checked_number
 from tracks.plausibility import check_raceable
 from tracks.track import Track
 
 MAX_RACES = 1_000_000
-_MAX_RANDOM_TRACKS = 100_000
 _DEFAULT_RACES = 200
 _RECORDS_PER_ROW = 5
-_RANDOM_KINDS: dict[str, Callable[..., list[Track]]] = {
-    "plain": draw_random_tracks,
-    "circuits": random_circuits,
-}
 _TRACKS_PER_DRAW = 500
 _GAP_TRACKS = 50
 """Only so many of the random tracks are solved for their optimum."""
@@ -128,10 +121,7 @@ def evaluate(
     )
     gap = as_flag("gap", gap)
     races = None if races is None else as_integer("races", races)
-    random_tracks = as_integer("random_tracks", random_tracks, 0, _MAX_RANDOM_TRACKS)
-    as_choice("random_kind", random_kind, _RANDOM_KINDS)
-    if random_kind != "plain" and not random_tracks:
-        raise InputError(f"Say with --random-tracks how many {random_kind} to race.")
+    draw, random_tracks = as_random_kind(random_kind, random_tracks)
     if (most := (races or 1) * max(random_tracks, 1)) > MAX_RACES:
         raise InputError(
             f"{most} races in one batch is over the limit of {MAX_RACES}. Ask for fewer."
@@ -151,7 +141,7 @@ def evaluate(
     with one_thread_by_default():
         batches = [Batch(one.name, [one], races or _DEFAULT_RACES) for one in tracks]
         if random_tracks:
-            drawn = _draw_tracks(_RANDOM_KINDS[random_kind], random_tracks, settings.seed)
+            drawn = _draw_tracks(draw, random_tracks, settings.seed)
             label = "random" if random_kind == "plain" else f"random {random_kind}"
             batches.append(Batch(f"{random_tracks} {label}", drawn, races or 1))
         rows: list[EvaluationRow] = []

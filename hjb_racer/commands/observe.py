@@ -1,9 +1,23 @@
-"""`observe`: what a network is shown of a race."""
+"""`observe`: what a network or an agent is shown of a race."""
 
 from policies.controller import View
-from policies.observations.catalog import OBSERVATIONS
+from policies.observations.catalog import GATE_SEQUENCE, OBSERVATIONS
 from tracks.base.arrays import Array
+from tracks.base.errors import InputError
+from tracks.base.values import as_choice, describe
 
 
-def observe(view: View, kind: str = "gate_sequence") -> Array:
-    return OBSERVATIONS[kind].observe(view)
+def observe(view: View, kind: str = GATE_SEQUENCE.name) -> Array:
+    """Return the inputs that a network or a Gymnasium agent gets for a controller's view.
+
+    Args:
+        view: The `View` that a controller of your own is called with.
+        kind: "gate_sequence" (88 inputs), "gate_sequence_body" (97), "gate_context" (144) or
+            "next_gate" (6). docs/observations.md gives each one's layout.
+
+    Returns:
+        A new float32 array with a row for each drone.
+    """
+    if not isinstance(view, View):
+        raise InputError(f"view is {describe(view)}. Give the View that a controller is shown.")
+    return OBSERVATIONS[as_choice("kind", kind, OBSERVATIONS)].observe(view)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hjb_racer.arguments import DroneChoice, as_drone
 from offline.hjb.problem import MAX_TILT_DEG, Problem
+from offline.hjb.settings import HjbSettings
 from offline.hjb.solver import check_fits_in_memory, solve_showing_progress
 from offline.hjb.target import Target
 from offline.hjb.value_function import ValueFunction
@@ -55,12 +56,13 @@ def solve_hjb(
         (sideways, forward, down),
         checked_number("overspeed_s_per_m_s", overspeed_s_per_m_s, 0, 1000),
     )
-    problem = Problem.for_drone(
-        as_drone(drone) or ADRL_DRONE,
-        checked_number("grid", grid, 0.2, 100),
-        checked_number("max_tilt_deg", max_tilt_deg, 1, 89),
+    settings = HjbSettings(
+        grid=checked_number("grid", grid, 0.2, 100),
+        sigma=checked_number("sigma", sigma, 0, 10),
+        max_tilt_deg=checked_number("max_tilt_deg", max_tilt_deg, 1, 89),
+        target=target,
     )
-    problem = replace(problem, target=target, sigma=checked_number("sigma", sigma, 0, 10))
+    problem = settings.problem(as_drone(drone) or ADRL_DRONE)
     if drag_per_m is not None:
         problem = replace(problem, drag_per_m=checked_number("drag_per_m", drag_per_m, 0, 0.5))
     check_fits_in_memory(problem)

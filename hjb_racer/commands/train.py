@@ -1,12 +1,14 @@
 """`train`: run a training stage, after the earlier ones that it needs."""
 
-from typing import TypedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypedDict
 
 from hjb_racer.arguments import (
     DroneChoice,
     PathChoice,
     TrackChoice,
-    as_choice,
     as_drone,
     as_flag,
     as_folder,
@@ -16,12 +18,17 @@ from hjb_racer.arguments import (
     as_seed,
     as_text,
     as_track,
+    header_in,
 )
 from hjb_racer.printing import print_line
 from offline.training import runner
+from offline.training.config_files import parse_assignment, read_config, to_toml
 from offline.training.options import TrainOptions
 from offline.training.stages import METHODS, STAGES
-from tracks.base.values import checked_number
+from policies.catalog import SHIPPED
+from tracks.base.errors import InputError
+from tracks.base.settings import flattened, nested
+from tracks.base.values import as_choice, checked_number, describe
 
 
 class TrainResult(TypedDict):
@@ -30,9 +37,16 @@ class TrainResult(TypedDict):
     checkpoint: str
 
 
+class ConfigResult(TypedDict):
+    """The config that a run would have, as nested dicts and as the text of a file."""
+
+    config: dict[str, Any]
+    toml: str
+
+
 def train(
     stage: str,
-    out: PathChoice,
+    out: PathChoice | None = None,
     *,
     track: TrackChoice | None = None,
     drone: DroneChoice | None = None,
@@ -45,7 +59,10 @@ def train(
     sim: str | None = None,
     resume: bool = False,
     seed: int = 0,
-) -> TrainResult | None:
+    config: PathChoice | Mapping[str, Any] | None = None,
+    set: Mapping[str, Any] | Sequence[str] = (),
+    print_config: bool = False,
+) -> TrainResult | ConfigResult | None:
     """Train a stage, after the earlier ones that it needs. Networks need the `train` extra.
 
     Args:
@@ -62,15 +79,24 @@ def train(
         sim: For pd, the "HOST" or "HOST:PORT" of a simulator to fly the episodes on.
         resume: Whether to go on with the run in `out`.
         seed: The same seed gives the same run.
+        config: Settings in place of the stage's own: a TOML file, a checkpoint whose config is to
+            be taken, or a dict such as `{"reward": {"crash": -2}}`.
+        set: Single settings, which override `config`, as a dict such as `{"reward.crash": -2}` or
+            a list of "KEY=VALUE".
+        print_config: Whether to train nothing, and return the config that the run would have.
 
     Returns:
-        A dict with the path of the `checkpoint`. Under torchrun, the other ranks get None.
+        A dict with the path of the `checkpoint`. Under torchrun, the other ranks get None. With
+        `print_config`, a dict with the `config` as nested dicts, and the same as commented `toml`.
     """
+    print_config = as_flag("print_config", print_config)
+    if out is None and not print_config:
+        raise InputError("Say with --out in which folder the checkpoints go.")
     if learning_rate is not None:
         learning_rate = as_positive("learning_rate", learning_rate, 1)
     options = TrainOptions(
         stage=as_choice("stage", stage, STAGES),
-        out=as_folder("out", out),
+        out=Path() if out is None else as_folder("out", out),
         seed=as_seed(seed),
         track=None if track is None else as_track(track),
         drone=as_drone(drone),
@@ -83,10 +109,47 @@ def train(
         minutes=None if minutes is None else as_positive("minutes", minutes),
         resume=as_flag("resume", resume),
     )
+    options = replace(options, changes=_changes(options, config, set))
+    if print_config:
+        settings = runner.planned_config(options)
+        values = {setting.key: setting.value for setting in settings}
+        return ConfigResult(config=nested(values), toml=to_toml(settings))
     checkpoint = runner.train(options)
     return TrainResult(checkpoint=str(checkpoint)) if checkpoint else None
 
 
-def print_training(result: TrainResult) -> None:
+def _changes(options: TrainOptions, config: object, assignments: object) -> dict[str, Any]:
+    """Return the settings of `config` and `set`. An option, as --grid, overrides a file."""
+    single = _assigned(assignments)
+    if twice := single.keys() & options.shorthands.keys():
+        raise InputError(f"{min(twice)} is given by --set and by an option. Give it once.")
+    from_file = flattened(_sections(config))
+    return {key: from_file[key] for key in from_file if key not in options.shorthands} | single
+
+
+def _sections(config: object) -> Mapping[str, Any]:
+    if config is None or isinstance(config, Mapping):
+        return config or {}
+    path = SHIPPED.get(str(config)) or as_path("config", config)
+    header = header_in(path)
+    if header is None:
+        return read_config(path)
+    if header.config is None:
+        raise InputError(f"{config} holds no config. `hjb-racer inspect` says how it was made.")
+    return header.config
+
+
+def _assigned(assignments: object) -> dict[str, Any]:
+    if isinstance(assignments, Mapping):
+        return flattened(assignments)
+    if not isinstance(assignments, list | tuple):
+        raise InputError(f'set is {describe(assignments)}. Give a dict, or a list of "KEY=VALUE".')
+    return dict(parse_assignment(as_text("Each of set", text)) for text in assignments)
+
+
+def print_training(result: Mapping[str, Any]) -> None:
     """Print what `train` returned."""
-    print_line(f"Wrote {result['checkpoint']}")
+    if "toml" in result:
+        print(result["toml"], end="")
+    else:
+        print_line(f"Wrote {result['checkpoint']}")

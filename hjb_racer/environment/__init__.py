@@ -1,1 +1,1 @@
-"""The race as a Gymnasium environment, for one drone and for many. docs/gymnasium.md is its manual."""
+"""The race as a Gymnasium environment, for one drone and for many."""

@@ -5,7 +5,7 @@ calls cost ten times as much as the flight, so here a kernel makes them.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -144,6 +144,11 @@ class Episodes:
         view = View(self._states, read_only(gates), read_only(courses), next_gate, self._drone)
         return Observed(self._observation.observe(view), state, gate, time_s, self._tracks.copy())
 
+    @property
+    def states(self) -> Array:
+        """The drones' `STATE`s, which are not to be changed."""
+        return self._states
+
     def _note_starts(self, drones: Array) -> None:
         courses = self.courses.rows[drones]
         self._states[drones] = on_pads(courses)
@@ -210,7 +215,7 @@ def _decide(
     """Fly one decision, and return the new `STATE`s and then the parts of a `Decision`."""
     rules = all_rules[0]
     drone = rules.drone
-    before = _Sight(states, gates, courses, _next_gates(courses, scores), drone)
+    before: Any = _Sight(states, gates, courses, _next_gates(courses, scores), drone)
     commands = scaled_actions(actions)
     is_thrust = actions.shape[1] == 3
     thrust = to_thrust(before, commands, rules.in_leg_axes) if is_thrust else commands
@@ -221,7 +226,7 @@ def _decide(
         steps[0] += 1
         judge_flight(scores, gates, courses, steps[0] * STEP_S, states, touched)
 
-    after = _Sight(states, gates, courses, _next_gates(courses, scores), drone)
+    after: Any = _Sight(states, gates, courses, _next_gates(courses, scores), drone)
     reward, finished, failed = race_rewards(rules.weights, 1.0, before, after, scores)
     terminated = finished | failed
     truncated = np.empty_like(terminated)

@@ -1,18 +1,21 @@
 """The paper's task: through one gate, from a start region that grows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from offline.envs.batch_env import DECISION_S, StepResult
 from offline.envs.resets import Starts, random_attitudes
 from offline.hjb.problem import clearance_m, relative_agility
 from offline.hjb.target import AVOID_COST, Target, arrival_costs
-from offline.sim.conditions import STANDARD
+from offline.sim.conditions import STANDARD, Conditions
 from policies.controller import View
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.catalog import NEXT_GATE
 from policies.observations.single_gate import HIGH, LOW, gate_states
 from policies.state import STATE
 from tracks.base.arrays import Array
+from tracks.base.settings import Number
 from tracks.courses import COURSE, pack_gates
 from tracks.track import Gate
 
@@ -27,13 +30,31 @@ _RACING_SHARE = 0.6
 _HARD_SHARE = 1.0
 """This part of the other starts is kept even if the opening seems out of reach from there.
 With fewer of them, the policy forgets how to come back to a gate."""
-_TARGET = Target(0.25, 2.0, (4.0, 13.0, 1.0), 0.25)
-"""It is more lenient than the HJB problem's, or else aiming would count for far more than time."""
 _STRAYED_M = 2.0
 _CANDIDATES = 6
 _REACTION_S = 0.15
 _ADRL_AIMING_M_S2 = np.array([7.0, 3.0])
 """ADRL's drone can correct its aim with these accelerations, sideways and vertically."""
+
+
+class GateReward(NamedTuple):
+    """What each part of an episode at one gate is worth. The defaults are the paper's.
+
+    Attributes:
+        gate: The reward for crossing in the target set. Round it, the terminal cost is taken off.
+        crash: The reward for a contact, for missing the opening, or for straying from the box.
+        per_second: The reward for each second.
+        target: It is more lenient than the HJB problem's, or else aiming would count for far more
+            than time.
+    """
+
+    gate: Number = 5.0
+    crash: Number = -5.0
+    per_second: Number = -1.0
+    target: Target = Target(0.25, 2.0, (4.0, 13.0, 1.0), 0.25)
+
+
+PAPER_REWARD = GateReward()
 
 
 def start_region(size: float) -> tuple[Array, Array]:
@@ -68,16 +89,19 @@ def _has_time_to_aim(states: Array, aiming_m_s2: Array) -> Array:
 
 
 class GateTask:
-    """One gate, with the paper's reward: +5 in the target set, −5 in the avoid set, −Δt meanwhile.
-
-    The final reward is 5 minus a terminal cost of the same form as the HJB problem's.
-    """
+    """Episodes of one gate each. The terminal cost has the same form as the HJB problem's."""
 
     observation = NEXT_GATE
-    conditions = STANDARD
     limit_s = 5.0
 
-    def __init__(self, drone: Drone = ADRL_DRONE) -> None:
+    def __init__(
+        self,
+        drone: Drone = ADRL_DRONE,
+        weights: GateReward = PAPER_REWARD,
+        conditions: Conditions = STANDARD,
+    ) -> None:
+        self.conditions = conditions
+        self._weights = weights
         self.gates = pack_gates([Gate((0, 0, 0))])  # The world is then the gate's frame.
         self._drone = drone
         self._aiming_m_s2 = _ADRL_AIMING_M_S2 * relative_agility(drone)
@@ -114,6 +138,7 @@ class GateTask:
 
     def reward(self, before: View, after: View, scores: Array) -> StepResult:
         """Charge for the time, and end the episode at the gate's plane, a contact or a stray."""
+        weights = self._weights
         old = gate_states(before)
         new = gate_states(after)
         crossed = new[:, 1] >= 0
@@ -121,11 +146,12 @@ class GateTask:
         at_plane = old + share[:, None] * (new - old)
         strayed = ((new < LOW - _STRAYED_M) | (new > HIGH + _STRAYED_M))[:, :3].any(axis=1)
         lost = strayed | (scores["collisions"] > 0)
-        cost = arrival_costs(_TARGET, clearance_m(self._drone), at_plane)
+        cost = arrival_costs(weights.target, clearance_m(self._drone), at_plane)
         cost[lost] = AVOID_COST
         ended = crossed | lost
         failed = cost >= AVOID_COST
-        reward = np.where(ended, AVOID_COST / 2 - cost, 0) - DECISION_S * share
+        final = np.where(failed, np.float32(weights.crash), weights.gate - cost)
+        reward = final * ended + weights.per_second * DECISION_S * share
         return StepResult(reward, ended & ~failed, ended & failed)
 
     def update_curriculum(self, success_rate: float, progress: float) -> None:

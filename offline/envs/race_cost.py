@@ -12,6 +12,7 @@ from policies.control.start_area import stopping_velocity
 from policies.controller import View
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
+from tracks.base.settings import NonNegative, Positive
 from tracks.base.vectors import Vec, as_vec, clip, dot, norm, put, unit, vec
 from tracks.distance import EVERYTHING, near_path, nearest_surface
 from tracks.geometry import crossing, from_gate, locate
@@ -47,10 +48,10 @@ class Prices(NamedTuple):
             it will stop over the pads. It could not climb over their walls in time.
     """
 
-    margin_m: float
-    graze_s: float
-    aim_s: float
-    low_finish_s: float = 0.0
+    margin_m: Positive
+    graze_s: NonNegative
+    aim_s: NonNegative
+    low_finish_s: NonNegative = 0.0
 
 
 @inlined

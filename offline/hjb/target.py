@@ -6,6 +6,7 @@ import numpy as np
 
 from tracks.base.arrays import Array
 from tracks.base.jit import f32, inlined, kernel
+from tracks.base.settings import NonNegative
 from tracks.base.vectors import Vec, as_vec
 
 AVOID_COST = 10.0
@@ -18,12 +19,18 @@ class Target(NamedTuple):
     A policy that knows one gate would reach it too fast for the next bend, so speed is bounded.
     Between the target set and the avoid set the cost rises by degrees, which leaves a slope to
     descend and keeps policies off the opening's edge.
+
+    Attributes:
+        half_size_m: It costs nothing to cross the gate this near to its axis.
+        off_centre_s_per_m: The cost in seconds of each metre beyond that.
+        max_speed_m_s: It costs nothing to cross at up to these speeds sideways, forward and down.
+        overspeed_s_per_m_s: The cost in seconds of each m/s beyond them.
     """
 
-    half_size_m: float = 0.1
-    off_centre_s_per_m: float = 4.0
-    max_speed_m_s: tuple[float, float, float] = (6.0, 13.0, 1.0)
-    overspeed_s_per_m_s: float = 0.5
+    half_size_m: NonNegative = 0.1
+    off_centre_s_per_m: NonNegative = 4.0
+    max_speed_m_s: tuple[NonNegative, NonNegative, NonNegative] = (6.0, 13.0, 1.0)
+    overspeed_s_per_m_s: NonNegative = 0.5
 
 
 @inlined

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from offline.hjb.problem import Problem
-from offline.hjb.solver import TOLERANCE_S, check_fits_in_memory, solve_showing_progress
+from offline.hjb.settings import HjbSettings
+from offline.hjb.solver import check_fits_in_memory, solve_showing_progress
 from offline.training.run import Run
 from policies.checkpoint import load_checkpoint
 from policies.observations.catalog import NEXT_GATE
@@ -11,23 +11,17 @@ from policies.observations.catalog import NEXT_GATE
 
 @dataclass(frozen=True)
 class TableConfig:
-    """How finely the HJB problem is solved."""
+    """The stage's config has one section."""
 
-    grid: float = 1.0
-    """The number of nodes on each axis is multiplied by this."""
-    tolerance_s: float = TOLERANCE_S
+    hjb: HjbSettings
 
 
-HJB = TableConfig()
-
-
-def _problem(run: Run, config: TableConfig) -> Problem:
-    return Problem.for_drone(run.drone, run.options.grid or config.grid)
+HJB = TableConfig(HjbSettings())
 
 
 def check_table(run: Run, config: TableConfig, start: None) -> None:
     """Refuse a drone that fits through no standard gate, and a grid that fits in no memory."""
-    check_fits_in_memory(_problem(run, config))
+    check_fits_in_memory(config.hjb.problem(run.drone))
 
 
 def solve_table(run: Run, config: TableConfig, start: None) -> None:
@@ -37,7 +31,7 @@ def solve_table(run: Run, config: TableConfig, start: None) -> None:
         header = load_checkpoint(path).header
         run.provenance.check_resumes(path, header.command, header.drone)
         return
-    solution = solve_showing_progress(_problem(run, config), config.tolerance_s)
+    solution = solve_showing_progress(config.hjb.problem(run.drone), config.hjb.tolerance_s)
     figures = {"sweeps": solution.sweeps, "change_s": solution.change_s}
     arrays = solution.policy.arrays()
     run.provenance.checkpoint("table", NEXT_GATE, arrays, figures, complete=True).save(path)

@@ -1,7 +1,10 @@
 """What the user asks of `train`."""
 
-from dataclasses import dataclass, fields
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from offline.training.provenance import command_line
 from offline.training.stages import COMMON_OPTIONS, STAGES
@@ -12,7 +15,7 @@ from tracks.track import Track
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """The options of one run. Only `out`, `seed` and `drone` also apply to the earlier stages.
+    """The options of one run. The earlier stages get `out`, `seed`, `drone` and `changes`.
 
     Attributes:
         stage: A name in `STAGES`.
@@ -28,6 +31,7 @@ class TrainOptions:
         sim: The `HOST[:PORT]` of a simulator on which to fly the episodes.
         minutes: The stage stops after this long.
         resume: Whether to go on with the run in `out`.
+        changes: The values that `--config` and `--set` give, by their dotted keys.
     """
 
     stage: str
@@ -43,12 +47,13 @@ class TrainOptions:
     sim: str | None = None
     minutes: float | None = None
     resume: bool = False
+    changes: Mapping[str, Any] = field(default_factory=dict)
 
     def check(self) -> None:
         """Refuse an unknown stage, and any option that the stage does not take."""
         if self.stage not in STAGES:
             raise InputError(f"Unknown stage {self.stage!r}. Give one of {', '.join(STAGES)}.")
-        given = {field.name for field in fields(self) if getattr(self, field.name)}
+        given = {each.name for each in fields(self) if getattr(self, each.name)}
         if unwanted := given - COMMON_OPTIONS - STAGES[self.stage].options:
             option = min(unwanted)
             takers = ", ".join(name for name, stage in STAGES.items() if option in stage.options)
@@ -56,8 +61,22 @@ class TrainOptions:
             raise InputError(f"{self.stage} takes no {flag}, which is for {takers}.")
 
     @property
-    def command(self) -> str:
-        """The command that repeats the stage. It has no paths, as checkpoints get passed around."""
+    def shorthands(self) -> dict[str, Any]:
+        """The values of the options that stand for keys of the config, by those keys."""
+        schedule = STAGES[self.stage].schedule
+        given = {
+            f"{schedule}.iterations": self.iterations,
+            f"{schedule}.learning_rate": self.learning_rate,
+            "hjb.grid": self.grid,
+            "search.method": self.method,
+        }
+        return {key: value for key, value in given.items() if value is not None}
+
+    def command(self, departures: Mapping[str, Any]) -> str:
+        """Describe the run as a command, given the values that its other options do not explain.
+
+        It has no paths, as checkpoints get passed around. `inspect` makes a command that runs.
+        """
         flags = {
             "--track": self.track and self.track.name,
             "--drone": self.drone and "FILE",
@@ -68,4 +87,6 @@ class TrainOptions:
             "--method": self.method,
             "--sim": self.sim and "HOST",
         }
-        return command_line(["train", self.stage], self.seed, flags)
+        assignments = (f"{key}={json.dumps(value)}" for key, value in departures.items())
+        settings = [word for assignment in assignments for word in ("--set", assignment)]
+        return command_line(["train", self.stage], self.seed, flags, settings)

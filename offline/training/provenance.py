@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from policies.checkpoint import Checkpoint, Header, Kind
+from policies.checkpoint import Checkpoint, Header, Input, Kind
 from policies.drone import Drone
 from policies.observations.catalog import Observation
 from tracks.base.arrays import Array
@@ -29,10 +29,12 @@ def current_commit() -> str:
     return subprocess.run(describe, cwd=_CHECKOUT, capture_output=True, text=True).stdout.strip()
 
 
-def command_line(words: Sequence[str], seed: int, flags: Mapping[str, object]) -> str:
+def command_line(
+    words: Sequence[str], seed: int, flags: Mapping[str, object], last: Sequence[str] = ()
+) -> str:
     """Return an `hjb-racer` command with the seed and those of the flags that have a value."""
     given = [word for flag, value in flags.items() if value for word in (flag, str(value))]
-    return shlex.join(["hjb-racer", *words, "--seed", str(seed), *given])
+    return shlex.join(["hjb-racer", *words, "--seed", str(seed), *given, *last])
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Provenance:
     track: Track | None
     drone: Drone
     both_pads: bool = False
+    config: dict[str, Any] | None = None
+    start: Input | None = None
+    records: tuple[Input, ...] = ()
+    ranks: int = 1
     commit: str = field(default_factory=current_commit)
 
     def checkpoint(
@@ -67,6 +73,10 @@ class Provenance:
             track=msgspec.convert(to_document(self.track), TrackDocument) if self.track else None,
             both_pads=self.both_pads,
             drone=self.drone,
+            config=self.config,
+            start=self.start,
+            records=self.records,
+            ranks=self.ranks,
             figures=dict(figures),
             complete=complete,
         )

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from offline.training.config import Config, resolve_config
 from offline.training.options import TrainOptions
 from offline.training.provenance import Provenance
 from offline.training.run_folder import StageFiles
+from offline.training.starting import NO_START, Start
 from policies.drone import ADRL_DRONE, Drone
+from tracks.base.settings import nested, values_of
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,25 @@ class Run:
     files: StageFiles
     provenance: Provenance
     deadline: Deadline
+    config: Config
 
     @classmethod
-    def begin(cls, options: TrainOptions, default_drone: Drone = ADRL_DRONE) -> "Run":
-        """Start the clock of a run. It trains for `default_drone` if the options name no drone."""
-        drone = options.drone or default_drone
-        return cls(
-            options,
-            StageFiles(options.out, options.stage),
-            Provenance(options.stage, options.command, options.seed, options.track, drone),
-            Deadline(options.minutes),
+    def begin(cls, options: TrainOptions, start: Start = NO_START) -> "Run":
+        """Work out the drone and the config of a run, and start its clock."""
+        header = start.checkpoint.header if start.checkpoint else None
+        drone = options.drone or (header.drone if header else ADRL_DRONE)
+        config = resolve_config(options, drone, header if start.is_init else None)
+        provenance = Provenance(
+            options.stage,
+            options.command(config.departures),
+            options.seed,
+            options.track,
+            drone,
+            config=nested(start.inherited() | values_of(config.own)),
+            start=start.source,
         )
+        files = StageFiles(options.out, options.stage)
+        return cls(options, files, provenance, Deadline(options.minutes), config)
 
     @property
     def drone(self) -> Drone:

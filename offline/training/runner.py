@@ -3,20 +3,22 @@
 import logging
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 from offline.training.options import TrainOptions
 from offline.training.run import Run
 from offline.training.stages import STAGES, Stage
-from offline.training.starting import starting_checkpoint
+from offline.training.starting import NO_START, Start
 from policies.catalog import resolve
-from policies.checkpoint import Checkpoint, Header, load_checkpoint
-from policies.drone import ADRL_DRONE
+from policies.checkpoint import Header, load_checkpoint
 from tracks.base.errors import InputError
 from tracks.base.extras import require
 from tracks.base.progress import say
+from tracks.base.settings import Setting, flattened, nested
 from tracks.base.threads import one_thread_by_default
+from tracks.files import load_track
 from tracks.plausibility import check_raceable
 
 
@@ -33,6 +35,7 @@ def train(options: TrainOptions) -> Path | None:
         if not stage.shared:
             return None
     _require_extra(stage)
+    options = _with_track(options)
     with ExitStack() as stack:
         if stage.shared:
             from offline.training.rl import ranks  # It imports torch, which is an extra.
@@ -51,68 +54,104 @@ def _require_extra(stage: Stage) -> None:
             require(module, stage.extra.name)
 
 
-def _begin(options: TrainOptions, start: Checkpoint | None) -> Run:
-    return Run.begin(options, start.header.drone if start else ADRL_DRONE)
+def planned_config(options: TrainOptions) -> list[Setting]:
+    """Return every setting that the run would have, with those of the stages that it runs first."""
+    options.check()
+    _require_extra(STAGES[options.stage])
+    options = _with_track(options)
+    start = _given_start(options)
+    run = Run.begin(options, start)
+    _check_stage(run, start)
+    return run.config.settings
 
 
-def _check_stage(run: Run, start: Checkpoint | None) -> None:
-    stage = STAGES[run.options.stage]
-    if stage.check:
-        resolve_name(stage.check)(run, resolve_name(stage.config), start)
+def _with_track(options: TrainOptions) -> TrainOptions:
+    name = STAGES[options.stage].default_track
+    return replace(options, track=load_track(name)) if name and not options.track else options
 
 
-def _run_stage(options: TrainOptions, start: Checkpoint | None) -> Path:
-    stage = STAGES[options.stage]
-    function = resolve_name(stage.function)  # The thread limit reaches only what is imported.
-    run = _begin(options, start)
-    with one_thread_by_default():
-        function(run, resolve_name(stage.config), start)
-    return run.files.checkpoint
-
-
-def _prepare(options: TrainOptions, stack: ExitStack) -> Checkpoint | None:
-    """Claim the folder until `stack` closes, and find or make the policy to start from."""
+def _given_start(options: TrainOptions) -> Start:
+    """Return the start that `--init` names, or else the policy that a `--track` is tuned from."""
     stage = STAGES[options.stage]
     init = options.init
     if options.track and stage.tunes_from:
         init = resolve(init or stage.tunes_from, options.track)
-    given = starting_checkpoint(init) if init else None
-    run = _begin(options, given)
+    return Start.named(init) if init else NO_START
+
+
+def _check_stage(run: Run, start: Start) -> None:
+    stage = STAGES[run.options.stage]
+    if stage.check:
+        resolve_name(stage.check)(run, run.config.own, start.checkpoint)
+
+
+def _run_stage(options: TrainOptions, start: Start) -> Path:
+    function = resolve_name(STAGES[options.stage].function)
+    run = Run.begin(options, start)
+    with one_thread_by_default():  # The thread limit reaches only what is imported by now.
+        function(run, run.config.own, start.checkpoint)
+    return run.files.checkpoint
+
+
+def _prepare(options: TrainOptions, stack: ExitStack) -> Start:
+    """Claim the folder until `stack` closes, and find or make the policy to start from."""
+    stage = STAGES[options.stage]
+    given = _given_start(options)
+    run = Run.begin(options, given)
     if options.track:
         check_raceable(options.track, run.drone.radius)
     _check_stage(run, given)
     claim = run.files.claim(resume=options.resume, can_resume="resume" in stage.options)
     stack.enter_context(claim)
-    return given or _earlier_checkpoint(options)
+    if given.checkpoint is None:
+        return _earlier_start(run)
+    given.keep_copy(options.out)
+    return given
 
 
-def _earlier_checkpoint(options: TrainOptions) -> Checkpoint | None:
+def _earlier_start(run: Run) -> Start:
     """Return the complete checkpoint of the stage before this one, which is run if need be."""
+    options = run.options
     name = STAGES[options.stage].starts_from
     if name is None:
-        return None
+        return NO_START
+    changes = {key: options.changes[key] for key in options.changes if key in run.config.earlier}
     earlier = Run.begin(
-        TrainOptions(name, options.out, options.seed, drone=options.drone, resume=True)
+        TrainOptions(
+            name, options.out, options.seed, drone=options.drone, resume=True, changes=changes
+        )
     )
     path = earlier.files.checkpoint
-    if path.exists():
-        found = load_checkpoint(path)
-        earlier.provenance.check_drone(path, found.header.drone)
-        if _is_complete(STAGES[name], found.header):
-            say(f"Starting from {path}")
-            return found
-        if found.header.command != earlier.provenance.command:
+    if path.exists() and _can_reuse(earlier, load_checkpoint(path).header):
+        say(f"Starting from {path}")
+    else:
+        _require_extra(STAGES[name])
+        _check_stage(earlier, NO_START)
+        _run_stage(earlier.options, _earlier_start(earlier))
+    start = Start.earlier(path, options.seed)
+    start.keep_copy(options.out)
+    return start
+
+
+def _can_reuse(earlier: Run, found: Header) -> bool:
+    """Return whether an earlier stage's checkpoint is complete. Refuse one that cannot serve."""
+    path = earlier.files.checkpoint
+    earlier.provenance.check_drone(path, found.drone)
+    stored = flattened(found.config or {})
+    wanted = flattened(nested({each.key: each.value for each in earlier.config.settings}))
+    for key in earlier.options.changes:
+        if stored.get(key) != wanted[key]:
             raise InputError(
-                f"{path} was cut short. Finish it first, by adding this --out and --resume to "
-                f"`{found.header.command}`."
+                f"{path} was not made with {key}={wanted[key]}. Give another --out, where it is "
+                "made anew."
             )
-        say(f"{path} was cut short, so it is finished first.")
-    _require_extra(STAGES[name])
-    _check_stage(earlier, None)
-    return load_checkpoint(_run_stage(earlier.options, _earlier_checkpoint(earlier.options)))
-
-
-def _is_complete(stage: Stage, header: Header) -> bool:
-    if stage.is_complete:
-        return bool(resolve_name(stage.is_complete)(header, resolve_name(stage.config)))
-    return header.complete
+    is_complete = STAGES[earlier.options.stage].is_complete
+    if resolve_name(is_complete)(found) if is_complete else found.complete:
+        return True
+    if found.command != earlier.provenance.command:
+        raise InputError(
+            f"{path} was cut short. Finish it first, by adding this --out and --resume to "
+            f"`{found.command}`."
+        )
+    say(f"{path} was cut short, so it is finished first.")
+    return False

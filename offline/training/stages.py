@@ -21,19 +21,27 @@ class Stage:
     Attributes:
         function: It is called with the `Run`, the config, and the checkpoint to start from or
             None, while the folder is locked. It writes the stage's checkpoint.
-        config: The stage's default settings, which the user's options override.
+        config: The stage's default settings: a frozen dataclass whose fields are the sections of
+            its config. If the stage takes `--iterations`, it has a method `for_run(iterations)`.
+        config_for: Where the defaults depend on the run, this is called with the track, the drone
+            and the header of the start. Each of the first and the last may be None.
+        schedule: The section whose keys `--iterations` and `--learning-rate` stand for.
+        default_track: The built-in track that the stage is for, unless `--track` gives one.
         starts_from: The stage whose checkpoint it starts from, unless `--init` gives one.
         tunes_from: The shipped policy that it starts from instead when it is given a `--track`.
         options: The fields of `TrainOptions` that it takes besides the `COMMON_OPTIONS`.
         extra: What must be installed for it.
         shared: Whether all of torchrun's ranks train it together. If not, the first one runs it.
         check: It is called as `function` is, but before the folder is made, to refuse a run.
-        is_complete: It is called with a header and the config, where the header's own `complete`
+        is_complete: It is called with a header, where the header's own `complete`
             does not tell whether the stage ran to its end.
     """
 
     function: str
     config: str
+    config_for: str | None = None
+    schedule: str = "optimiser"
+    default_track: str | None = None
     starts_from: str | None = None
     tunes_from: str | None = None
     options: frozenset[str] = frozenset()
@@ -43,7 +51,7 @@ class Stage:
     is_complete: str | None = None
 
 
-COMMON_OPTIONS = frozenset({"stage", "out", "seed", "drone"})
+COMMON_OPTIONS = frozenset({"stage", "out", "seed", "drone", "changes"})
 """Every stage takes these fields of `TrainOptions`."""
 METHODS = ("cma", "finite-differences", "policy-gradient")
 """These are the choices of `--method`."""
@@ -61,6 +69,7 @@ STAGES: dict[str, Stage] = {
     "sl": Stage(
         function="offline.training.rl.single_gate:train_clone",
         config="offline.training.rl.single_gate:SL",
+        schedule="cloning",
         starts_from="hjb",
         options=_SCHEDULE | {"init"},
         extra=_TRAIN,
@@ -73,37 +82,44 @@ STAGES: dict[str, Stage] = {
         options=_SCHEDULE | {"init"},
         extra=_TRAIN,
         shared=True,
+        check="offline.training.rl.single_gate:check_single_gate",
     ),
     "rl": Stage(
         function="offline.training.rl.single_gate:train_single_gate",
-        config="offline.training.rl.single_gate:HJB_RL",
+        config="offline.training.rl.single_gate:RL",
         options=_SCHEDULE,
         extra=_TRAIN,
         shared=True,
+        check="offline.training.rl.single_gate:check_single_gate",
     ),
     "lookahead": Stage(
         function="offline.training.rl.lookahead:train_lookahead",
         config="offline.training.rl.recipes:GENERAL",
+        config_for="offline.training.rl.lookahead:recipe_for",
         tunes_from="lookahead",
         options=_SCHEDULE | {"track", "init"},
         extra=_TRAIN,
         shared=True,
+        check="offline.training.rl.lookahead:check_recipe",
     ),
     "quick": Stage(
         function="offline.training.rl.lookahead:train_quick",
         config="offline.training.rl.recipes:QUICK",
+        default_track="Soccer_Field_Easy",
         options=_SCHEDULE | {"track"},
         extra=_TRAIN,
         shared=True,
+        check="offline.training.rl.lookahead:check_recipe",
     ),
     "pd": Stage(
         function="offline.training.search.stage:tune_gains",
         config="offline.training.search.stage:PD",
+        schedule="search",
         options=frozenset({"track", "init", "iterations", "minutes", "method", "sim"}),
         check="offline.training.search.stage:check_search",
     ),
     "bang-bang": Stage(
         function="offline.training.search.stage:write_switching_gains",
-        config="policies.line_follower:BANG_BANG",
+        config="offline.training.search.stage:SWITCHING",
     ),
 }

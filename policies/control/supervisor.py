@@ -15,7 +15,7 @@ from policies.control.attitude import (
 )
 from policies.control.prediction import TRAINED_LAG_S, Predictor
 from policies.controller import Command, Controller, Route, View
-from policies.firmware import STOCK_RATE_GAINS, RateGains
+from policies.firmware import STEP_S, STOCK_RATE_GAINS, RateGains
 from tracks.base.arrays import Array
 from tracks.base.jit import kernel
 from tracks.base.vectors import as_vec, put
@@ -68,6 +68,7 @@ class Supervisor:
         self._command = self._no_thrust
         self._covered = np.zeros(count, bool)
         self._steps = 0
+        self._step_s = controller.period * STEP_S
 
     @property
     def stalled_s(self) -> Array:
@@ -85,7 +86,7 @@ class Supervisor:
         self._predictor.ahead(view, TRAINED_LAG_S)
         if self._controller.flies_routes:
             track_headway(self._memory.copy(), view)
-        self._controller.warm_up(view)
+        self._controller.warm_up(view._replace(step_s=self._step_s))
 
     def step(self, view: View, touched: Array, done: Array, lag_s: float = 0.0) -> Output:
         """Return this step's orders. The drones that are `done` are brought to a stop.
@@ -94,12 +95,14 @@ class Supervisor:
         """
         if lag_s > TRAINED_LAG_S and self._command.routes is None:
             view = self._predictor.ahead(view, lag_s)
-        is_new = self._steps % self._controller.period == 0
+        step = self._steps
         self._steps += 1
+        is_new = step % self._controller.period == 0
         if done.all() and self._memory["run_out_s"].max() <= 0:
             self._command = self._no_thrust
         elif is_new:
-            view = view._replace(overruled=self._memory["mode"] != Mode.POLICY.value)
+            overruled = self._memory["mode"] != Mode.POLICY.value
+            view = view._replace(overruled=overruled, step=step, step_s=self._step_s)
             self._command = self._controller.command(view)
             self._covered = self._controller.covers(view)
         if self._command.routes is not None:

@@ -36,9 +36,9 @@ def height_first(state: Record, drone: Record, thrust: Vec) -> Vec:
 
 @inlined
 def flared(state: Record, drone: Record, thrust: Vec, ceiling: float) -> Vec:
-    """Return the thrust tilted back, if the drone is fast and needs all its lift.
+    """Return the thrust tilted back if the drone needs all its lift, or level under a ceiling.
 
-    The air that then meets its underside lifts it more than the tilt costs, and brakes it too.
+    Tilted back at speed, it is lifted by the air on its underside by more than the tilt costs.
     For that reason a drone that is rising toward a ceiling is kept nearly level instead.
     """
     highest_z = state.pos[2] + min(state.vel[2], 0.0) * _RISING_S

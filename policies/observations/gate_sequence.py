@@ -56,7 +56,7 @@ class _Obstruction(NamedTuple):
 
 
 class _Model(NamedTuple):
-    """These are the drone's parameters that matter here. Unlike a record, they stay in registers."""
+    """These are the drone's parameters that matter here, in a form that stays in registers."""
 
     mass: float
     drag: Vec
@@ -347,6 +347,7 @@ def observe(view: View) -> Array:
     inputs = np.empty((count + -count % SQUARE, SIZE), np.float32)
     states = as_numbers(view.states)
     gates = as_numbers(view.gates)
+    tile: Record
     for tile in np.zeros(1, _TILE):  # The loop keeps the tile's array alive.
         for first in range(0, count, LANES):
             drones = range(first, min(first + LANES, count))

@@ -60,7 +60,7 @@ class GateLane(NamedTuple):
     heading: Vec
     half_size: Vec
     bounding_radius: float
-    frame: int
+    frame: np.int32
 
 
 class PlanesLane(NamedTuple):

@@ -5,27 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from tracks.base.arrays import Array
-
-MARGINS = np.dtype(
-    [
-        ("gate_m", "f4"),  # the gap to keep from the frame at the leg's end
-        ("leg_m", "f4"),  # the gap to keep from all else
-        ("thrust_share", "f4"),  # the part of the thrust that the line may use
-        ("turn_rate", "f4"),  # how fast the thrust axis may turn, in rad/s
-    ]
-)
-"""A line has a row of these for each leg, and one more for the way on past the last gate."""
+from tracks.base.settings import Positive, PositiveShare, Share
 
 
 class Margins(NamedTuple):
-    """The values of one row of `MARGINS`."""
+    """What a line holds in reserve on one leg.
 
-    gate_m: float
-    leg_m: float
-    thrust_share: float
-    turn_rate: float
+    Attributes:
+        gate_m: The gap to keep from the frame at the leg's end.
+        leg_m: The gap to keep from all else.
+        thrust_share: The part of the thrust that the line may use.
+        turn_rate: How fast the thrust axis may turn, in rad/s.
+    """
+
+    gate_m: Share
+    leg_m: Share
+    thrust_share: PositiveShare
+    turn_rate: Positive
 
 
+MARGINS = np.dtype([(name, "f4") for name in Margins._fields])
+"""A line has a row of these for each leg, and one more for the way on past the last gate."""
 TIGHT = Margins(0.09, 0.12, 0.98, 7.0)
 """Rehearsal starts from these margins, and widens them where it must."""
 SAFE = Margins(0.25, 0.35, 0.93, 5.5)

@@ -9,22 +9,19 @@ import cv2
 import numpy as np
 
 from policies.control.aids import Mode
-from racer.drawing import MOUNT, Camera, Picture, ground_under
+from racer.chase_view import HEIGHT, WIDTH, both_views
+from racer.drawing import ground_under
 from racer.report.flights import Flight
 from racer.report.incidents import Incident, incidents_of
 from racer.wording import flown_by
 from tracks.base.arrays import Array
 from tracks.base.progress import progress_bar
 from tracks.base.text import printable
-from tracks.base.vectors import Quat, Vec, level, rotate, unrotate
+from tracks.base.vectors import Quat, Vec, level, rotate
 from tracks.base.writing import writing
 from tracks.courses import pack_gates
 
 _FPS = 25
-_WIDTH = 480
-_HEIGHT = 320
-_BEHIND_M = 2.5
-_ABOVE_M = 0.5
 _INK = (20, 20, 20)
 _ALARM = (30, 30, 230)
 _ALARM_S = 0.6
@@ -33,31 +30,6 @@ _PIXEL_FORMAT = "yuv420p"
 """Every browser decodes this one."""
 _INDEX_FIRST = {"movflags": "faststart"}
 """With the index at the front of the file, a browser plays it while it loads."""
-_ARMS = [Vec(0.16 * x, 0.16 * y, 0.0) for x in (1, -1) for y in (1, -1)]
-
-
-def _draw_drone(image: Array, camera: Camera, pos: Vec, quat: Quat) -> None:
-    def pixel(point: Vec) -> tuple[int, int]:
-        offset = unrotate(camera.orientation, point - camera.position)
-        column = _WIDTH / 2 * (1 + offset.y / offset.x)
-        row = _HEIGHT / 2 + _WIDTH / 2 * offset.z / offset.x
-        return round(column), round(row)
-
-    for arm in _ARMS:
-        rotor = pixel(pos + rotate(quat, arm))
-        cv2.line(image, pixel(pos), rotor, (30, 30, 30), 3, cv2.LINE_AA)
-        cv2.circle(
-            image, rotor, 5, (40, 40, 220) if arm.x > 0 else (250, 250, 250), -1, cv2.LINE_AA
-        )
-
-
-def _frame(gates: Array, ground_z: float, pos: Vec, quat: Quat, heading: Quat) -> Array:
-    behind = Camera(pos - rotate(heading, Vec(_BEHIND_M, 0.0, _ABOVE_M)), heading, _WIDTH, _HEIGHT)
-    aboard = Camera(pos + rotate(quat, MOUNT), quat, _WIDTH, _HEIGHT)
-    chase = Picture(gates, ground_z, behind).colour()
-    first_person = Picture(gates, ground_z, aboard).colour()
-    _draw_drone(chase, behind, pos, quat)
-    return np.hstack([chase, first_person])
 
 
 def caption(flight: Flight, time_s: float) -> tuple[str, str]:
@@ -72,11 +44,11 @@ def caption(flight: Flight, time_s: float) -> tuple[str, str]:
 
 def _draw_alarm(frame: Array, incidents: list[Incident]) -> None:
     """Edge the frame in red, and name the incidents along its foot."""
-    corner = (2 * _WIDTH, _HEIGHT)
+    corner = (2 * WIDTH, HEIGHT)
     cv2.rectangle(frame, (0, 0), corner, _ALARM, 12)
-    cv2.rectangle(frame, (0, _HEIGHT - 32), corner, _ALARM, cv2.FILLED)
+    cv2.rectangle(frame, (0, HEIGHT - 32), corner, _ALARM, cv2.FILLED)
     words = "; ".join(incident.text for incident in incidents)
-    _write(frame, words, _HEIGHT - 10, 0.7, (255, 255, 255))
+    _write(frame, words, HEIGHT - 10, 0.7, (255, 255, 255))
 
 
 def _write(frame: Array, text: str, row: int, scale: float, bgr: tuple[int, ...] = _INK) -> None:
@@ -95,7 +67,7 @@ def _frames(flight: Flight, times: Array) -> Iterator[Array]:
     for time_s, pos, sample in zip(times, positions, np.searchsorted(flight.t, times), strict=True):
         ahead = 0.85 * ahead + 0.15 * flight.vel[sample]
         heading = level(math.atan2(ahead[1], ahead[0]))
-        frame = _frame(gates, ground_z, Vec(*pos), Quat(*flight.quat[sample]), heading)
+        frame = both_views(gates, ground_z, Vec(*pos), Quat(*flight.quat[sample]), heading)
         now, whole_race = caption(flight, time_s)
         _write(frame, now, 28, 0.7)
         _write(frame, whole_race, 50, 0.45)
@@ -115,8 +87,8 @@ def write_video(flight: Flight, path: Path) -> None:
         av.open(str(scratch.absolute()), "w", options=_INDEX_FIRST) as container,
     ):
         stream = container.add_stream("libx264", _FPS, options={"preset": "ultrafast"})
-        stream.codec_context.width = 2 * _WIDTH
-        stream.codec_context.height = _HEIGHT
+        stream.codec_context.width = 2 * WIDTH
+        stream.codec_context.height = HEIGHT
         stream.codec_context.pix_fmt = _PIXEL_FORMAT
         stream.codec_context.thread_type = "FRAME"  # It encodes while the next frame is drawn.
         for done, frame in enumerate(_frames(flight, times), 1):

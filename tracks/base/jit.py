@@ -73,7 +73,7 @@ def transpose_square(_, source, source_rows, source_column, target, target_row, 
     ]
 
     def emit(context, builder, signature, args):  # type: ignore[no-untyped-def]
-        def pointer(argument, *indices):  # type: ignore[no-untyped-def]
+        def pointer(argument: int, *indices: Any) -> Any:
             kind = signature.args[argument]
             array = context.make_array(kind)(context, builder, args[argument])
             return cgutils.get_item_pointer(context, builder, kind, array, indices)

@@ -37,7 +37,11 @@ _PATHWISE = PathwiseSettings(
     steepest_s=5.0,
 )
 SETTINGS = replace(
-    SPECIALIST.settings, iterations=100, learning_rate=5e-4, noise=(0.03, 0.008), pathwise=_PATHWISE
+    SPECIALIST.optimiser,
+    iterations=100,
+    learning_rate=5e-4,
+    noise=(0.03, 0.008),
+    pathwise=_PATHWISE,
 )
 _CHECKS = 12
 _CHECK_RACES = 512
@@ -110,16 +114,17 @@ class Problem:
         return Estimate(races, races - len(times), time_s, results.shares()["policy_share"])
 
     def candidates(
-        self, actor: Actor, iterations: int | None, rng: np.random.Generator
+        self, actor: Actor, iterations: int, rng: np.random.Generator
     ) -> Iterator[Candidate]:
         """Yield the policy as it is given, and then from time to time as it is trained."""
-        settings = SETTINGS.for_run(iterations, None)
+        settings = SETTINGS.for_run(iterations)
         task = RaceTask(
             [self.track],
             settings.own_drones,
             SPECIALIST.reward,
             NEAR_STANDARD,
-            observation=self.observation,
+            SPECIALIST.curriculum,
+            self.observation,
         )
         trainer = Trainer(actor, task, settings, rng, self.connect)
         trainer.stagger(self.track.length_m)

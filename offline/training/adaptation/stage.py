@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,11 +15,12 @@ from offline.training.adaptation.link import SampledLink
 from offline.training.adaptation.residual_gp import fit, plain_fit
 from offline.training.adaptation.residuals import Residuals, residuals_of
 from offline.training.adaptation.safety import LEAST_RISK, SETTINGS, Candidate, Estimate, Problem
+from offline.training.inputs import keep_input
 from offline.training.provenance import Provenance, command_line
 from offline.training.rl.networks import Actor
 from offline.training.run import Deadline, stage_rng
 from offline.training.run_folder import StageFiles
-from offline.training.starting import starting_checkpoint
+from offline.training.starting import Start
 from policies.catalog import BEST, GENERAL, resolve
 from policies.observations.catalog import RACE_OBSERVATIONS
 from racer.record import Recording, opened, parse_record
@@ -110,16 +111,20 @@ def adapt(paths: Sequence[Path], options: Adaptation) -> AdaptResult:
         raise RacerError(
             f"A risk under {100 * LEAST_RISK:g} % cannot be shown. Give a larger --risk."
         )
-    records = [_read(path) for path in {path.resolve(): path for path in paths}.values()]
+    paths = list({path.resolve(): path for path in paths}.values())
+    records = list(map(_read, paths))
     track = options.track or _track_of(records)
-    actor = _actor(resolve(options.policy, track))
+    start, actor = _start_and_actor(resolve(options.policy, track))
     check_raceable(track, actor.drone.radius)
     deadline = Deadline(options.minutes)
     residuals = residuals_of(records, actor.drone)
     _check_one_drone(residuals, records)
     files = StageFiles(options.out, _STAGE)
     with files.claim():
-        return _fit_and_train(options, files, deadline, track, residuals, actor)
+        start.keep_copy(options.out)
+        kept = tuple(keep_input(path, options.out) for path in paths)
+        provenance = replace(_provenance(options, track, actor), start=start.source, records=kept)
+        return _fit_and_train(options, files, provenance, deadline, residuals, actor)
 
 
 def _provenance(options: Adaptation, track: Track, actor: Actor) -> Provenance:
@@ -137,12 +142,13 @@ def _provenance(options: Adaptation, track: Track, actor: Actor) -> Provenance:
 def _fit_and_train(
     options: Adaptation,
     files: StageFiles,
+    provenance: Provenance,
     deadline: Deadline,
-    track: Track,
     residuals: Residuals,
     actor: Actor,
 ) -> AdaptResult:
-    provenance = _provenance(options, track, actor)
+    track = provenance.track
+    assert track
     torch.manual_seed(options.seed)
     rng = stage_rng(_STAGE, options.seed)
     gp, score = fit(residuals, rng)
@@ -200,15 +206,17 @@ def _track_of(records: Sequence[Recording]) -> Track:
     return first
 
 
-def _actor(name: str) -> Actor:
+def _start_and_actor(name: str) -> tuple[Start, Actor]:
     advice = f"Give --policy {BEST}, {GENERAL} or a checkpoint trained from them."
     try:
-        start = starting_checkpoint(name)
+        start = Start.named(name)
     except InputError as error:
         raise InputError(f"{error} {advice}") from error
-    if not any(map(start.is_network_with, RACE_OBSERVATIONS)):
+    checkpoint = start.checkpoint
+    assert checkpoint
+    if not any(map(checkpoint.is_network_with, RACE_OBSERVATIONS)):
         raise InputError(f"adapt trains a network that sees three gates, not {name}. {advice}")
-    return Actor.from_checkpoint(start, RACE_OBSERVATIONS, start.header.drone)
+    return start, Actor.from_checkpoint(checkpoint, RACE_OBSERVATIONS, checkpoint.header.drone)
 
 
 def _check_one_drone(residuals: Residuals, records: Sequence[Recording]) -> None:

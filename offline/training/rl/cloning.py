@@ -10,6 +10,7 @@ from torch.nn.functional import huber_loss
 from offline.envs.resets import random_attitudes
 from offline.training.rl.networks import PAPER_VARIANCE, STD_UNIT, Actor
 from offline.training.rl.optimiser import MuonAdam
+from offline.training.rl.schedules import ramped
 from policies.checkpoint import Checkpoint
 from policies.controller import View
 from policies.drone import Drone
@@ -20,6 +21,7 @@ from policies.state import STATE
 from policies.table import TablePolicy
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
+from tracks.base.settings import Count, PositiveShare
 from tracks.courses import Courses
 
 Examples = Callable[[np.random.Generator, int], tuple[Array, Array]]
@@ -28,12 +30,17 @@ Examples = Callable[[np.random.Generator, int], tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class Cloning:
-    """The settings of supervised learning."""
+    """The settings of cloning the HJB table.
 
-    iterations: int = 3000
-    batch: int = 1024
-    learning_rate: float = 1e-2
-    """The rate rises quickly to this peak, and then falls to nothing."""
+    Attributes:
+        iterations: The number of gradient steps.
+        batch: Each step draws this many fresh states.
+        learning_rate: The rate rises quickly to this peak, and then falls to nothing.
+    """
+
+    iterations: Count = 3000
+    batch: Count = 1024
+    learning_rate: PositiveShare = 1e-2
 
 
 def table_in(start: Checkpoint) -> TablePolicy:
@@ -96,5 +103,5 @@ def clone(
         loss = huber_loss(mean * max_thrust, actions * max_thrust)
         if variance.requires_grad:
             loss = loss + huber_loss(variance, torch.full_like(variance, PAPER_VARIANCE))
-        optimiser.step(loss, settings.learning_rate * min(20 * done + 0.01, 1 - done))
+        optimiser.step(loss, ramped(settings.learning_rate, done))
         yield loss.item()

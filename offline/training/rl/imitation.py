@@ -9,10 +9,12 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import torch
 from joblib import Parallel, delayed
+from msgspec import Meta
 from torch.nn.functional import huber_loss
 
 from offline.sim.conditions import Conditions
@@ -20,6 +22,7 @@ from offline.sim.link import LocalLink
 from offline.training.rl import ranks
 from offline.training.rl.networks import Actor
 from offline.training.rl.optimiser import MuonAdam
+from offline.training.rl.schedules import geometric, ramped
 from policies.control.attitude import FREE_HEADING, attitude_commands, thrust_of_rates
 from policies.control.supervisor import Aids
 from policies.controller import Command, Controller, View, rate_command
@@ -31,6 +34,7 @@ from policies.racing_line.margins import Margins
 from racer.loop import fly
 from tracks.base.arrays import Array
 from tracks.base.progress import progress_bar
+from tracks.base.settings import Count, CountOrZero, NonNegative, PositiveShare
 from tracks.base.threads import one_thread_by_default
 from tracks.courses import Courses, pack
 from tracks.track import Track
@@ -54,6 +58,7 @@ class Imitation:
         lines: The number of tracks for which a line is planned.
         margins: Those of the lines, as `policies.racing_line.margins` has them.
         rounds: Each round flies some races, and then learns from them and from earlier ones.
+            With 0, no line is cloned.
         races: The number of races in a round.
         steps: The number of gradient steps in a round.
         batch: The number of decisions in a gradient step.
@@ -63,16 +68,16 @@ class Imitation:
         leash_m: The tracker takes over this far from the line.
     """
 
-    lines: int
+    lines: Count
     margins: Margins
-    rounds: int
-    races: int
-    steps: int
-    batch: int = 1024
-    memory: int = 8
-    learning_rate: float = 4e-3
-    noise: tuple[float, float] = (0.1, 0.05)
-    leash_m: float = 0.5
+    rounds: CountOrZero
+    races: Count
+    steps: Count
+    batch: Annotated[int, Meta(ge=64, le=1_000_000)] = 1024
+    memory: Count = 8
+    learning_rate: PositiveShare = 4e-3
+    noise: tuple[PositiveShare, PositiveShare] = (0.1, 0.05)
+    leash_m: NonNegative = 0.5
 
     def shortened(self, share: float) -> "Imitation":
         """Return the settings for a run that has this part of the usual iterations."""
@@ -129,19 +134,25 @@ class Lesson(Controller):
         self._leash_m = leash_m
         self._rng = rng
         self._steps = 0
+        self._thrust = np.zeros((len(lines), 3), np.float32)
         self._command = Command()
 
     def command(self, view: View) -> Command:
         """Ask the tracker at every step, so that it keeps its place, and decide at every second."""
         advice = self._teacher.command(view)
-        if self._steps % DECISION_STEPS == 0:
-            self._command = self._decide(view, advice)
+        step = self._steps % DECISION_STEPS
+        if step == 0:
+            self._thrust = self._decide(view, advice)
+        if self._actor.observation.runs_attitude_loop(step):
+            commands = attitude_commands(view.states, self._thrust, FREE_HEADING, view.drone)
+            self._command = rate_command(commands)
         self._steps += 1
         self._teacher.progress["throttle"] = self._command.throttle  # Its estimator needs this.
         return self._command
 
     @torch.no_grad()
-    def _decide(self, view: View, advice: Command) -> Command:
+    def _decide(self, view: View, advice: Command) -> Array:
+        """Keep the tracker's advice as a label, and return the thrusts that are flown."""
         observation = self._actor.observation
         progress = self._teacher.progress
         assert advice.rates is not None
@@ -162,9 +173,7 @@ class Lesson(Controller):
         innovation = self._rng.standard_normal(self._noise.shape, np.float32)
         self._noise = _NOISE_CORRELATION * self._noise + self._noise_std * innovation
         actions = np.where(is_near[:, None], own, labels) + self._noise
-        thrust = to_thrust(view, actions, observation.in_leg_axes)
-        commands = attitude_commands(view.states, thrust, FREE_HEADING, view.drone)
-        return rate_command(commands)
+        return to_thrust(view, actions, observation.in_leg_axes)
 
 
 def _courses_of(lines: Sequence[Line]) -> Courses:
@@ -190,10 +199,9 @@ def imitate(
     race_s = np.mean([line.gate_times_s[-1] for line in lines])
     races = math.ceil(min(settings.races, _MOST_ROUND_S / race_s) / ranks.count())
     batch = settings.batch // ranks.count()
-    first_std, last_std = settings.noise
     for number in range(settings.rounds):
         flown = [lines[index] for index in rng.integers(len(lines), size=races)]
-        noise_std = first_std * (last_std / first_std) ** (number / settings.rounds)
+        noise_std = geometric(*settings.noise, number / settings.rounds)
         lesson = Lesson(actor, flown, noise_std, settings.leash_m if number else 0.0, rng)
         limit_s = _OVERTIME * np.quantile([line.gate_times_s[-1] for line in flown], 0.85)
         link = LocalLink(_courses_of(flown), rng, actor.drone, conditions)
@@ -206,7 +214,7 @@ def imitate(
             inputs, labels = _draw(memory, batch, rng)
             mean, _ = actor(inputs)
             loss = huber_loss(mean, labels, delta=_HUBER_DELTA) / _HUBER_DELTA
-            optimiser.step(loss, settings.learning_rate * min(20 * done + 0.01, 1 - done))
+            optimiser.step(loss, ramped(settings.learning_rate, done))
             errors.append((mean - labels).abs().mean().item())
         yield float(np.mean(errors))
 

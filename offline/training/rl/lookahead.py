@@ -6,11 +6,12 @@ from itertools import chain
 
 import torch
 
+from offline.hjb.solver import check_fits_in_memory
 from offline.training.rl import ranks
 from offline.training.rl.cloning import table_in
 from offline.training.rl.imitation import imitate, plan_lines
-from offline.training.rl.networks import Actor
-from offline.training.rl.recipes import POLISH, SPECIALIST, Recipe
+from offline.training.rl.networks import Actor, Network
+from offline.training.rl.recipes import FROM_TABLE, GENERAL, POLISH, SPECIALIST, Recipe
 from offline.training.rl.reinforcement import reinforce
 from offline.training.rl.track_pools import general_pool, on_either_pad, specialist_pool
 from offline.training.rl.validation import Validation
@@ -19,7 +20,6 @@ from policies.checkpoint import Checkpoint, Header
 from policies.drone import Drone
 from policies.observations.catalog import GATE_CONTEXT, RACE_OBSERVATIONS
 from tracks.base.progress import progress_bar, say
-from tracks.files import load_track
 from tracks.generator import VALIDATION, random_tracks
 from tracks.matching import fits_within
 from tracks.track import Track
@@ -29,29 +29,44 @@ _TRACKS_PER_ITERATION = 40
 _ITERATIONS_PER_VALIDATION = 270
 
 
+def recipe_for(track: Track | None, drone: Drone, start: Header | None) -> Recipe:
+    """Return the recipe of `lookahead` for a run with this track and this start."""
+    is_table = start is not None and start.kind == "table"
+    if track is None:
+        return GENERAL if start is None else FROM_TABLE if is_table else POLISH
+    if is_table:
+        return replace(SPECIALIST, network=Network((128, 128, 64)), cloning=FROM_TABLE.cloning)
+    if start and _is_tuned_to(start, track, drone):
+        return replace(SPECIALIST, imitation=None)
+    return SPECIALIST
+
+
+def check_recipe(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
+    """Refuse settings that do not go together, and a grid that fits in no memory."""
+    recipe.optimiser.check()
+    if recipe.hjb:
+        check_fits_in_memory(recipe.hjb.problem(run.drone))
+
+
 def train_lookahead(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
     """Train a general policy on random tracks, or tune a specialist to the run's track."""
-    options = run.options
-    torch.manual_seed(options.seed)
-    if options.track:
-        recipe = SPECIALIST.for_run(options.iterations, options.learning_rate)
-        _train_specialist(run, recipe, start, options.track)
+    torch.manual_seed(run.options.seed)
+    if run.options.track:
+        _train_specialist(run, recipe, start, run.options.track)
     else:
-        recipe = POLISH if start and start.header.kind == "network" else recipe
-        _train_general(run, recipe.for_run(options.iterations, options.learning_rate), start)
+        _train_general(run, recipe, start)
 
 
 def _train_general(run: Run, recipe: Recipe, start: Checkpoint | None) -> None:
     seed = run.options.seed
-    count = min(_POOL_TRACKS, _TRACKS_PER_ITERATION * recipe.settings.iterations)
+    count = min(_POOL_TRACKS, _TRACKS_PER_ITERATION * recipe.optimiser.iterations)
     say(f"Drawing {count} random tracks")
     tracks = general_pool(count, seed)
     held_out = random_tracks(count // 20 + 1, seed, VALIDATION)
     held_out += general_pool(count // 60, seed + 1, VALIDATION)
     actor = _starting_actor(run, recipe, start, tracks)
-    if start is None:
-        _clone_lines(run, recipe, actor, tracks)
-    times = math.ceil(recipe.settings.iterations / _ITERATIONS_PER_VALIDATION)
+    _clone_lines(run, recipe, actor, tracks)
+    times = math.ceil(recipe.optimiser.iterations / _ITERATIONS_PER_VALIDATION)
     validation = Validation(2 * held_out, times=times, unclean_weight=8)
     reinforce(run, recipe.trainer(actor, tracks, run.rng()), validation)
 
@@ -60,8 +75,7 @@ def _train_specialist(run: Run, recipe: Recipe, start: Checkpoint | None, track:
     tracks = specialist_pool(track, run.options.seed)
     actor = _starting_actor(run, recipe, start, tracks)
     untuned = actor.arrays()
-    if not (start and _is_tuned_to(start.header, track, run.drone)):
-        _clone_lines(run, recipe, actor, tracks)
+    _clone_lines(run, recipe, actor, tracks)
     trainer = recipe.trainer(actor, tracks, run.rng())
     trainer.stagger(track.length_m)
     validation = Validation(2 * tracks, times=6, unclean_weight=4, conditions=recipe.conditions)
@@ -79,7 +93,8 @@ def _starting_actor(
     run: Run, recipe: Recipe, start: Checkpoint | None, tracks: list[Track]
 ) -> Actor:
     if start is None:
-        return Actor(GATE_CONTEXT, recipe.widths, learns_variance=False, drone=run.drone)
+        assert recipe.network
+        return Actor(GATE_CONTEXT, recipe.network.widths, learns_variance=False, drone=run.drone)
     if start.header.kind == "table":
         return recipe.new_actor(table_in(start), tracks, run.rng(), run.drone)
     return Actor.from_checkpoint(start, RACE_OBSERVATIONS, run.drone)
@@ -88,7 +103,7 @@ def _starting_actor(
 def _clone_lines(run: Run, recipe: Recipe, actor: Actor, tracks: list[Track]) -> None:
     """Teach the actor the lines of the first tracks, unless the run is being resumed."""
     settings = recipe.imitation
-    if not settings or ranks.from_first(lambda: _is_resumed(run)):
+    if not (settings and settings.rounds) or ranks.from_first(lambda: _is_resumed(run)):
         return
     lines = plan_lines(tracks, settings, run.drone)
     if any(ranks.any_of(not lines)):  # A rank that has none borrows the others'.
@@ -109,10 +124,8 @@ def _is_resumed(run: Run) -> bool:
 def train_quick(run: Run, recipe: Recipe, start: None) -> None:
     """Run all of HJB-RL for one track, on a coarse grid and with a small network."""
     torch.manual_seed(run.options.seed)
-    track = run.options.track or load_track()
-    recipe = recipe.for_run(run.options.iterations, run.options.learning_rate)
+    track = run.options.track
+    assert track
     trainer = recipe.trainer_from_nothing(track, run.rng(), run.drone)
-    # The header names the track even if the user left it to the default.
-    named = Run.begin(replace(run.options, track=track), run.drone)
     validation = Validation([track] * 256, times=5, unclean_weight=10)
-    reinforce(replace(named, deadline=run.deadline), trainer, validation)
+    reinforce(run, trainer, validation)

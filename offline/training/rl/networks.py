@@ -1,6 +1,7 @@
 """The torch side of a network policy, and its passage to and from checkpoint arrays."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
@@ -13,12 +14,23 @@ from policies.network import NetworkPolicy
 from policies.observations.catalog import Observation
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
+from tracks.base.settings import Widths
 
-PAPER_WIDTHS = (50, 50, 50, 50)
 PAPER_VARIANCE = 0.5
 STD_UNIT = 0.12
 """The paper gives its variance no unit. Ours is the square of this part of full thrust."""
 _VARIANCE_UNITS = 50
+
+
+@dataclass(frozen=True)
+class Network:
+    """The shape of a new policy network.
+
+    Attributes:
+        widths: The units in each hidden layer.
+    """
+
+    widths: Widths
 
 
 class Layers(nn.ModuleList):

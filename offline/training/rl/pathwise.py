@@ -21,6 +21,7 @@ from offline.training.rl.networks import Actor
 from policies.state import AT_REST_M_S
 from tracks.base.arrays import Array
 from tracks.base.jit import f32, kernel
+from tracks.base.settings import Count, NonNegative, Positive
 from tracks.base.vectors import as_vec, norm
 
 _SHORT_SIGHTED_DECISIONS = 36
@@ -32,17 +33,18 @@ class PathwiseSettings:
     """The settings of the pathwise gradient.
 
     Attributes:
-        drones: It is computed for so many of the trainer's drones, as it triples their work.
+        drones: The pathwise gradient is computed for so many of the trainer's drones, as it
+            triples their work.
         weight: A second of mean cost counts as much as this in PPO's normalised advantages.
         prices: What passing close to things costs.
         steepest_s: The gradient for each unit of action is cut to this. It can grow without bound
             where a flight is unstable.
     """
 
-    drones: int
-    weight: float
+    drones: Count
+    weight: NonNegative
     prices: Prices
-    steepest_s: float
+    steepest_s: Positive
 
     @property
     def own_drones(self) -> int:

@@ -15,6 +15,7 @@ from offline.training.rl import ranks
 from offline.training.rl.networks import Actor, Layers
 from offline.training.rl.optimiser import MuonAdam
 from offline.training.rl.pathwise import Pathwise
+from offline.training.rl.schedules import geometric
 from offline.training.rl.settings import Settings
 from tracks.base.errors import RacerError
 
@@ -117,8 +118,8 @@ class Trainer:
     def iterate(self) -> Report:
         """Fly one batch, learn from it, and move the curriculum on."""
         settings = self.settings
-        first_std, last_std = settings.noise
-        self.actor.noise_std = first_std * (last_std / first_std) ** self.progress
+        if settings.noise:
+            self.actor.noise_std = geometric(*settings.noise, self.progress)
         batch, report = self._collect()
         minibatches = max(settings.drones * settings.horizon // settings.minibatch, 1)
         for _ in range(settings.epochs):

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from offline.envs.race_cost import Prices
-from offline.envs.race_task import RaceTask, RewardWeights
-from offline.hjb.problem import Problem
+from offline.envs.race_task import Curriculum, RaceTask, RewardWeights
+from offline.hjb.settings import HjbSettings
 from offline.hjb.solver import solve
 from offline.sim.conditions import WIDE, Conditions
 from offline.training.rl.cloning import Cloning, clone, sequence_examples
 from offline.training.rl.imitation import Imitation
-from offline.training.rl.networks import Actor
+from offline.training.rl.networks import Actor, Network
 from offline.training.rl.pathwise import PathwiseSettings
 from offline.training.rl.policy_gradient import Trainer
 from offline.training.rl.settings import Settings
@@ -30,25 +30,27 @@ NEAR_STANDARD = Conditions(start_shift_m=0.12, delay_s=0.024, thrust_spread=0.02
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything that decides how a network learns to race."""
+    """Everything that decides how a network learns to race. Its parts are a config's sections.
 
-    settings: Settings
+    The conditions are wider than the standard ones, which then lie well inside training. A part is
+    None where the recipe has no such step: it makes no `network` if it starts from one, and it
+    clones the racing line by `imitation`, or else an `hjb` table by `cloning`.
+    """
+
+    optimiser: Settings
     reward: RewardWeights
+    curriculum: Curriculum
     conditions: Conditions
-    """They are wider than the standard ones, which then lie well inside training."""
-    widths: tuple[int, ...] = (128, 128, 64)
+    network: Network | None = None
     imitation: Imitation | None = None
-    """This is how the racing line is cloned, where the recipe starts from it."""
-    cloning: Cloning = Cloning(iterations=600)  # noqa: RUF009
-    grid: float = 0.5
-    """This is the refinement of the HJB grid, where the recipe solves for a table of its own."""
+    hjb: HjbSettings | None = None
+    cloning: Cloning | None = None
 
-    def for_run(self, iterations: int | None, learning_rate: float | None = None) -> "Recipe":
-        """Return the recipe with the user's choices, where there are any."""
-        settings = self.settings.for_run(iterations, learning_rate)
-        share = settings.iterations / self.settings.iterations
+    def for_run(self, iterations: int) -> "Recipe":
+        """Return the recipe for a run of this length, whose cloning is shortened in proportion."""
+        share = iterations / self.optimiser.iterations
         imitation = self.imitation and self.imitation.shortened(share)
-        return replace(self, settings=settings, imitation=imitation)
+        return replace(self, optimiser=self.optimiser.for_run(iterations), imitation=imitation)
 
     def new_actor(
         self,
@@ -58,23 +60,27 @@ class Recipe:
         drone: Drone = ADRL_DRONE,
     ) -> Actor:
         """Return a network that flies as the HJB table does, or without one a random network."""
-        actor = Actor(GATE_SEQUENCE, self.widths, learns_variance=False, drone=drone)
-        if table:
+        assert self.network
+        actor = Actor(GATE_SEQUENCE, self.network.widths, learns_variance=False, drone=drone)
+        if table and self.cloning:
             examples = sequence_examples(table, pack(tracks[:_CLONING_TRACKS]), drone)
             deque(clone(actor, examples, self.cloning, rng), maxlen=0)
         return actor
 
     def trainer(self, actor: Actor, tracks: list[Track], rng: np.random.Generator) -> Trainer:
         """Return the trainer that improves the actor on these tracks."""
-        drones = self.settings.own_drones
-        task = RaceTask(tracks, drones, self.reward, self.conditions, observation=actor.observation)
-        return Trainer(actor, task, self.settings, rng)
+        drones = self.optimiser.own_drones
+        task = RaceTask(
+            tracks, drones, self.reward, self.conditions, self.curriculum, actor.observation
+        )
+        return Trainer(actor, task, self.optimiser, rng)
 
     def trainer_from_nothing(
         self, track: Track, rng: np.random.Generator, drone: Drone = ADRL_DRONE
     ) -> Trainer:
         """Solve for an HJB table, clone it, and return the trainer of the clone on one track."""
-        table = solve(Problem.for_drone(drone, self.grid)).policy
+        assert self.hjb
+        table = solve(self.hjb.problem(drone), self.hjb.tolerance_s).policy
         return self.trainer(self.new_actor(table, [track], rng, drone), [track], rng)
 
 
@@ -100,17 +106,18 @@ GENERAL = Recipe(
             steepest_s=3.0,
         ),
     ),
-    RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.4, first_severity=0.7),
+    RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.4),
+    Curriculum(first_severity=0.7),
     Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.04, drag_spread=0.1, wind_m_s=1),
-    widths=(256, 256, 128),
+    network=Network((256, 256, 128)),
     imitation=Imitation(
         lines=2000, margins=SAFE._replace(thrust_share=0.95), rounds=24, races=256, steps=200
     ),
 )
-POLISH = replace(
-    GENERAL,
-    settings=replace(
-        GENERAL.settings,
+FROM_TABLE = replace(GENERAL, imitation=None, cloning=Cloning(iterations=600))
+POLISH = Recipe(
+    replace(
+        GENERAL.optimiser,
         iterations=450,
         learning_rate=3e-4,
         warm_up=15,
@@ -122,8 +129,9 @@ POLISH = replace(
             steepest_s=5.0,
         ),
     ),
-    reward=GENERAL.reward._replace(first_severity=1.0),
-    conditions=replace(GENERAL.conditions, thrust_spread=0.05, drag_spread=0.14, wind_m_s=1.5),
+    GENERAL.reward,
+    Curriculum(),
+    replace(GENERAL.conditions, thrust_spread=0.05, drag_spread=0.14, wind_m_s=1.5),
 )
 """A general network that flies well already trades a little of its speed for fewer contacts."""
 SPECIALIST = Recipe(
@@ -147,7 +155,8 @@ SPECIALIST = Recipe(
             steepest_s=5.0,
         ),
     ),
-    GENERAL.reward._replace(graze=0.0, first_severity=1.0),
+    GENERAL.reward._replace(graze=0.0),
+    Curriculum(),
     replace(WIDE, start_shift_m=0.12, delay_s=0.024),
     imitation=Imitation(
         lines=16,
@@ -174,9 +183,11 @@ QUICK = Recipe(
         noise_correlation=0.6,
     ),
     # The discount is what asks for speed. Time itself costs so little that no crash ever pays.
-    RewardWeights(crash=-1.0, margin_m=0.15, graze=-0.35, first_severity=0.15, per_second=-0.1),
+    RewardWeights(crash=-1.0, margin_m=0.15, graze=-0.35, per_second=-0.1),
+    Curriculum(first_severity=0.15),
     NEAR_STANDARD,
-    widths=(64, 64),
+    network=Network((64, 64)),
+    hjb=HjbSettings(grid=0.5),
     cloning=Cloning(iterations=80),
 )
 """A small network learns one track far sooner than a large one does."""

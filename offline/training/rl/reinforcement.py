@@ -3,6 +3,7 @@
 import io
 import time
 import zlib
+from dataclasses import replace
 from pickle import UnpicklingError
 from typing import Any
 
@@ -150,6 +151,9 @@ def _save_state(run: Run, trainer: Trainer, best: Candidate | None) -> None:
 
 
 def _checkpoint(run: Run, trainer: Trainer, chosen: Candidate, *, complete: bool) -> Checkpoint:
-    return run.provenance.checkpoint(
+    provenance = replace(run.provenance, ranks=ranks.count())
+    if not chosen["figures"]["iterations"]:  # The start was kept, and no pad was trained from.
+        provenance = replace(provenance, both_pads=False)
+    return provenance.checkpoint(
         "network", trainer.actor.observation, _arrays(chosen), chosen["figures"], complete=complete
     )

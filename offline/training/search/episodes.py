@@ -18,7 +18,7 @@ from tracks.courses import pack
 from tracks.track import Track
 
 RACES_EACH = 16
-_WIDER = Conditions(start_shift_m=0.25, delay_s=0.026, thrust_spread=0.05, drag_spread=0.15)
+WIDER = Conditions(start_shift_m=0.25, delay_s=0.026, thrust_spread=0.05, drag_spread=0.15)
 """These are wider than the standard conditions, so that gains which pass have some margin."""
 _SLOWEST_M_S = 6.0
 _LOST_AFTER_S = 60.0
@@ -45,12 +45,17 @@ def _cost(results: Results, track: Track) -> Array:
     return np.asarray(time_s + _UNCLEAN_S * ~results.clean)
 
 
-def in_process(track: Track, rng: np.random.Generator, drone: Drone = ADRL_DRONE) -> Costs:
+def in_process(
+    track: Track,
+    rng: np.random.Generator,
+    drone: Drone = ADRL_DRONE,
+    conditions: Conditions = WIDER,
+) -> Costs:
     """Return the costs of a population that flies in one unaided batch, in the same conditions."""
 
     def costs(population: Array) -> Array:
         courses = pack([track]).take(np.zeros(len(population) * RACES_EACH, int))
-        link = LocalLink(courses, rng, drone, _WIDER)
+        link = LocalLink(courses, rng, drone, conditions)
         link.repeat_conditions(RACES_EACH)
         policy = LineFollower(np.repeat(population, RACES_EACH, axis=0), drone=drone)
         results = fly(link, policy, aids=Aids.NONE, limit_s=_limit_s(track), abort_if=_is_lost)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from offline.envs.batch_env import DECISION_S
-from offline.envs.race_task import RaceTask, RewardWeights
+from offline.envs.race_task import FROM_PADS, RaceTask, RewardWeights
 from offline.sim.conditions import STANDARD
 from offline.training.rl.networks import Actor
 from offline.training.rl.policy_gradient import Trainer
@@ -20,7 +20,7 @@ from policies.observations.catalog import LINE
 from tracks.base.arrays import Array
 from tracks.track import Track
 
-_REWARD = RewardWeights(crash=-3.0, margin_m=0.1, graze=-0.5, first_severity=1.0)
+_REWARD = RewardWeights(crash=-3.0, margin_m=0.1, graze=-0.5)
 _TYPICAL_M_S = 10.0
 
 
@@ -57,7 +57,7 @@ def improve_gains(
     linear = _Gains(start)
     actor = Actor(LINE, (), learns_variance=False, drone=drone)
     actor.mean = linear
-    task = RaceTask([track], drones, _REWARD, STANDARD, from_pads_only=True, observation=LINE)
+    task = RaceTask([track], drones, _REWARD, STANDARD, FROM_PADS, LINE)
     trainer = Trainer(actor, task, settings, rng)
     for _ in range(iterations):
         trainer.iterate()

@@ -10,7 +10,7 @@ import torch
 
 from offline.envs.batch_env import BatchEnv
 from offline.envs.race_cost import Prices, cost_slopes
-from offline.envs.race_task import RaceTask
+from offline.envs.race_task import FROM_PADS, RaceTask
 from offline.sim.conditions import NOMINAL, STANDARD, WIDE
 from offline.sim.link import LocalLink
 from offline.sim.races import run_races
@@ -50,7 +50,7 @@ def actor_of(name):
 
 
 def env_for(actor, track, conditions=NOMINAL, drone=ADRL_DRONE):
-    task = RaceTask([track], 32, SPECIALIST.reward, conditions, True, actor.observation)
+    task = RaceTask([track], 32, SPECIALIST.reward, conditions, FROM_PADS, actor.observation)
     env = BatchEnv(task, 32, np.random.default_rng(0), drone)
     env.ages_s[:] = 0
     return env
@@ -139,8 +139,8 @@ def test_each_episode_draws_its_wind_afresh_about_the_drones_own():
 def test_staggered_drones_are_spread_over_the_whole_of_a_long_race():
     track = load_track("Qualifier_Tier_1")
     actor = actor_of("lookahead")
-    task = RaceTask([track], 256, SPECIALIST.reward, STANDARD, True, actor.observation)
-    trainer = Trainer(actor, task, SPECIALIST.settings, np.random.default_rng(0))
+    task = RaceTask([track], 256, SPECIALIST.reward, STANDARD, FROM_PADS, actor.observation)
+    trainer = Trainer(actor, task, SPECIALIST.optimiser, np.random.default_rng(0))
     trainer.stagger(track.length_m)
     assert len(set(trainer.env.referee.scores["next_gate"])) >= len(track.gates) - 1
 

@@ -8,7 +8,7 @@ import torch
 
 from offline.envs.batch_env import DECISION_S, StepResult
 from offline.envs.gate_task import GateTask
-from offline.training.rl.networks import PAPER_WIDTHS, Actor
+from offline.training.rl.networks import Actor
 from offline.training.rl.optimiser import MuonAdam, orthogonalised
 from offline.training.rl.policy_gradient import Trainer, advantages_of
 from offline.training.rl.settings import Settings
@@ -106,7 +106,7 @@ def test_the_start_region_grows_with_success_until_it_is_the_whole_box():
 
 
 def test_the_flying_network_computes_what_the_trained_one_does():
-    actor, inputs = Actor(NEXT_GATE, PAPER_WIDTHS, True), torch.randn(5, 6)
+    actor, inputs = Actor(NEXT_GATE, (50, 50, 50, 50), True), torch.randn(5, 6)
     np.testing.assert_allclose(
         actor.policy().actions(inputs.numpy()), actor(inputs)[0].detach(), atol=1e-6
     )
@@ -118,7 +118,7 @@ def test_orthogonalising_brings_singular_values_near_one():
 
 
 def test_a_short_run_is_not_all_warm_up():
-    assert Settings(600, warm_up=20).for_run(8, None).warm_up == 2
+    assert Settings(600, warm_up=20).for_run(8).warm_up == 2
 
 
 def test_descent_on_an_output_layer_is_adam():

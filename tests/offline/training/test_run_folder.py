@@ -14,9 +14,9 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from offline.training.options import TrainOptions
-from offline.training.rl.cloning import Cloning
 from offline.training.rl.monitor import Curves, save_result
 from offline.training.rl.policy_gradient import Trainer
+from offline.training.rl.single_gate import SL
 from offline.training.rl.validation import Validation, describe
 from offline.training.run import Run
 from offline.training.runner import train
@@ -64,7 +64,7 @@ def hovering():
 
 
 def test_a_stage_that_was_cut_short_is_finished_before_the_next_starts(out, monkeypatch):
-    monkeypatch.setattr("offline.training.rl.single_gate.SL", Cloning(iterations=5))
+    monkeypatch.setattr("offline.training.rl.single_gate.SL", SL.for_run(5))
     cut = load_checkpoint(train(TrainOptions("sl", out, minutes=AT_ONCE))).header
     assert (cut.complete, cut.figures["iterations"]) == (False, 1)
     train(TrainOptions("hjb-rl", out, iterations=1))

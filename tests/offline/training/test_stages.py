@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -23,24 +23,37 @@ from tracks.base.errors import InputError
 
 NIMBLE = Drone(mass=0.75, thrust_to_weight=4)
 WEAK = Drone(mass=2, thrust_to_weight=1.2, radius=0.35)
-FACTOR = 0.5
 
 
-def scale_gains(run, factor, start):
-    arrays = {name: factor * gain for name, gain in start.arrays.items()}
+@dataclass(frozen=True)
+class Scaling:
+    factor: float = 0.25
+
+
+@dataclass(frozen=True)
+class GentleConfig:
+    scaling: Scaling
+
+
+GENTLE = GentleConfig(Scaling())
+
+
+def scale_gains(run, config, start):
+    arrays = {name: config.scaling.factor * gain for name, gain in start.arrays.items()}
     checkpoint = run.provenance.checkpoint("switching", LINE, arrays, {}, complete=True)
     checkpoint.save(run.files.checkpoint)
 
 
 def test_a_new_stage_is_one_entry_and_its_function(tmp_path, monkeypatch):
     stage = Stage(
-        function=f"{__name__}:scale_gains", config=f"{__name__}:FACTOR", starts_from="bang-bang"
+        function=f"{__name__}:scale_gains", config=f"{__name__}:GENTLE", starts_from="bang-bang"
     )
     monkeypatch.setitem(STAGES, "gentle", stage)
-    header, arrays = load_checkpoint(train(TrainOptions("gentle", tmp_path, 3, drone=NIMBLE)))
+    options = TrainOptions("gentle", tmp_path, 3, drone=NIMBLE, changes={"scaling.factor": 0.5})
+    header, arrays = load_checkpoint(train(options))
     assert (header.stage, header.drone) == ("gentle", NIMBLE)
-    assert header.command == "hjb-racer train gentle --seed 3 --drone FILE"
-    assert arrays["push"] == FACTOR * load_checkpoint(tmp_path / "bang-bang.npz").arrays["push"]
+    assert header.command == "hjb-racer train gentle --seed 3 --drone FILE --set scaling.factor=0.5"
+    assert arrays["push"] == 0.5 * load_checkpoint(tmp_path / "bang-bang.npz").arrays["push"]
     with pytest.raises(InputError, match="gentle takes no --grid, which is for hjb"):
         train(TrainOptions("gentle", tmp_path, grid=2))
 
@@ -54,7 +67,8 @@ def test_the_table_imports_nothing_heavy():
 
 def test_all_that_the_table_names_exists():
     for stage in STAGES.values():
-        for name in filter(None, (stage.function, stage.config, stage.check, stage.is_complete)):
+        names = (stage.function, stage.config, stage.config_for, stage.check, stage.is_complete)
+        for name in filter(None, names):
             resolve_name(name)
         assert stage.starts_from in (None, *STAGES)
         assert stage.options <= {field.name for field in fields(TrainOptions)}
