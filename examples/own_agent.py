@@ -53,8 +53,9 @@ def laps_in_environment(agent: Saved, episodes: int) -> list[float]:
     laps = []
     for seed in range(episodes):
         obs, info = env.reset(seed=seed)
-        while "is_success" not in info:
-            obs, _, _, _, info = env.step(agent.act(obs))
+        terminated = truncated = False
+        while not (terminated or truncated):
+            obs, _, terminated, truncated, info = env.step(agent.act(obs))
         laps += [info["lap_time_s"]] if info["is_success"] else []
     return laps
 

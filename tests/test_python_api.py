@@ -23,12 +23,6 @@ from tracks.files import BUILTIN
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def example(name, *args):
-    return subprocess.check_output(
-        [sys.executable, EXAMPLES / name, *args], text=True, timeout=300
-    ).splitlines()
-
-
 def test_the_released_network_finishes_the_vector_environment():
     env = gym.make_vec("hjb_racer:HjbRacer-v0", 8)
     policy = api.load_policy(Path(__file__).parent / "data" / "v1" / "lookahead.npz").controller

@@ -46,9 +46,8 @@ class RaceEnv(gym.Env[Array, Array]):
         obs, info = _observed(episodes)
         if len(over):
             [is_success], [lap_time_s] = episodes.finishes()
-            info["is_success"] = bool(is_success)
             if is_success:
-                info["lap_time_s"] = float(lap_time_s)
+                info |= {"is_success": True, "lap_time_s": float(lap_time_s)}
         return obs, reward.item(), terminated.item(), truncated.item(), info
 
     def render(self) -> Any:
@@ -63,5 +62,11 @@ class RaceEnv(gym.Env[Array, Array]):
 
 def _observed(episodes: Episodes) -> tuple[Array, dict[str, Any]]:
     obs, state, gate, time_s, track = episodes.observe()
-    info = {"state": state[0], "gate": gate.item(), "time_s": time_s.item(), "track": track.item()}
+    info = {
+        "state": state[0],
+        "gate": gate.item(),
+        "time_s": time_s.item(),
+        "track": track.item(),
+        "is_success": False,
+    }
     return obs[0], info

@@ -86,12 +86,10 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         obs, info = self._observed(episodes)
         self._awaiting_reset = over
         if len(over):
-            ended = terminated | truncated
-            is_success, lap_time_s = episodes.finishes()
-            info |= _masked(ended, is_success=is_success)
-            info |= _masked(is_success, lap_time_s=lap_time_s)
+            info["is_success"], lap_time_s = episodes.finishes()
+            info |= _masked(info["is_success"], lap_time_s=lap_time_s)
             if self._mode is AutoresetMode.SAME_STEP:
-                obs, info = self._begin_at_once(episodes, obs, info, ended)
+                obs, info = self._begin_at_once(episodes, obs, info, terminated | truncated)
         return obs, reward, terminated, truncated, info
 
     def render(self) -> Any:
@@ -106,7 +104,8 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         self._awaiting_reset = _NOBODY
         final_info = {key: value & ended if key[0] == "_" else value for key, value in info.items()}
         new_obs, new_info = self._observed(episodes)
-        return new_obs, info | new_info | _masked(ended, final_obs=obs, final_info=final_info)
+        finishes = {key: info[key] for key in ("is_success", "lap_time_s", "_lap_time_s")}
+        return new_obs, new_info | finishes | _masked(ended, final_obs=obs, final_info=final_info)
 
     def _reset_some(self, mask: Array, seed: int | None) -> tuple[Array, dict[str, Any]]:
         episodes = self._begun()
@@ -121,7 +120,9 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
     def _observed(self, episodes: Episodes) -> tuple[Array, dict[str, Any]]:
         obs, state, gate, time_s, track = episodes.observe()
         everyone = np.ones(self.num_envs, bool)
-        return obs, _masked(everyone, state=state, gate=gate, time_s=time_s, track=track)
+        return obs, _masked(
+            everyone, state=state, gate=gate, time_s=time_s, track=track, is_success=~everyone
+        )
 
     def _begun(self) -> Episodes:
         if self._episodes is None:

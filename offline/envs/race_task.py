@@ -44,7 +44,7 @@ class RewardWeights(NamedTuple):
             of danger far more often than a crash does.
         per_metre: The reward for each metre of progress toward the next gate.
         per_second: The reward for each second.
-        per_gate: The reward for each gate that is passed.
+        per_gate: The reward for each gate that is passed, but for the last.
         finish: The reward for the last gate. It is about what the rest of a race is worth, so
             that the last gate is flown like the others.
     """

@@ -136,10 +136,10 @@ def test_the_info_tells_the_state_the_gate_and_the_times(sprint):
     np.testing.assert_allclose(infos[20]["state"][3:6], moved / 0.084, atol=0.05)
     assert infos[-1]["time_s"] == pytest.approx(0.042 * len(infos))
     assert 0 <= infos[-1]["time_s"] - infos[-1]["lap_time_s"] < 0.042
-    assert not any("lap_time_s" in info or "is_success" in info for info in infos[:-1])
+    assert not any("lap_time_s" in info or info["is_success"] for info in infos[:-1])
 
     obs, info = env.reset()  # This one reuses the simulator, whose clock runs on.
-    while "is_success" not in info:
+    for _ in infos:
         obs, _, _, _, info = env.step(racing(obs))
     assert info["lap_time_s"] == pytest.approx(infos[-1]["lap_time_s"], abs=1e-4)
 
@@ -152,7 +152,7 @@ def test_the_reward_is_the_sum_of_the_parts_that_are_given(sprint):
         steps = episode(env, act)
         return sum(step[1] for step in steps), steps[-1][-1]
 
-    assert total(racing, per_gate=2, finish=10)[0] == 2 * len(sprint.gates) + 10
+    assert total(racing, per_gate=2, finish=10)[0] == 2 * (len(sprint.gates) - 1) + 10
     earned, info = total(racing, per_second=-1)
     assert earned == pytest.approx(-info["time_s"])
     earned, info = total(lambda obs: [0.3, 0, -0.2 if obs[12] > 1 else 0.3], crash=-4)
@@ -222,6 +222,8 @@ def assert_has_all(ours, theirs):
         assert ours[f"_{key}"].tolist() == mask.tolist()
         if key == "final_info":
             assert_has_all(ours[key], theirs[key])
+        elif key == "is_success" and "final_info" in theirs:
+            assert ours[key].tolist() == theirs["final_info"][key].tolist()
         else:
             np.testing.assert_allclose(ours[key][mask], np.stack(theirs[key][mask]), atol=1e-3)
 

@@ -1,5 +1,6 @@
 """Trained networks depend on the value and the place of each input of `gate_sequence`."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import hjb_racer
 from policies.belief import Belief
 from policies.drone import ADRL_DRONE
 from policies.observations.axes import heading_axes
+from policies.observations.catalog import AGENT_OBSERVATIONS
 from policies.observations.gate_sequence import SIZE, encode, observe
 from policies.state import STATE, at_rest
 from tracks.circuits import random_circuits
@@ -71,3 +73,12 @@ def test_the_body_observation_adds_the_nose_the_right_side_and_the_rates():
     inputs = hjb_racer.observe(view, "gate_sequence_body")
     np.testing.assert_array_equal(inputs[:, :SIZE], hjb_racer.observe(view))
     np.testing.assert_allclose(inputs[0, SIZE:], [0, 1, 0, -1, 0, 0, 1, 2, -1], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["next_gate", *AGENT_OBSERVATIONS])
+def test_the_manual_describes_every_input_once(kind):
+    page = (Path(__file__).parents[2] / "docs" / "observations.md").read_text("utf-8")
+    section = page.split(f"## `{kind}`")[1].split("## ")[0]
+    spans = re.findall(r"^\| (\d+)\W?(\d*) \|", section, re.MULTILINE)
+    places = [place for first, last in spans for place in range(int(first), int(last or first) + 1)]
+    assert places == list(range(hjb_racer.observe(pinned_view(), kind).shape[1]))

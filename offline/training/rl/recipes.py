@@ -108,7 +108,9 @@ GENERAL = Recipe(
     ),
     RewardWeights(crash=-7.0, margin_m=0.2, graze=-0.4),
     Curriculum(first_severity=0.7),
-    Conditions(start_shift_m=0.15, delay_s=0.025, thrust_spread=0.04, drag_spread=0.1, wind_m_s=1),
+    Conditions(
+        start_shift_m=0.15, delay_s=0.025, thrust_spread=0.04, drag_spread=0.1, wind_m_s=1.0
+    ),
     network=Network((256, 256, 128)),
     imitation=Imitation(
         lines=2000, margins=SAFE._replace(thrust_share=0.95), rounds=24, races=256, steps=200
