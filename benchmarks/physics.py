@@ -1,5 +1,7 @@
 """The physics and the Gymnasium environment beside crazyflow, each on one core."""
 
+from statistics import median
+
 from benchmarks.processes import OURS, PEERS, job, print_heading, print_row
 
 PEER_STEP_S = 0.002
@@ -14,5 +16,11 @@ def main() -> None:
 
     print_heading("Drones", "Our whole step (s/s)", "crazyflow's physics (s/s)", "Ratio")
     for drones in (1, 1024, 4096):
-        ours, peer = job(OURS, "environment", drones).json, theirs[drones] * PEER_STEP_S
+        # The two take turns, since a shared machine's speed drifts from minute to minute.
+        pairs = [
+            (job(OURS, "environment", drones).json, job(PEERS, "peer_physics", drones).json)
+            for _ in range(3)
+        ]
+        ours, peer_steps = map(median, zip(*pairs, strict=True))
+        peer = peer_steps * PEER_STEP_S
         print_row(f"{drones:,}", f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.1f}")

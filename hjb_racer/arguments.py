@@ -163,7 +163,7 @@ def as_random_kind(kind: object, count: object) -> tuple[Callable[..., list[Trac
     count = as_integer("random_tracks", count, 0, _MAX_RANDOM_TRACKS)
     kind = as_choice("random_kind", kind, _RANDOM_KINDS)
     if kind != "plain" and not count:
-        raise InputError(f"Say with --random-tracks how many {kind} to race.")
+        raise InputError(f"Say how many {kind} to race, with --random-tracks or random_tracks.")
     return _RANDOM_KINDS[kind], count
 
 

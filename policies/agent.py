@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from policies.controller import Command, Controller, View, rate_command
+from policies.controller import Command, Controller, View, checked_view, rate_command
 from policies.drone import Drone
 from policies.network import thrust_command
 from policies.observations.actions import DECISION_STEPS, to_thrust
@@ -107,7 +107,7 @@ class Agent(Controller):
 
     def command(self, view: View) -> Command:
         """Observe, ask the agent, and turn its actions into a command."""
-        answer = self._act(self._observation.observe(view))
+        answer = self._act(self._observation.observe(checked_view(view)))
         actions = scaled_actions(checked_actions(answer, (len(view.states), self._action_size)))
         if self._action_size == ACTION_SIZES["rates"]:
             return rate_command(actions)

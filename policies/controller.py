@@ -8,7 +8,11 @@ import numpy as np
 
 from policies.drone import ADRL_DRONE, Drone
 from policies.firmware import STEP_S
+from policies.state import STATE
 from tracks.base.arrays import Array, Record, read_only
+from tracks.base.errors import InputError
+from tracks.base.values import describe
+from tracks.courses import COURSE, GATE
 from tracks.track import Point
 
 
@@ -52,6 +56,27 @@ class View(NamedTuple):
             on_route=self.on_route.take(drones) if len(self.on_route) else self.on_route,
             overruled=self.overruled.take(drones) if len(self.overruled) else self.overruled,
         )
+
+
+def checked_view(view: object) -> View:
+    """Return a view that a user passes in, if kernels can index it. They check no bounds."""
+    if not isinstance(view, View):
+        raise InputError(f"view is {describe(view)}. Give the View that a controller is shown.")
+    kinds = tuple(getattr(part, "dtype", None) for part in (view.states, view.gates, view.courses))
+    if kinds != (STATE, GATE, COURSE):
+        raise InputError("A view's states, gates and courses must keep the types that they had.")
+    next_gate = np.asarray(view.next_gate)
+    if not view.states.shape == view.courses.shape == next_gate.shape == (next_gate.size,):
+        raise InputError(
+            "A view's states, courses and next_gate must each have a row for every drone. "
+            "view.take(indices) repeats or picks drones in all three."
+        )
+    first = view.courses["first"]
+    stop = first + view.courses["count"]
+    is_on_course = (first >= 0) & (first <= next_gate) & (next_gate < stop)
+    if next_gate.dtype.kind != "i" or not (is_on_course & (stop <= len(view.gates))).all():
+        raise InputError("A view's next_gate must be the index of a gate of that drone's course.")
+    return view
 
 
 class Route(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from policies.controller import Command, Controller, ThrustPolicy, View
+from policies.controller import Command, Controller, ThrustPolicy, View, checked_view
 from policies.drone import ADRL_DRONE, Drone
 from policies.user import UserController
 from tracks.base.arrays import Array
@@ -95,12 +95,12 @@ class Entrant:
 
     def command(self, view: View) -> Command:
         """Return its command for the drones in the view."""
-        return self.controller.command(view)
+        return self.controller.command(checked_view(view))
 
     def thrust(self, view: View) -> Array:
         """Return its (N, 3) thrust vectors for the drones in the view, in newtons."""
         if isinstance(self.controller, ThrustPolicy):
-            return self.controller.thrust(view)
+            return self.controller.thrust(checked_view(view))
         thrust = self.command(view).thrust
         if thrust is None:
             raise InputError(f"{self.name} gives no thrust. Call its command method.")
@@ -108,7 +108,7 @@ class Entrant:
 
     def covers(self, view: View) -> Array:
         """Return whether each drone in the view is where it knows what to do."""
-        return self.controller.covers(view)
+        return self.controller.covers(checked_view(view))
 
 
 def unrehearsed(entrant: Entrant, tracks: Sequence[Track], setup: Setup) -> list[Entrant]:

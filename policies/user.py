@@ -31,6 +31,8 @@ class UserController(Controller):
             )
         self.period = max(int(getattr(theirs, "period", 1)), 1)
         resets = _takes_nothing(getattr(theirs, "reset", None))
+        if self._method == "command" and hasattr(theirs, "reset") and not resets:
+            raise InputError(f"{type(theirs).__name__}.reset must work without arguments.")
         self._is_controller = self._method == "command" or resets
         """An object that has only `thrust` is a plain policy, and its other names are its own."""
         if self._is_controller:

@@ -14,6 +14,7 @@ from offline.sim.conditions import NOMINAL
 from offline.sim.link import LocalLink
 from offline.sim.races import run_races
 from offline.sim.simulator import Simulator
+from policies.belief import Belief
 from policies.catalog import enter, load_controller
 from policies.control.attitude import rate_gains
 from policies.control.supervisor import Aids
@@ -239,3 +240,19 @@ def test_a_reset_that_needs_arguments_is_the_policys_own_affair():
             return np.zeros((len(view.states), 3))
 
     assert hjb_racer.evaluate(Own(), BEND, races=2, time_limit=1)["finished"] == 0
+
+
+def test_a_view_that_kernels_could_not_index_is_refused_wherever_a_user_passes_one():
+    view = Belief(pack([BEND]), ADRL_DRONE).view(at_rest(np.zeros((1, 3))), np.zeros(1, np.int32))
+    assert hjb_racer.observe(view.take(np.zeros(50, int))).shape == (50, 88)
+    takers = (
+        hjb_racer.observe,
+        hjb_racer.load_policy("lookahead").thrust,
+        hjb_racer.Agent(lambda obs: obs[:, :3]).command,
+        hjb_racer.solve_hjb(grid=0.5).value,
+    )
+    for take in takers:
+        with pytest.raises(InputError, match="a row for every drone"):
+            take(view._replace(states=view.states.repeat(1000)))
+        with pytest.raises(InputError, match="index of a gate"):
+            take(view._replace(next_gate=view.next_gate + 2))

@@ -1,10 +1,9 @@
 """`observe`: what a network or an agent is shown of a race."""
 
-from policies.controller import View
+from policies.controller import View, checked_view
 from policies.observations.catalog import GATE_SEQUENCE, OBSERVATIONS
 from tracks.base.arrays import Array
-from tracks.base.errors import InputError
-from tracks.base.values import as_choice, describe
+from tracks.base.values import as_choice
 
 
 def observe(view: View, kind: str = GATE_SEQUENCE.name) -> Array:
@@ -18,6 +17,4 @@ def observe(view: View, kind: str = GATE_SEQUENCE.name) -> Array:
     Returns:
         A new float32 array with a row for each drone.
     """
-    if not isinstance(view, View):
-        raise InputError(f"view is {describe(view)}. Give the View that a controller is shown.")
-    return OBSERVATIONS[as_choice("kind", kind, OBSERVATIONS)].observe(view)
+    return OBSERVATIONS[as_choice("kind", kind, OBSERVATIONS)].observe(checked_view(view))

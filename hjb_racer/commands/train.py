@@ -111,7 +111,7 @@ def train(
     )
     options = replace(options, changes=_changes(options, config, set))
     if print_config:
-        settings = runner.planned_config(options)
+        settings = runner.planned_config(options, looks_in_folder=out is not None)
         values = {setting.key: setting.value for setting in settings}
         return ConfigResult(config=nested(values), toml=to_toml(settings))
     checkpoint = runner.train(options)

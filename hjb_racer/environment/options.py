@@ -96,6 +96,15 @@ class Options:
         return tracks + draw(count, 0, TRAINING)
 
 
+def check_reset_options(options: Mapping[str, Any] | None, *known: str) -> None:
+    """Refuse an option of `reset` that would do nothing."""
+    if unknown := [key for key in options or () if key not in known]:
+        raise InputError(
+            f"reset has no option {describe(unknown[0])}. The track, the drone and the conditions "
+            "are keywords of gym.make."
+        )
+
+
 def _conditions(given: object) -> Conditions:
     if isinstance(given, Mapping):
         return _with_changes("conditions", STANDARD, given)

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from hjb_racer.environment.options import RENDER_MODES, Options
+from hjb_racer.environment.options import RENDER_MODES, Options, check_reset_options
 from hjb_racer.environment.rendering import FRAMES_PER_S, pictures
 from offline.envs.episodes import Episodes
 from policies.agent import checked_actions
@@ -30,6 +30,7 @@ class RaceEnv(gym.Env[Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Put the drone on its pad, and return the observation and the info."""
+        check_reset_options(options)
         super().reset(seed=seed)
         if self._episodes and self._episodes.rng is self.np_random:
             self._episodes.restart(self._episodes.everyone)

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from hjb_racer.arguments import as_integer
-from hjb_racer.environment.options import Options
+from hjb_racer.environment.options import Options, check_reset_options
 from hjb_racer.environment.rendering import pictures
 from hjb_racer.environment.single import NOT_BEGUN, RaceEnv
 from offline.envs.episodes import Episodes
@@ -64,7 +64,8 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Put every drone on its pad, or only those that `options["reset_mask"]` marks."""
-        if options and "reset_mask" in options:
+        check_reset_options(options, "reset_mask")
+        if options:
             return self._reset_some(np.asarray(options["reset_mask"]), seed)
         super().reset(seed=seed)
         self._episodes = self._options.episodes(self.num_envs, self.np_random, self._most_steps)

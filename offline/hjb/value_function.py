@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from offline.hjb.solver import Solution
 from offline.hjb.target import AVOID_COST
-from policies.controller import View
+from policies.controller import View, checked_view
 from policies.observations import single_gate
 from policies.table import AXES, CORNERS, find_cell
 from tracks.base.arrays import Array
@@ -64,7 +64,7 @@ class ValueFunction:
     def thrust(self, where: View | ArrayLike) -> Array:
         """Return the best thrust vectors in newtons. For a `View` they are in world axes."""
         if isinstance(where, View):
-            return self._policy.thrust(where)
+            return self._policy.thrust(checked_view(where))
         states = _states(where)
         return self._policy.look_up(states.reshape(-1, len(AXES))).reshape(*states.shape[:-1], 3)
 
@@ -114,7 +114,7 @@ def _with_unit(name: str) -> str:
 
 def _states(where: View | ArrayLike) -> Array:
     if isinstance(where, View):
-        return single_gate.rescaled_states(where)
+        return single_gate.rescaled_states(checked_view(where))
     wanted = f"Give a View, or finite states of shape (..., 6) that hold {', '.join(AXES)}."
     try:
         states = np.array(where, np.float32, order="C")

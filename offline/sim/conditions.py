@@ -25,7 +25,7 @@ class Conditions:
     """
 
     start_shift_m: Annotated[float, Meta(ge=0, le=5)] = 0.1
-    delay_s: Annotated[float, Meta(ge=0, le=0.05)] = 0.02
+    delay_s: Annotated[float, Meta(ge=0, le=0.03)] = 0.02
     thrust_spread: Share = 0.02
     drag_spread: Share = 0.06
     wind_m_s: Annotated[float, Meta(ge=0, le=50)] = 0.0

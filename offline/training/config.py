@@ -75,6 +75,6 @@ def _check_keys(options: TrainOptions, known: dict[str, Any]) -> None:
     if idle := options.changes.keys() & _values(from_nothing).keys() - known.keys():
         raise InputError(
             f"{min(idle)} would have no effect, since this run starts from a trained policy. Leave "
-            "it out. --print-config shows the keys that the run has."
+            "it out, or put only the keys that --print-config shows for this run in a file."
         )
     check_keys(options.changes, known)

@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from offline.training.options import TrainOptions
 from offline.training.run import Run
+from offline.training.run_folder import StageFiles
 from offline.training.stages import STAGES, Stage
 from offline.training.starting import NO_START, Start
 from policies.catalog import resolve
@@ -54,15 +56,28 @@ def _require_extra(stage: Stage) -> None:
             require(module, stage.extra.name)
 
 
-def planned_config(options: TrainOptions) -> list[Setting]:
-    """Return every setting that the run would have, with those of the stages that it runs first."""
+def planned_config(options: TrainOptions, looks_in_folder: bool) -> list[Setting]:
+    """Return every setting that the run would have, with those of the stages that it runs first.
+
+    If it `looks_in_folder`, an earlier stage that is there already counts with its own settings.
+    """
     options.check()
     _require_extra(STAGES[options.stage])
     options = _with_track(options)
     start = _given_start(options)
     run = Run.begin(options, start)
     _check_stage(run, start)
-    return run.config.settings
+    stored: dict[str, Any] = {}
+    name = STAGES[options.stage].starts_from if looks_in_folder and not start.is_init else None
+    while name and not stored:
+        if (path := StageFiles(options.out, name).checkpoint).exists():
+            stored = flattened(load_checkpoint(path).header.config or {})
+        name = STAGES[name].starts_from
+    taken = stored.keys() & run.config.earlier.keys() - options.changes.keys()
+    return [
+        each._replace(value=stored[each.key]) if each.key in taken else each
+        for each in run.config.settings
+    ]
 
 
 def _with_track(options: TrainOptions) -> TrainOptions:

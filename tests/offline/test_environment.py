@@ -284,6 +284,8 @@ def test_a_step_before_reset_says_so(make):
     env = make().unwrapped
     with pytest.raises(gym.error.ResetNeeded, match=r"Call reset\(\)"):
         env.step(env.action_space.sample())
+    with pytest.raises(InputError, match="no option 'track'"):
+        env.reset(options={"track": "Split_S"})
 
 
 @each_kind

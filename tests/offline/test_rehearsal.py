@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import hjb_racer as api
+from hjb_racer import arguments
 from hjb_racer.commands import evaluate as module
 from offline.rehearsal.best import Rival, decide
 from offline.rehearsal.corners import REHEARSALS, corner_link
@@ -138,7 +139,7 @@ def test_a_track_that_no_line_fits_is_refused_by_name_and_best_falls_back(hjb_ra
 
 def test_best_chooses_for_each_of_many_tracks_and_keeps_their_order(monkeypatch):
     tracks = [LADDER, NO_FIT] * 5
-    monkeypatch.setitem(module._RANDOM_KINDS, "plain", lambda count, seed: tracks)
+    monkeypatch.setitem(arguments._RANDOM_KINDS, "plain", lambda count, seed: tracks)
     flown = []
     gather = module._fly_each
     monkeypatch.setattr(module, "_fly_each", lambda *args: flown.append(gather(*args)) or flown[0])

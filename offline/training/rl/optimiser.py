@@ -9,6 +9,7 @@ from torch import Tensor
 
 from offline.training.rl import ranks
 from offline.training.rl.precision import suits_bfloat16
+from tracks.base.errors import RacerError
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ROUNDS = 5
@@ -49,7 +50,13 @@ class MuonAdam:
         gradient = torch.cat([each.reshape(-1) for each in gradients])
         if self._shared:
             ranks.average(gradient)
-        gradient /= gradient.norm().clamp(min=1.0)
+        norm = gradient.norm()
+        if not norm.isfinite():
+            raise RacerError(
+                "Training diverged. Any checkpoint that was saved before is kept. Try a lower "
+                "learning rate, or another --seed."
+            )
+        gradient /= norm.clamp(min=1.0)
 
         mean, square, step_count = self.state
         steps = step_count.add_(1).item()

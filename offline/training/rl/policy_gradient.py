@@ -17,7 +17,6 @@ from offline.training.rl.optimiser import MuonAdam
 from offline.training.rl.pathwise import Pathwise
 from offline.training.rl.schedules import geometric
 from offline.training.rl.settings import Settings
-from tracks.base.errors import RacerError
 
 
 class Batch(NamedTuple):
@@ -126,11 +125,6 @@ class Trainer:
             order = torch.from_numpy(self._rng.permutation(len(batch.inputs)))
             for rows in order.tensor_split(minibatches):
                 self._learn(Batch(*(column.index_select(0, rows) for column in batch)))
-        if not all(weights.isfinite().all() for weights in self.actor.parameters()):
-            raise RacerError(
-                f"Training diverged at iteration {self.iteration}. The last good checkpoint is "
-                "kept; try another --seed."
-            )
         self.iteration += 1
         self.env.task.update_curriculum(report.success_rate, self.progress)
         return report

@@ -27,9 +27,10 @@ class Settings:
         minibatch: The number of decisions in a gradient step.
         learning_rate: The actor's rate, which falls in a straight line to nothing.
         discount: The factor on the rewards of each later decision.
-        gae_lambda: The λ of generalised advantage estimation.
+        gae_lambda: The lambda of generalised advantage estimation.
         clip: PPO's bound on the probability ratio. A large one turns clipping off.
-        critic_widths: The units in the critic's hidden layers. Without any, there is no critic.
+        critic_widths: The units in the critic's hidden layers. Without any, there is no critic,
+            and the next three settings do nothing.
         critic_learning_rate: The critic's rate, which falls to a tenth.
         privileged_critic: Whether the critic also sees each drone's hidden conditions and its
             exploration noise. They change a return by far more than one action does.
@@ -76,19 +77,23 @@ class Settings:
     def check(self) -> None:
         """Refuse values that are each in range, but do not go together."""
         run_length = self.run_length or self.horizon
-        most_drones = max(self.drones, self.pathwise.drones if self.pathwise else 0)
-        faults = {
-            "warm_up must be under optimiser.iterations, or the actor never learns": (
-                self.critic_widths and self.warm_up >= self.iterations
-            ),
-            "run_length must divide optimiser.horizon": self.horizon % run_length,
-            "minibatch must hold a run of optimiser.run_length or horizon decisions": (
-                self.minibatch < run_length
-            ),
-            f"drones times optimiser.horizon is over the limit of {_MOST_DECISIONS}": (
-                most_drones * self.horizon > _MOST_DECISIONS
-            ),
-        }
-        for fault, is_found in faults.items():
-            if is_found:
-                raise InputError(f"optimiser.{fault}.")
+        pathwise_drones = self.pathwise.drones if self.pathwise else 0
+        if self.critic_widths and self.warm_up >= self.iterations:
+            raise InputError(
+                f"With optimiser.warm_up={self.warm_up} and {self.iterations} iterations, the "
+                "actor never learns. Give a lower warm_up."
+            )
+        if self.horizon % run_length or self.minibatch < run_length:
+            raise InputError(
+                f"A run has {run_length} decisions, by optimiser.run_length or else the horizon. "
+                "That must divide optimiser.horizon, and fit into optimiser.minibatch."
+            )
+        if pathwise_drones > self.drones:
+            raise InputError(
+                f"optimiser.pathwise.drones is {pathwise_drones}, but only {self.drones} drones "
+                "fly. Lower that too."
+            )
+        if self.drones * self.horizon > _MOST_DECISIONS:
+            raise InputError(
+                f"optimiser.drones times optimiser.horizon is over the limit of {_MOST_DECISIONS}."
+            )

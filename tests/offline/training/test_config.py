@@ -58,6 +58,7 @@ def test_the_printed_config_is_a_file_that_changes_nothing_and_explains_each_key
     (tmp_path / "all.toml").write_text(text)
     assert run(f"hjb-racer train {stage} --print-config --config all.toml") == text
     assert [path.name for path in tmp_path.iterdir()] == ["all.toml"]
+    assert text.isascii()  # It then survives a redirect in any encoding.
     lines = text.splitlines()
     above_keys = [
         lines[at - 1] for at, line in enumerate(lines) if " = " in line and line[0] != "#"
@@ -209,7 +210,18 @@ def test_an_earlier_stage_with_other_settings_is_not_taken_for_the_one_asked_for
     api.train("hjb", "out", grid=0.2)
     with pytest.raises(InputError, match=r"hjb\.npz was not made with hjb\.grid=1"):
         api.train("sl", "out", set={"hjb.grid": 1})
+    assert config_of("hjb-rl", out="out")["hjb.grid"] == 0.2
     assert trained("sl", "out", {"cloning.iterations": 3}).header.config["hjb"]["grid"] == 0.2
+
+
+def test_more_pathwise_drones_than_fly_are_refused():
+    with pytest.raises(InputError, match="only 64 drones fly"):
+        config_of("lookahead", set={"optimiser.drones": 64})
+
+
+def test_a_clone_that_diverges_says_so():
+    with pytest.raises(api.RacerError, match="diverged"):
+        api.train("sl", "out", iterations=30, learning_rate=1, set={"hjb.grid": 0.2})
 
 
 def test_a_run_is_not_resumed_with_other_settings():

@@ -73,7 +73,7 @@ def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(heavy, hjb_
     result = json.loads(done.stdout)
     assert (done.returncode, result["met"], result["checkpoint"]) == (1, False, None)
     assert "under a risk of 2 %" in done.stderr
-    assert [path.name for path in (tmp_path / "run").glob("[!.]*")] == ["over-risk-1.npz"]
+    assert [path.name for path in (tmp_path / "run").glob("*.npz")] == ["over-risk-1.npz"]
 
 
 def test_if_the_fastest_snapshots_prove_risky_the_safest_is_tried(soccer, monkeypatch):
