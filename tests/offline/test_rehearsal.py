@@ -141,13 +141,13 @@ def test_best_chooses_for_each_of_many_tracks_and_keeps_their_order(monkeypatch)
     tracks = [LADDER, NO_FIT] * 5
     monkeypatch.setitem(arguments._RANDOM_KINDS, "plain", lambda count, seed: tracks)
     flown = []
-    gather = module._fly_each
-    monkeypatch.setattr(module, "_fly_each", lambda *args: flown.append(gather(*args)) or flown[0])
+    gather = module.fly_batch
+    monkeypatch.setattr(module, "fly_batch", lambda *args: flown.append(gather(*args)) or flown[0])
     row = api.evaluate("best", random_tracks=10, races=2)
     assert row["policy"] == "best"
     assert row["why"] == "Rehearsal favoured racing-line on 5, lookahead on 5 of the 10 tracks."
-    assert flown[0].gates_total.tolist() == [3, 3, 2, 2] * 5
-    assert flown[0].clean[::4].all()
+    assert flown[0].results.gates_total.tolist() == [3, 3, 2, 2] * 5
+    assert flown[0].results.clean[::4].all()
 
 
 def test_over_rpc_it_flies_as_in_process_and_the_report_draws_its_line(circuit, tmp_path):
