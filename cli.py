@@ -60,6 +60,11 @@ _random_kind = click.option(
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Repeats a run exactly."
 )
+_mock_seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**63 - 1),
+    help="Draw each race's thrust, drag and delay on the mock.  [default: none is drawn]",
+)
 _track = click.option("--track", default="Soccer_Field_Easy", help=_TRACK_HELP, show_default=False)
 _records = click.option("--out", type=_FOLDER, default="runs", help="Where the flight record goes.")
 _iterations = click.option("--iterations", type=click.IntRange(1), help="In place of the default.")
@@ -127,10 +132,14 @@ def _print(result: _Result, as_json: bool, for_people: Callable[[_Result], None]
     metavar="M",
     help="Climb this many metres first, as over the walls of a start box.",
 )
+@click.option(
+    "--lockstep", is_flag=True, help="Race the mock exactly, and far faster than real time."
+)
+@_mock_seed
 @_records
 @_json
 def race(as_json: bool, **options: Any) -> None:
-    """Fly one race over RPC, in real time. Exits with 0 if the simulator counts every gate."""
+    """Fly one race over RPC. Exits with 0 if the simulator counts every gate."""
     from hjb_racer.commands.race import each_race, print_race, race
 
     result = race(**options)
@@ -146,11 +155,6 @@ def race(as_json: bool, **options: Any) -> None:
 @click.option("--clock-speed", type=_Number(0.01, 50), default=1.0, help="As ADRL's ClockSpeed.")
 @click.option("--logs", type=_FOLDER, default="runs/race-logs", help="Where ADRL's race logs go.")
 @click.option(
-    "--padded-names",
-    is_flag=True,
-    help="Name gates Gate00, Gate01, ..., as the official opponent needs.",
-)
-@click.option(
     "--quirk",
     "quirks",
     type=click.Choice([*map(str, Quirk), "all"]),
@@ -160,6 +164,8 @@ def race(as_json: bool, **options: Any) -> None:
 @_delay
 @_jitter
 @_stall
+@_mock_seed
+@_json
 def sim(**options: Any) -> None:
     """Serve the mock ADRL until Ctrl-C."""
     from hjb_racer.commands.sim import serve_mock

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hjb_racer.commands.evaluate import evaluate
     from hjb_racer.commands.export import export
     from hjb_racer.commands.inspect import inspect
+    from hjb_racer.commands.mock import Mock, mock
     from hjb_racer.commands.observe import observe
     from hjb_racer.commands.optimum import optimum
     from hjb_racer.commands.race import race
@@ -47,6 +48,7 @@ __all__ = [
     "Drone",
     "Gate",
     "InputError",
+    "Mock",
     "RacerError",
     "Route",
     "Start",
@@ -61,6 +63,7 @@ __all__ = [
     "load_drone",
     "load_policy",
     "load_track",
+    "mock",
     "observe",
     "optimum",
     "race",
@@ -76,6 +79,7 @@ _HOMES = {
     **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
     **dict.fromkeys(("InputError", "RacerError"), "tracks.base.errors"),
     "Agent": "policies.agent",
+    "Mock": "hjb_racer.commands.mock",
     "ValueFunction": "offline.hjb.value_function",
     "load_policy": "hjb_racer.arguments",
     "load_track": "tracks.files",

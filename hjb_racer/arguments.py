@@ -13,7 +13,6 @@ from policies.catalog import PolicyChoice, enter
 from policies.checkpoint import Header, load_checkpoint
 from policies.drone import ADRL_DRONE, Drone, load_drone
 from policies.entrant import Entrant
-from racer.adrl.wire import Address
 from tracks.base.errors import InputError
 from tracks.base.progress import say
 from tracks.base.values import as_choice, checked_number, describe
@@ -110,15 +109,6 @@ def as_paths(name: str, paths: object) -> list[Path]:
     if not several:
         raise _wrong(name, paths, "a path, or a list of one or more")
     return [as_path(name, path) for path in several]
-
-
-def as_address(sim: object) -> Address | None:
-    """Return the address of a simulator that is given as HOST[:PORT], or None for None."""
-    if sim is None:
-        return None
-    if not isinstance(sim, str):
-        raise _wrong("sim", sim, 'an address as text, such as "localhost" or "localhost:41451"')
-    return Address.parse(sim)
 
 
 def as_text(name: str, text: object) -> str:

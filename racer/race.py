@@ -19,7 +19,7 @@ from racer.adrl.client import Client
 from racer.adrl.feed import Timing
 from racer.adrl.level import join_race, line_up, open_level
 from racer.adrl.link import AdrlLink
-from racer.adrl.wire import Address
+from racer.adrl.wire import Endpoint
 from racer.clearance import least_clearance_m
 from racer.early_rehearsal import EarlyRehearsal
 from racer.link import Reading
@@ -69,7 +69,7 @@ class RaceOptions:
 
 
 def race(
-    address: Address, wanted: Track | str | None, options: RaceOptions
+    address: Endpoint, wanted: Track | str | None, options: RaceOptions
 ) -> RaceResult | SeriesResult:
     """Race on the simulator at that address, and return what `race --json` prints.
 
@@ -79,6 +79,8 @@ def race(
     entrant = enter(options.policy)
     if options.takeoff_height and entrant.controller.flies_routes:
         raise InputError(f"{entrant.name} plans its own take-off. Leave out --takeoff-height.")
+    if options.view and not address.is_real_time:
+        raise InputError("In lockstep there is no time to watch. Leave out --view or --lockstep.")
     with (
         closing(Client(address, options.vehicle)) as client,
         viewing(address, options.vehicle) if options.view else nullcontext(),
@@ -182,6 +184,7 @@ def _fly_and_record(
         gains,
         why=entrant.why,
         line=entrant.planned_path,
+        is_dated=link.is_real_time,
     )
     kept = f"The flight so far is in {record.path}"
 
@@ -234,7 +237,9 @@ def _fly_and_measure(
     radius_m = (options.drone or controller.drone).radius
     clearance_m = least_clearance_m(link.courses, path, np.array(next_gates), radius_m)
     summary["tier"] = options.tier
-    summary["wall_time_s"] = _wall_time_s(readings, summary["time_s"])
+    summary["wall_time_s"] = (
+        _wall_time_s(readings, summary["time_s"]) if link.is_real_time else None
+    )
     summary["min_clearance_m"] = 0.0 if summary["collisions"] else round(clearance_m, 3)
     return results, summary
 

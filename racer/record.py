@@ -54,18 +54,20 @@ class RecordWriter:
         *,
         why: str | None = None,
         line: Array | None = None,
+        is_dated: bool = True,
         stem: str | None = None,
     ) -> None:
         """Begin a record in the folder, under an unused name: `stem`, or else the date and time.
 
         `why` is the reason for which `best` chose the policy, and `line` holds the (n, 3)
-        positions of a racing line that was planned.
+        positions of a racing line that was planned. A record that is not `is_dated` has the date
+        in its name alone, so that the same race gives the same bytes.
         """
         began = datetime.now().astimezone()
         header = _comment(
             format=FORMAT,
             version=FORMAT_VERSION,
-            began=began.isoformat(timespec="seconds"),
+            began=began.isoformat(timespec="seconds") if is_dated else None,
             policy=policy,
             why=why,
             vehicle=vehicle,

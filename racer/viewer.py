@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from racer.adrl.wire import Address, Connection
+from racer.adrl.wire import Address, Connection, Endpoint
 
 REQUEST = {"camera_name": "fpv_cam", "image_type": 0, "pixels_as_float": False, "compress": True}
 _PAUSE_MS = 40
 
 
 @contextmanager
-def viewing(address: Address, vehicle: str) -> Iterator[None]:
+def viewing(address: Endpoint, vehicle: str) -> Iterator[None]:
     """Show the vehicle's camera in a window for the length of a block."""
     # -P keeps a policies.py in the user's folder from hiding our package.
     command = [sys.executable, "-P", "-m", __name__, str(address), vehicle]

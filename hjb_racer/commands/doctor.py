@@ -8,9 +8,9 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from hjb_racer.arguments import DroneChoice, PathChoice, as_address, as_drone, as_path
-from hjb_racer.commands.sim import check_one_simulator, private_mock
+from hjb_racer.arguments import DroneChoice, PathChoice, as_drone, as_path
 from hjb_racer.printing import print_line
+from hjb_racer.simulators import SimChoice, as_endpoint, check_one_simulator, private_mock
 from offline.rehearsal.preparation import prepare
 from offline.sim.model_fit import fit_model, fly_test_inputs
 from policies.catalog import BEST, enter
@@ -22,7 +22,7 @@ from racer.adrl.level import line_up, open_level
 from racer.adrl.link import AdrlLink
 from racer.adrl.scene import Level
 from racer.adrl.setup import SETTINGS_PLACE
-from racer.adrl.wire import Address, Connection, RefusedError
+from racer.adrl.wire import Connection, Endpoint, RefusedError
 from racer.loop import fly
 from tracks.base.arrays import Array
 from tracks.base.errors import RacerError
@@ -56,14 +56,15 @@ class Check(TypedDict):
 
 def doctor(
     *,
-    sim: str | None = None,
+    sim: "SimChoice | None" = None,
     drone: DroneChoice | None = None,
     write_settings: PathChoice | None = None,
 ) -> list[Check]:
     """Check a simulator's set-up, and fly a few seconds to compare its drone with our model.
 
     Args:
-        sim: The "HOST" or "HOST:PORT" of a running simulator. Without it, a mock is checked.
+        sim: The "HOST" or "HOST:PORT" of a running simulator, or a `Mock`. Without it, a mock is
+            started.
         drone: The mock's `Drone`, or a drone file. By default it is ADRL's.
         write_settings: If this is given, only the settings.json that ADRL needs is written there.
 
@@ -73,9 +74,9 @@ def doctor(
     """
     if write_settings is not None:
         return [_write_settings(as_path("write_settings", write_settings))]
-    address = as_address(sim)
+    address = as_endpoint(sim)
     mocked = as_drone(drone)
-    check_one_simulator(address, mocked)
+    check_one_simulator(address, drone=mocked)
     rows: list[Check] = []
     with (
         nullcontext(address) if address else private_mock(load_track(), mocked or ADRL_DRONE) as at
@@ -97,7 +98,7 @@ def _write_settings(path: Path) -> Check:
     return _row("settings", True, f"Wrote {path}. {SETTINGS_PLACE}")
 
 
-def _check_vehicles(address: Address) -> Iterator[Check]:
+def _check_vehicles(address: Endpoint) -> Iterator[Check]:
     with closing(Connection(address)) as connection:
         version = connection.call("getServerVersion")
         yield _row("connection", True, f"{address}, server version {version}")
@@ -110,7 +111,7 @@ def _check_vehicles(address: Address) -> Iterator[Check]:
                 yield _row("vehicle", False, f"{lack} {SETTINGS_PLACE}")
 
 
-def _check_flight(address: Address) -> Iterator[Check]:
+def _check_flight(address: Endpoint) -> Iterator[Check]:
     with closing(Client(address)) as client:
         level = open_level(client, None)
         link = line_up(client, level)

@@ -1,4 +1,4 @@
-"""`race`: fly over RPC in real time, on a running simulator or on the mock."""
+"""`race`: fly over RPC, on a running simulator or on the mock."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,6 @@ from hjb_racer.arguments import (
     DroneChoice,
     PathChoice,
     TrackChoice,
-    as_address,
     as_drone,
     as_flag,
     as_folder,
@@ -17,8 +16,8 @@ from hjb_racer.arguments import (
     as_track,
     flown_drone,
 )
-from hjb_racer.commands.sim import check_one_simulator, private_mock
 from hjb_racer.printing import print_line, print_table
+from hjb_racer.simulators import SimChoice, as_endpoint, check_one_simulator, private_mock
 from offline.rehearsal.preparation import prepare
 from policies.catalog import BEST, PolicyChoice, enter
 from racer.loop import MAX_TIME_LIMIT_S, TIME_LIMIT_S
@@ -39,7 +38,7 @@ def race(
     policy: PolicyChoice = BEST,
     track: TrackChoice | None = None,
     *,
-    sim: str | None = None,
+    sim: "SimChoice | None" = None,
     drone: DroneChoice | None = None,
     vehicle: str = "drone_1",
     tier: int = 1,
@@ -48,16 +47,19 @@ def race(
     races: int = 1,
     time_limit: float = TIME_LIMIT_S,
     takeoff_height: float = 0.0,
+    lockstep: bool = False,
+    seed: int | None = None,
     out: PathChoice = "runs",
 ) -> RaceResult | SeriesResult:
-    """Fly a race over RPC, in real time, and write its flight record.
+    """Fly a race over RPC, in real time or in lockstep, and write its flight record.
 
     Args:
         policy: A shipped policy's name, a checkpoint file, "file.py:Class", what `load_policy`
             returns, or an object with a `command` or a `thrust` method.
         track: A `Track`, a built-in track's name or a track file, or with `sim` the name of any
             ADRL level. By default it is the simulator's present level, or Soccer_Field_Easy.
-        sim: The "HOST" or "HOST:PORT" of a running simulator. Without it, a mock is started.
+        sim: The "HOST" or "HOST:PORT" of a running simulator, or a `Mock`. Without it, a mock is
+            started.
         drone: The mock's `Drone`, or a drone file. By default it is the policy's own. With `sim`,
             it tells "best" and "racing-line" what that simulator flies.
         vehicle: The drone's name in ADRL's settings.json.
@@ -67,6 +69,9 @@ def race(
         races: How many races to fly, without reloading the level.
         time_limit: The longest that a race may take, in simulated seconds.
         takeoff_height: How many metres to climb first, as over the walls of a start box.
+        lockstep: Whether the mock's clock moves only while the client waits for it. The race is
+            then many times quicker than real time, and its record is the same on every run.
+        seed: With a seed, the mock draws each race's thrust, drag and delay as `evaluate` does.
         out: The folder for the flight records.
 
     Returns:
@@ -74,11 +79,12 @@ def race(
         `penalty_s`, `gates_passed`, `collisions`, `min_clearance_m`, the `record`'s path and more.
         For several races it has `evaluate`'s figures instead, and each race under `results`.
     """
-    address = as_address(sim)
+    address = as_endpoint(sim)
     given_drone = as_drone(drone)
     entrant = enter(policy)  # A typo should not wait for a level to load.
+    check_one_simulator(address, lockstep=as_flag("lockstep", lockstep), seed=seed)
     if not entrant.rehearses:
-        check_one_simulator(address, given_drone)
+        check_one_simulator(address, drone=given_drone)
     options = RaceOptions(
         policy=entrant,
         vehicle=as_text("vehicle", vehicle),
@@ -104,7 +110,7 @@ def race(
     served = as_track(track)
     flown = flown_drone(entrant, given_drone)
     check_raceable(served, flown.radius)
-    with private_mock(served, flown) as mock:
+    with private_mock(served, flown, lockstep=lockstep, seed=seed) as mock:
         return race_at(mock, served, replace(options, drone=flown))
 
 

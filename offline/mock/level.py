@@ -32,7 +32,7 @@ class Level:
         self.track = track
         self.gates = dict(track.frames)
         self.noisy_gates = track.frames
-        self.gate_numbers = _name_gates(list(track.frames), options.padded_names)
+        self.gate_numbers = _name_gates(list(track.frames), True)
         self.courses = _with_two_pads(track)
         self._usual_pads = self.courses.rows.copy()
         self._has_start_box = Quirk.START_BOX in options.quirks

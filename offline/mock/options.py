@@ -1,10 +1,12 @@
 """How a mock is set up, beyond its track and drone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from offline.mock.quirks import Quirk
 from offline.sim.slow_link import Latency
+from tracks.base.progress import say
 
 
 @dataclass(frozen=True)
@@ -13,15 +15,18 @@ class Options:
 
     Attributes:
         clock_speed: The number of simulated seconds for each real one.
-        padded_names: Whether gates are named Gate00, Gate01 and so on. The official client's
-            opponent needs that, since it sorts names as text.
         logs: The folder for race logs. Without one, none are written.
         quirks: The real simulator's traps that the mock shows.
         latency: How slow the network between the mock and its clients is.
+        lockstep: Whether its clock moves only while its client waits.
+        seed: The seed of its random draws. With one, each race also draws the standard conditions.
+        on_note: It is given each line that the mock has to say, such as of a call that it refused.
     """
 
     clock_speed: float = 1.0
-    padded_names: bool = False
     logs: Path | None = None
     quirks: frozenset[Quirk] = frozenset()
     latency: Latency | None = None
+    lockstep: bool = False
+    seed: int | None = None
+    on_note: Callable[[str], None] = say

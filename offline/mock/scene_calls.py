@@ -3,7 +3,6 @@
 import asyncio
 import math
 import re
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +24,7 @@ _NO_POSE = Pose(Vector.of([math.nan] * 3), Quaternion.of([math.nan] * 4))
 async def next_frame(world: World) -> None:
     """Wait for the game's next frame, as ADRL's calls that touch the scene do."""
     frame_s = _FRAME_S / world.options.clock_speed
-    await asyncio.sleep(frame_s - time.perf_counter() % frame_s)
+    await asyncio.sleep(frame_s - world.clock.wall_s() % frame_s)
     world.catch_up()
 
 
@@ -120,7 +119,7 @@ async def list_objects(world: World, pattern: str) -> list[str]:
     await next_frame(world)
     gates = list(world.level.gate_numbers)
     if world.has(Quirk.SLOW_LEVEL):  # There are no gates at first, then a few, and then all.
-        loading_s = time.perf_counter() - world.loaded_at
+        loading_s = world.clock.wall_s() - world.loaded_at
         gates = gates[: int(len(gates) * min(max(loading_s - 0.6, 0) / 0.2, 1))]
     strays = ("GateSpawner", "Gate_Banner_2") if world.has(Quirk.STRAY_ACTORS) else ()
     return [name for name in (*gates, *strays, *VEHICLES) if re.fullmatch(pattern, name)]

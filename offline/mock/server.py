@@ -3,7 +3,6 @@
 import asyncio
 import socket
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,7 +17,6 @@ from offline.mock.world import World
 from offline.sim.slow_link import STALL_EVERY_S
 from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
 from tracks.base.errors import RacerError
-from tracks.base.text import printable
 
 LOOPBACK = Address("127.0.0.1", 0)
 """Port 0 is any free one."""
@@ -30,7 +28,9 @@ _MAX_BACKLOG = 1000
 _CLOCK_PERIOD_S = 0.003
 
 
-class _Server:
+class Server:
+    """A server answers the requests of any number of connections about one world."""
+
     def __init__(self, world: World) -> None:
         self._world = world
         self._workers = asyncio.Semaphore(_WORKERS)
@@ -39,19 +39,22 @@ class _Server:
 
     async def run(self, listener: socket.socket, stop: threading.Event) -> None:
         """Accept clients and keep the world's clock running, until `stop` is set."""
-        server = await asyncio.start_server(self._serve_connection, sock=listener)
+        server = await asyncio.start_server(self._serve_socket, sock=listener)
         while not stop.is_set():
             self._world.catch_up()
             await asyncio.sleep(_CLOCK_PERIOD_S)
         server.close()
         self._world.reset_race()  # This closes the race's log.
 
-    async def _serve_connection(
+    async def _serve_socket(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        """Answer a client. Anything that is not a request ends this connection, and no other."""
         # ADRL leaves Nagle's algorithm on, and a client has to cope with it.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
+        await self.serve(reader, writer)
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Answer a client. Anything that is not a request ends this connection, and no other."""
         unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES)
         backlog = asyncio.Semaphore(_MAX_BACKLOG)
         inbound = asyncio.Lock()
@@ -95,10 +98,11 @@ class _Server:
         """Wait for half of the round trip. The lock keeps one connection's messages in order."""
         if latency := self._world.options.latency:
             speed = self._world.options.clock_speed
-            due_s = time.perf_counter() * speed + latency.delays_s(self._world.rng, 1)[0] / 2
+            wall_s = self._world.clock.wall_s
+            due_s = wall_s() * speed + latency.delays_s(self._world.rng, 1)[0] / 2
             due_s += max(latency.stall_ms / 1000 - due_s % STALL_EVERY_S, 0)
             async with lane:
-                await asyncio.sleep(due_s / speed - time.perf_counter())
+                await asyncio.sleep(due_s / speed - wall_s())
 
 
 def _parse(message: object) -> tuple[int | None, str, list[object]]:
@@ -120,19 +124,10 @@ def serving(world: World, address: Address = LOOPBACK) -> Iterator[Address]:
             f"Cannot listen on {address}: {error.strerror}. Give another --port or --host."
         ) from error
     stop = threading.Event()
-    thread = threading.Thread(target=lambda: asyncio.run(_Server(world).run(listener, stop)))
+    thread = threading.Thread(target=lambda: asyncio.run(Server(world).run(listener, stop)))
     thread.start()
     try:
         yield Address(address.host, listener.getsockname()[1])
     finally:
         stop.set()
         thread.join()
-
-
-def serve_until_interrupted(world: World, address: Address) -> None:
-    """Serve the world, and say where, until the user presses Ctrl-C."""
-    with serving(world, address) as bound, suppress(KeyboardInterrupt):
-        name = printable(world.level.track.name)
-        print(f"Mock ADRL serves {name} on {bound}. Ctrl-C stops it.", flush=True)
-        while True:
-            time.sleep(1)

@@ -1,6 +1,5 @@
 """The mock's game loop, which flies the vehicles through the level and starts and ends races."""
 
-import time
 from itertools import compress
 
 import numpy as np
@@ -12,6 +11,7 @@ from offline.mock.quirks import Quirk
 from offline.mock.race import Race
 from offline.mock.race_log import RaceLog
 from offline.mock.vehicle import VEHICLES, Vehicle
+from offline.sim.conditions import STANDARD
 from offline.sim.firmware import RATES
 from offline.sim.simulator import Simulator
 from policies.drone import Drone
@@ -39,11 +39,11 @@ class World:
     def __init__(self, track: Track, drone: Drone, options: Options) -> None:
         self.served = track
         self.options = options
-        self.rng = np.random.default_rng(0)
-        self.clock = Clock(options.clock_speed, self.has(Quirk.LAGGING_CLOCK))
+        self.rng = np.random.default_rng(options.seed or 0)
+        self.clock = Clock(options.clock_speed, self.has(Quirk.LAGGING_CLOCK), options.lockstep)
         self.origin = np.array([4.0, -3.0, 0.12]) * self.has(Quirk.OFFSET_FRAME)
         self.level = Level(track, options, self.rng)
-        self.loaded_at = time.perf_counter()
+        self.loaded_at = self.clock.wall_s()
         self.reloads = 0
         self.sim = Simulator(self.level.solids(), drone)
         self.vehicles = {
@@ -80,7 +80,7 @@ class World:
         self._is_second_heat = False
         self._pads_are_swapped = False
         self.level = Level(track, self.options, self.rng)
-        self.loaded_at = time.perf_counter()
+        self.loaded_at = self.clock.wall_s()
         self._update_solids()
         for vehicle in self.vehicles.values():
             vehicle.reset()
@@ -97,6 +97,8 @@ class World:
         self._put_on_pads()
         self._race_start_tick = self.clock.ticks
         self.level.draw_noise()
+        if self.options.seed is not None:
+            STANDARD.equip(self.sim, self.rng)
         folder = self.options.logs if self.logging else None
         heat = 1 + self._is_second_heat
         log = RaceLog(folder, self.level.track.name, tier, heat) if folder else None

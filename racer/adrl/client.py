@@ -6,7 +6,7 @@ from racer.adrl.commands import CommandChannel
 from racer.adrl.scene import Scene
 from racer.adrl.setup import is_controlled
 from racer.adrl.status import DISQUALIFIED_CALL, LAST_GATE_CALL, has_call
-from racer.adrl.wire import Address, Connection
+from racer.adrl.wire import Connection, Endpoint
 
 
 class Client:
@@ -15,7 +15,7 @@ class Client:
     The server leaves Nagle's algorithm on, so replies that shared a socket would delay each other.
     """
 
-    def __init__(self, address: Address, vehicle: str = "drone_1") -> None:
+    def __init__(self, address: Endpoint, vehicle: str = "drone_1") -> None:
         self.vehicle = vehicle
         with ExitStack() as stack:
 

@@ -4,7 +4,6 @@ Wall time is read from `perf_counter`, since on Windows `monotonic` moves in ste
 """
 
 import statistics
-import time
 from typing import NamedTuple
 
 from policies.firmware import STEP_S, TICK_S
@@ -38,10 +37,10 @@ def measure_timing(connection: Connection, vehicle: str) -> Timing:
     trips_s = []
     stamps_ns = []
     while len(asked_at) < _LEAST_SAMPLES or asked_at[-1] - asked_at[0] < _LEAST_SAMPLING_S:
-        asked_at.append(time.perf_counter())
+        asked_at.append(connection.clock.perf_counter())
         stamps_ns.append(read_state(connection, vehicle).timestamp)
-        trips_s.append(time.perf_counter() - asked_at[-1])
-        time.sleep(0.003)
+        trips_s.append(connection.clock.perf_counter() - asked_at[-1])
+        connection.clock.sleep(0.003)
     clock_rate = max((stamps_ns[-1] - stamps_ns[0]) / 1e9 / (asked_at[-1] - asked_at[0]), 0.01)
     return Timing(clock_rate, statistics.median(trips_s) * clock_rate)
 
@@ -58,7 +57,8 @@ class StateFeed:
     """
 
     def __init__(self, connection: Connection, vehicle: str, timing: Timing, first: State) -> None:
-        self.seen_at = time.perf_counter()
+        self._wall = connection.clock
+        self.seen_at = self._wall.perf_counter()
         self.lag_s = timing.delay_s
         self._connection = connection
         self._vehicle = vehicle
@@ -89,11 +89,11 @@ class StateFeed:
             if now - self.seen_at > DEADLINE_S:
                 raise RacerError("The simulator's clock stopped. Unpause or restart it.")
             wake_at = now + min((self._due_s - seen_s) / self._clock_rate, 0.1)
-            time.sleep(max(wake_at - time.perf_counter(), 0))
-            asked_at = time.perf_counter()
+            self._wall.sleep(max(wake_at - self._wall.perf_counter(), 0))
+            asked_at = self._wall.perf_counter()
             self._state = read_state(self._connection, self._vehicle)
             seen_s = self._seconds(self._state)
-            now = time.perf_counter()
+            now = self._wall.perf_counter()
             is_stale = not is_stale and now - asked_at > 2 * STEP_S  # It was held up, so ask again.
         measured_rate = (seen_s - before_s) / (now - self.seen_at)
         self._clock_rate += 2 * _SMOOTHING * (measured_rate - self._clock_rate)
@@ -105,9 +105,11 @@ class StateFeed:
         return self._clock_s + (at - self._clock_at) * self._clock_rate
 
     def _take_newest(self) -> State:
-        self._due_s = max(self._due_s + STEP_S, self._clock(time.perf_counter()))
-        time.sleep(max((self._due_s - self._clock(time.perf_counter())) / self._clock_rate, 0))
-        now = time.perf_counter()
+        self._due_s = max(self._due_s + STEP_S, self._clock(self._wall.perf_counter()))
+        self._wall.sleep(
+            max((self._due_s - self._clock(self._wall.perf_counter())) / self._clock_rate, 0)
+        )
+        now = self._wall.perf_counter()
         self._asked_at[self._connection.send(_CALL, self._vehicle)] = now
         for request, reply in self._connection.receive().items():
             if (asked_at := self._asked_at.pop(request, None)) is not None:

@@ -1,7 +1,6 @@
 """From a connected client to a drone on its pad: open a level and line up, or join a race."""
 
 import math
-import time
 import warnings
 from collections.abc import Callable
 
@@ -66,7 +65,9 @@ def join_race(
     level = client.scene.read_level(wanted)
     get_ready(_likely_tracks(level, start_at(client.scene.pose(client.vehicle))), timing)
     wait_for_start(client.main, client.scene, client.vehicle, level.gate_names.get(0, ""))
-    start = RaceStart(read_state(client.main, client.vehicle).timestamp, time.perf_counter())
+    start = RaceStart(
+        read_state(client.main, client.vehicle).timestamp, client.main.clock.perf_counter()
+    )
     if client.scene.landmarks() != landmarks:  # The other client loaded a level meanwhile.
         level = client.scene.read_level(wanted)
     take_control(client.main, client.vehicle)

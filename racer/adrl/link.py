@@ -1,7 +1,6 @@
 """One race of one drone in ADRL, as a link."""
 
 import math
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -30,7 +29,7 @@ _JUMP_M = 0.5
 
 
 class RaceStart(NamedTuple):
-    """When a race began, by the simulator's clock in nanoseconds and by `time.perf_counter`."""
+    """When a race began, by the simulator's clock in nanoseconds and by the wall clock."""
 
     timestamp: int
     wall_s: float
@@ -42,6 +41,7 @@ class AdrlLink:
     Attributes:
         track: The level as it stands, with the start where the drone rests.
         timing: How the link and the simulator's clock were measured to run.
+        is_real_time: Whether the race goes on while the client thinks.
     """
 
     def __init__(
@@ -54,12 +54,13 @@ class AdrlLink:
         self.track = level.track_from(start_at(pad))
         self.courses = pack([self.track])
         self.timing = timing
+        self.is_real_time = client.main.address.is_real_time
 
         state = read_state(client.main, vehicle)
         self._client = client
         self._origin = pad.position.xyz - local_pad
         self._is_joined = joined is not None
-        self._start = joined or RaceStart(state.timestamp, time.perf_counter())
+        self._start = joined or RaceStart(state.timestamp, client.main.clock.perf_counter())
         self._feed = StateFeed(client.main, vehicle, timing, state)
         self._contacts = ContactWatch(client.contacts, vehicle, local_pad)
         self._ruling = Poll(client.rulings, DISQUALIFIED_CALL, vehicle)
@@ -76,7 +77,7 @@ class AdrlLink:
         set_rate_gains(main, self._client.vehicle, rate_gains)
         if not self._is_joined:
             main.call("simStartRace", _TIER)
-        started_at = time.perf_counter()
+        started_at = main.clock.perf_counter()
         state = read_state(main, self._client.vehicle)
         if not self._is_joined:
             # The race began a round trip before this state was read.
@@ -139,7 +140,7 @@ class AdrlLink:
             touched=np.array([touched]),
             touched_s=(self._contacts.latest_ns - self._start.timestamp) / 1e9,
             lag_s=self._feed.lag_s,
-            wall_s=self._feed.seen_at - self._start.wall_s,
+            wall_s=self._feed.seen_at - self._start.wall_s if self.is_real_time else math.nan,
             on_route=np.array([self._client.commands.is_following]),
         )
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import time
 import warnings
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
@@ -73,16 +72,16 @@ class Scene:
         name = next((level for level in LEVELS if level.lower() == name.lower()), name)
         before = self.landmarks()
         loaded = self._connection.call("simLoadLevel", name, deadline_s=_LOAD_DEADLINE_S)
-        deadline = time.perf_counter() + _GATES_DEADLINE_S
+        deadline = self._connection.clock.perf_counter() + _GATES_DEADLINE_S
         earlier = None
-        while loaded and time.perf_counter() < deadline:
+        while loaded and self._connection.clock.perf_counter() < deadline:
             if (names := self.gate_names()) and names == earlier:
                 # A bad name may be answered with true, and leave the level as it was.
                 if name in LEVELS or self.landmarks() != before:
                     return
                 break
             earlier = names
-            time.sleep(_POLL_S)
+            self._connection.clock.sleep(_POLL_S)
         raise (RacerError if name in LEVELS else InputError)(
             f"The simulator has no level {name!r} with gates. Check that its level files are "
             f"installed, or give a track file or one of {', '.join(LEVELS)}."
@@ -116,10 +115,12 @@ class Scene:
     def read_level(self, wanted: Track | str | None) -> Level:
         """Read the gates that are there, and read them again if the level was still loading."""
         while True:
-            listed_at = time.perf_counter()
+            listed_at = self._connection.clock.perf_counter()
             names = self.gate_names()
             gates = self._gates(list(names.values()))
-            time.sleep(max(listed_at + _POLL_S - time.perf_counter(), 0))
+            self._connection.clock.sleep(
+                max(listed_at + _POLL_S - self._connection.clock.perf_counter(), 0)
+            )
             if self.gate_names() == names:
                 return Level(names, gates, wanted)
 

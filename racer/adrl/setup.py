@@ -1,7 +1,6 @@
 """Take a vehicle from whatever the last race left to rest on its pad, armed."""
 
 import math
-import time
 
 from policies.firmware import RateGains
 from policies.spline import TRACKER_GAINS
@@ -54,9 +53,9 @@ def reset_race(connection: Connection, vehicle: str) -> None:
     """
     take_control(connection, vehicle)
     connection.call("cancelLastTask", vehicle)
-    time.sleep(_RESET_PAUSE_S)
+    connection.clock.sleep(_RESET_PAUSE_S)
     connection.call("reset")
-    time.sleep(_RESET_PAUSE_S)
+    connection.clock.sleep(_RESET_PAUSE_S)
     # After a race that ended by itself, the first of these gives the other drone's pad.
     connection.call("simResetRace")
     connection.call("simResetRace")
@@ -65,9 +64,9 @@ def reset_race(connection: Connection, vehicle: str) -> None:
 
 
 def _wait_until_still(connection: Connection, vehicle: str) -> None:
-    deadline = time.perf_counter() + _SETTLE_DEADLINE_S
+    deadline = connection.clock.perf_counter() + _SETTLE_DEADLINE_S
     moved_ns = None
-    while time.perf_counter() < deadline:
+    while connection.clock.perf_counter() < deadline:
         state = connection.get(State, "getMultirotorState", vehicle)
         motion = state.kinematics_estimated
         speed = math.hypot(*motion.linear_velocity.xyz, *motion.angular_velocity.xyz)
@@ -75,7 +74,7 @@ def _wait_until_still(connection: Connection, vehicle: str) -> None:
             moved_ns = state.timestamp
         if state.timestamp - moved_ns >= _STILL_FOR_NS:
             return
-        time.sleep(0.01)
+        connection.clock.sleep(0.01)
     raise RacerError(
         f"{vehicle} did not come to rest on its pad, or the simulator's clock stands still. "
         "Restart the simulator."

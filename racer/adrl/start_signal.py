@@ -1,7 +1,6 @@
 """Notice the moment at which another client starts a race."""
 
 import math
-import time
 
 from racer.adrl.scene import Scene
 from racer.adrl.status import LAST_GATE_CALL
@@ -30,6 +29,6 @@ def wait_for_start(connection: Connection, scene: Scene, vehicle: str, gate: str
             old_noise = old_noise or noise
             if noise and old_noise and math.dist(noise, old_noise) > _SAME_DRAW_M:
                 break
-            time.sleep(_POLL_S)
+            connection.clock.sleep(_POLL_S)
     while not says_no_gate_yet():
-        time.sleep(_POLL_S)
+        connection.clock.sleep(_POLL_S)

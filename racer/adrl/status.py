@@ -1,6 +1,5 @@
 """What the simulator says of a race: which gates count, and who is disqualified."""
 
-import time
 import warnings
 
 import numpy as np
@@ -33,6 +32,7 @@ class Poll:
     """A poll asks about a vehicle at every control step, without waiting for the answer."""
 
     def __init__(self, connection: Connection, method: str, vehicle: str) -> None:
+        self.clock = connection.clock
         self._connection = connection
         self._method = method
         self._vehicle = vehicle
@@ -90,10 +90,10 @@ class GateTally:
     def verdict(self, scores: Array) -> Array:
         """Return the referee's `SCORE`s, with only the gates that the simulator counted."""
         reached = int(scores["next_gate"][0])
-        deadline = time.perf_counter() + _LAST_REPORT_WAIT_S
-        while self.last_gate < reached - 1 and time.perf_counter() < deadline:
+        deadline = self.poll.clock.perf_counter() + _LAST_REPORT_WAIT_S
+        while self.last_gate < reached - 1 and self.poll.clock.perf_counter() < deadline:
             self._record_answer(self.poll.answer_now(), -np.inf)
-            time.sleep(0.01)
+            self.poll.clock.sleep(0.01)
 
         counted = self._counted()[:reached]
         official = scores.copy()

@@ -4,7 +4,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 import msgpack
@@ -20,6 +20,47 @@ NOTIFICATION = 2
 """One of these begins every message."""
 
 Result = TypeVar("Result")
+
+
+class Clock(Protocol):
+    """How a client tells wall time and waits. The module `time` is such a clock."""
+
+    def perf_counter(self) -> float:
+        """Return the time in seconds."""
+
+    def sleep(self, seconds: float, /) -> None:
+        """Wait for so many seconds."""
+
+
+class Socket(Protocol):
+    """These are the methods of a socket that a connection uses."""
+
+    def settimeout(self, seconds: float | None, /) -> None:
+        """Set how long `recv` waits."""
+
+    def sendall(self, data: bytes, /) -> None:
+        """Send all the bytes."""
+
+    def recv(self, most: int, /) -> bytes:
+        """Return some bytes, or none if the other end has closed."""
+
+    def close(self) -> None:
+        """Close this end."""
+
+
+class Endpoint(Protocol):
+    """Where a simulator is found: at an `Address`, or in this process, in lockstep."""
+
+    @property
+    def clock(self) -> Clock:
+        """The clock by which the simulator runs."""
+
+    @property
+    def is_real_time(self) -> bool:
+        """Whether that clock runs on while the client thinks."""
+
+    def connect(self) -> Socket:
+        """Open a new connection, or raise `RacerError`."""
 
 
 class Address(NamedTuple):
@@ -39,6 +80,30 @@ class Address(NamedTuple):
         except ValueError:
             raise InputError(f"{text!r} is not an address. Give HOST or HOST:PORT.") from None
 
+    @property
+    def clock(self) -> Clock:
+        """The wall clock."""
+        return time
+
+    @property
+    def is_real_time(self) -> bool:
+        """A simulator at an address waits for nobody."""
+        return True
+
+    def connect(self) -> Socket:
+        """Open a TCP connection, or raise `RacerError`."""
+        try:
+            # ADRL listens on IPv4, and Windows takes seconds to give up on a name's IPv6 address.
+            host = self.host if ":" in self.host else socket.gethostbyname(self.host)
+            opened = socket.create_connection((host, self.port), DEADLINE_S)
+        except (OSError, UnicodeError) as error:
+            raise RacerError(
+                f"No simulator at {self} ({getattr(error, 'strerror', None) or error}). "
+                "Start ADRL there, or leave out --sim to race on the mock."
+            ) from error
+        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return opened
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
@@ -50,18 +115,10 @@ class RefusedError(RacerError):
 class Connection:
     """This is one connection to a simulator. Replies come in any order, and every wait ends."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Endpoint) -> None:
         self.address = address
-        try:
-            # ADRL listens on IPv4, and Windows takes seconds to give up on a name's IPv6 address.
-            host = address.host if ":" in address.host else socket.gethostbyname(address.host)
-            self._socket = socket.create_connection((host, address.port), DEADLINE_S)
-        except (OSError, UnicodeError) as error:
-            raise RacerError(
-                f"No simulator at {address} ({getattr(error, 'strerror', None) or error}). "
-                "Start ADRL there, or leave out --sim to race on the mock."
-            ) from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.clock = address.clock
+        self._socket = address.connect()
         self._packer = msgpack.Packer(default=msgspec.to_builtins)
         self._unpacker = msgpack.Unpacker()
         self._last_id = 0
@@ -103,16 +160,16 @@ class Connection:
     def call(self, method: str, *args: object, deadline_s: float = DEADLINE_S) -> Any:
         """Make a request, and return its result. Other replies that come first are dropped."""
         request_id = self.send(method, *args)
-        deadline = time.perf_counter() + deadline_s
-        while (left := deadline - time.perf_counter()) > 0:
+        deadline = self.clock.perf_counter() + deadline_s
+        while (left := deadline - self.clock.perf_counter()) > 0:
             if request_id in (results := self.receive(left)):
                 return results[request_id]
         raise RacerError(f"The simulator did not answer {method} in {deadline_s:g} s. Restart it.")
 
     def drain(self) -> None:
         """Wait for the replies that are still out, and drop them."""
-        deadline = time.perf_counter() + DEADLINE_S
-        while self.unanswered and (left := deadline - time.perf_counter()) > 0:
+        deadline = self.clock.perf_counter() + DEADLINE_S
+        while self.unanswered and (left := deadline - self.clock.perf_counter()) > 0:
             self.receive(left)
 
     def get(self, kind: type[Result], method: str, *args: object) -> Result:

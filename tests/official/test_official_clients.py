@@ -52,7 +52,7 @@ def test_the_unmodified_baseline_racer_finishes_soccer_field(serve, soccer):
 
 
 def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, tmp_path):
-    address, world = serve(soccer, padded_names=True)
+    address, world = serve(soccer)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command("host", address), **pipes) as host:
         assert host.stdout.readline() == "loaded\n"
