@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.processes import CORES
 
-SECTIONS = ("physics", "hjb", "learning", "ranks", "racing_line", "client", "commands")
+SECTIONS = ("physics", "hjb", "learning", "ranks", "racing_line", "client", "lockstep", "commands")
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
     sys.exit(f"Unknown section {unknown.pop()}. Choose from {', '.join(SECTIONS)}.")

@@ -3,10 +3,12 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from offline.mock.lockstep import Lockstep
 from offline.mock.options import Options
 from offline.mock.server import serving
 from offline.mock.world import World
@@ -48,14 +50,21 @@ def there_and_back():
 
 @pytest.fixture
 def serve():
-    """Start mocks on free loopback ports. Returns the address and the world."""
+    """Start mocks on free loopback ports, or in lockstep. Returns the endpoint and the world."""
     with ExitStack() as stack:
 
         def start(track, drone=ADRL_DRONE, **options):
             world = World(track, drone, Options(**options))
-            return stack.enter_context(serving(world)), world
+            running = closing(Lockstep(world)) if world.options.lockstep else serving(world)
+            return stack.enter_context(running), world
 
         yield start
+
+
+@pytest.fixture
+def lockstep(serve):
+    """Start mocks in lockstep, as every test does that is not about sockets or real time."""
+    return partial(serve, lockstep=True)
 
 
 @pytest.fixture

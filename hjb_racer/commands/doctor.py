@@ -78,9 +78,8 @@ def doctor(
     mocked = as_drone(drone)
     check_one_simulator(address, drone=mocked)
     rows: list[Check] = []
-    with (
-        nullcontext(address) if address else private_mock(load_track(), mocked or ADRL_DRONE) as at
-    ):
+    own_mock = private_mock(load_track(), mocked or ADRL_DRONE, lockstep=True)
+    with nullcontext(address) if address else own_mock as at:
         try:
             rows.extend(_check_vehicles(at))
             rows.extend(_check_flight(at))

@@ -59,7 +59,7 @@ class Lockstep:
         self._world = world
         self._loop = _Loop(world)
         self._server = Server(world)
-        self._connections: list[asyncio.Task[None]] = []
+        self._tasks: list[asyncio.Task[None]] = []
 
     def __str__(self) -> str:
         return "the mock in lockstep"
@@ -67,9 +67,12 @@ class Lockstep:
     def connect(self) -> "_Pipe":
         """Return the client's end of a new connection."""
         pipe = _Pipe(asyncio.StreamReader(loop=self._loop), self._wait)
-        serving = self._server.serve(pipe.requests, cast(asyncio.StreamWriter, pipe.replies))
-        self._connections.append(self._loop.create_task(serving))
+        self.start(self._server.serve(pipe.requests, cast(asyncio.StreamWriter, pipe.replies)))
         return pipe
+
+    def start(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        """Have a coroutine run beside the server whenever the client waits, on the same clock."""
+        self._tasks.append(self._loop.create_task(coroutine))
 
     def perf_counter(self) -> float:
         """Return the seconds that stand for wall time."""

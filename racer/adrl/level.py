@@ -36,7 +36,7 @@ def open_level(client: Client, wanted: Track | str | None) -> Level:
     # Reloading a level has made ADRL report a finish at the first gate.
     if isinstance(wanted, str) and not client.scene.shows(wanted):
         client.scene.load_level(wanted)
-    elif not client.scene.gate_names():
+    elif not client.scene.has_gates():
         client.scene.load_level(DEFAULT_TRACK)
     return client.scene.read_level(wanted)
 

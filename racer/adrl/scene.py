@@ -35,6 +35,7 @@ _GATE_NAME = re.compile(r"Gate(\d+)(_\d+)?")
 _LOAD_DEADLINE_S = 60.0
 _GATES_DEADLINE_S = 10.0
 _POLL_S = 0.25
+_POLLS_WHILE_LOADING = 6
 _POSE_TRIES = 20
 _QUICKLY_READ_GATES = 50
 _MIN_NOISE_M = 1.0
@@ -86,6 +87,14 @@ class Scene:
             f"The simulator has no level {name!r} with gates. Check that its level files are "
             f"installed, or give a track file or one of {', '.join(LEVELS)}."
         )
+
+    def has_gates(self) -> bool:
+        """Return whether the level has gates. One that has just been loaded may show none yet."""
+        for _ in range(_POLLS_WHILE_LOADING):
+            if self.gate_names():
+                return True
+            self._connection.clock.sleep(_POLL_S)
+        return False
 
     def shows(self, level: str) -> bool:
         """Return whether that level is loaded already. Only a built-in one can be recognised."""

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -9,6 +10,18 @@ from racer.link import Reading
 from racer.loop import Step
 from racer.record import RecordWriter
 from racer.referee import SCORE
+
+
+@pytest.fixture
+def once():
+    """On a mock in lockstep, call an action as soon as a condition holds."""
+
+    async def wait_and_act(condition, action):
+        while not condition():
+            await asyncio.sleep(0.01)
+        action()
+
+    return lambda mock, condition, action: mock.start(wait_and_act(condition, action))
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Laps and repeated gates, from the referee's rule to races over sockets and their reports."""
+"""Laps and repeated gates, from the referee's rule to races over RPC and their reports."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import hjb_racer as api
+from hjb_racer import Mock
 from policies.state import at_rest
 from racer.link import Reading
 from racer.referee import Referee
@@ -89,9 +90,9 @@ def test_two_gates_in_one_step_count_for_one_lap():
     assert referee.scores["next_gate"] == 2
 
 
-def test_a_race_of_laps_is_flown_recorded_and_reported(serve, circuit, tmp_path):
-    address, world = serve(circuit, clock_speed=2)
-    result = api.race("lookahead", circuit, sim=str(address), out=tmp_path)
+def test_a_race_of_laps_is_flown_recorded_and_reported(lockstep, circuit, tmp_path):
+    address, world = lockstep(circuit)
+    result = api.race("lookahead", circuit, sim=Mock(address), out=tmp_path)
     assert (result["clean"], result["gates_passed"], result["gates_total"]) == (True, 8, 8)
     assert len(world.level.gate_numbers) == len(world.sim.courses.gates) == 4
     assert world.race.last_gates[0] == 7
@@ -104,30 +105,30 @@ def test_a_race_of_laps_is_flown_recorded_and_reported(serve, circuit, tmp_path)
     assert row["time_s"] == pytest.approx(result["time_s"], abs=2e-3)
 
 
-def test_a_gate_is_raced_both_ways_on_the_mock(serve, there_and_back, tmp_path):
-    address, world = serve(there_and_back, clock_speed=2)
-    result = api.race("lookahead", there_and_back, sim=str(address), out=tmp_path)
+def test_a_gate_is_raced_both_ways_on_the_mock(lockstep, there_and_back, tmp_path):
+    address, world = lockstep(there_and_back)
+    result = api.race("lookahead", there_and_back, sim=Mock(address), out=tmp_path)
     assert (result["finished"], result["gates_passed"]) == (True, 4)
-    assert sorted(name[:5] for name in world.level.gate_numbers) == ["Gate0", "Gate1", "Gate3"]
+    assert list(world.level.gate_numbers) == ["Gate00", "Gate01", "Gate03"]
 
 
-def test_a_simulator_that_knows_one_pass_of_each_gate_confirms_no_more(serve, circuit, tmp_path):
-    address, _ = serve(replace(circuit, laps=1), clock_speed=2)
+def test_a_simulator_that_knows_one_pass_of_each_gate_confirms_no_more(lockstep, circuit, tmp_path):
+    address, _ = lockstep(replace(circuit, laps=1))
     with pytest.warns(UserWarning, match="simulator") as notes:
-        result = api.race("lookahead", circuit, sim=str(address), out=tmp_path)
+        result = api.race("lookahead", circuit, sim=Mock(address), out=tmp_path)
     assert any("one pass of each gate" in str(note.message) for note in notes)
     assert (result["ending"], result["gates_passed"]) == ("unconfirmed", 4)
 
 
-def test_split_s_is_not_asked_for_as_a_level(serve, sprint, tmp_path):
-    address, world = serve(replace(sprint, floor_z=None, start=Start((0, 0, -1), 90)))
+def test_split_s_is_not_asked_for_as_a_level(lockstep, sprint, tmp_path):
+    address, world = lockstep(replace(sprint, floor_z=None, start=Start((0, 0, -1), 90)))
     with pytest.warns(UserWarning, match="not those of Split_S"):
-        api.race("lookahead", "split_s", sim=str(address), out=tmp_path)
+        api.race("lookahead", "split_s", sim=Mock(address), out=tmp_path)
     assert world.level.track.name == "sprint"
 
 
-def test_a_frame_that_a_script_moves_takes_all_its_passes_along(serve):
-    _, world = serve(load_track("Split_S"))
+def test_a_frame_that_a_script_moves_takes_all_its_passes_along(lockstep):
+    _, world = lockstep(load_track("Split_S"))
     world.change_gate(2, Gate((30, 0, -2), heading_deg=0))
     gates = world.level.courses.gates
     assert np.flatnonzero(gates["centre"][:, 0] == 30).tolist() == [2, 9, 16]

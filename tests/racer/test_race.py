@@ -1,4 +1,4 @@
-"""The client against the mock, over sockets."""
+"""The client against the mock."""
 
 import json
 from contextlib import closing
@@ -17,9 +17,9 @@ from racer.race import RaceOptions, race
 from tracks.base.errors import InputError, RacerError
 
 
-def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp_path):
+def test_the_record_holds_the_track_every_step_and_the_result(lockstep, sprint, tmp_path):
     named = replace(sprint, name="a,=1+1 é")
-    address, world = serve(named)
+    address, world = lockstep(named)
     result = race(address, named, RaceOptions(out=tmp_path))
     assert result["clean"]
     assert world.race.last_gates[0] == 1
@@ -37,9 +37,9 @@ def test_the_record_holds_the_track_every_step_and_the_result(serve, sprint, tmp
     assert steps["mode"].iloc[[0, -1]].tolist() == ["policy", "stop"]
 
 
-def test_a_contact_is_noticed_though_the_pads_is_not(serve, sprint):
+def test_a_contact_is_noticed_though_the_pads_is_not(lockstep, sprint):
     low_ceiling = replace(sprint, ceiling_z=-1.3)
-    with closing(Client(serve(low_ceiling)[0])) as client:
+    with closing(Client(lockstep(low_ceiling)[0])) as client:
         link = line_up(client, open_level(client, low_ceiling))
         link.start(STOCK_RATE_GAINS)
         resting = [link.send(np.array([[0, 0, 0, 0.3]])) or link.wait() for _ in range(10)]
@@ -54,32 +54,32 @@ def surveyed(address, wanted, **options):
         return line_up(client, open_level(client, wanted)).track
 
 
-def test_gates_come_from_the_simulator_in_order_and_with_their_sizes(serve, soccer):
+def test_gates_come_from_the_simulator_in_order_and_with_their_sizes(lockstep, soccer):
     larger = replace(soccer, gates=tuple(replace(g, width=3.2, height=2.0) for g in soccer.gates))
-    seen = surveyed(serve(larger, clock_speed=4)[0], None)
+    seen = surveyed(lockstep(larger)[0], None)
     assert (seen.name, seen.floor_z) == ("Soccer_Field_Easy", pytest.approx(3.2))
     for ours, theirs in zip(seen.gates, larger.gates, strict=True):
         assert ours.position == pytest.approx(theirs.position)
         assert (ours.width, ours.height) == pytest.approx((3.2, 2.0))
 
 
-def test_on_an_unknown_level_course_the_client_assumes_ground_and_says_so(serve, sprint):
+def test_on_an_unknown_level_course_the_client_assumes_ground_and_says_so(lockstep, sprint):
     with pytest.warns(UserWarning, match="Assuming ground"):
-        assert surveyed(serve(sprint)[0], None).floor_z == pytest.approx(0.48)
+        assert surveyed(lockstep(sprint)[0], None).floor_z == pytest.approx(0.48)
 
 
-def test_a_track_file_whose_floor_is_over_the_simulators_gates_is_refused(serve, sprint, soccer):
+def test_a_track_file_whose_floor_is_over_the_simulators_gates_is_refused(lockstep, sprint, soccer):
     with pytest.raises(InputError, match="not those of sprint"):
-        surveyed(serve(soccer, clock_speed=8)[0], sprint)
+        surveyed(lockstep(soccer)[0], sprint)
 
 
-def test_a_level_that_is_still_loading_is_read_whole(serve, soccer, monkeypatch):
+def test_a_level_that_is_still_loading_is_read_whole(lockstep, soccer, monkeypatch):
     counts = iter([3, 3, 8])
     listed = Scene.gate_names
     monkeypatch.setattr(
         Scene, "gate_names", lambda self: dict(list(listed(self).items())[: next(counts, 12)])
     )
-    assert len(surveyed(serve(soccer, clock_speed=8)[0], None).gates) == 12
+    assert len(surveyed(lockstep(soccer)[0], None).gates) == 12
 
 
 def test_a_port_alone_is_no_address():
@@ -87,12 +87,12 @@ def test_a_port_alone_is_no_address():
         Address.parse("41451")
 
 
-def test_a_named_level_is_loaded(serve, sprint):
-    assert len(surveyed(serve(sprint, clock_speed=8)[0], "qualifier_tier_1").gates) == 20
+def test_a_named_level_is_loaded(lockstep, sprint):
+    assert len(surveyed(lockstep(sprint)[0], "qualifier_tier_1").gates) == 20
 
 
-def test_an_unknown_level_or_vehicle_is_named(serve, sprint):
-    address, _ = serve(sprint, clock_speed=8)
+def test_an_unknown_level_or_vehicle_is_named(lockstep, sprint):
+    address, _ = lockstep(sprint)
     with pytest.raises(RacerError, match=r"no vehicle 'quad'.*settings\.json"):
         surveyed(address, sprint, vehicle="quad")
     with pytest.raises(InputError, match="no level 'Socer_Field'"):

@@ -45,9 +45,9 @@ def wait_for_rows(folder, rows):
 
 
 @pytest.mark.parametrize("quirk", SURVIVABLE)
-def test_the_race_is_won_under_each_quirk(serve, sprint, tmp_path, quirk):
+def test_the_race_is_won_under_each_quirk(lockstep, sprint, tmp_path, quirk):
     level = replace(sprint, name="Building99_Hard")
-    address, world = serve(level, clock_speed=2, quirks=frozenset({quirk}))
+    address, world = lockstep(level, quirks=frozenset({quirk}))
     result = race(
         address, level.name if quirk == Quirk.SLOW_LEVEL else level, RaceOptions(out=tmp_path)
     )
@@ -56,8 +56,8 @@ def test_the_race_is_won_under_each_quirk(serve, sprint, tmp_path, quirk):
     assert result["time_s"] == pytest.approx(world.race.referee.scores["gate_s"][0], abs=0.1)
 
 
-def test_soccer_field_is_won_under_all_quirks_together(serve, soccer, tmp_path):
-    address, world = serve(soccer, quirks=frozenset(SURVIVABLE))
+def test_soccer_field_is_won_under_all_quirks_together(lockstep, soccer, tmp_path):
+    address, world = lockstep(soccer, quirks=frozenset(SURVIVABLE))
     result = race(address, soccer.name, RaceOptions("best", prepare=prepare, out=tmp_path))
     assert (result["gates_passed"], world.race.referee.scores["passed"][0]) == (12, 12)
 
@@ -66,9 +66,9 @@ def test_soccer_field_is_won_under_all_quirks_together(serve, soccer, tmp_path):
     ("quirk", "cause"),
     [(Quirk.HANGING_RESET, "did not answer reset"), (Quirk.NO_VEHICLES, "settings.json")],
 )
-def test_an_impossible_race_names_the_cause(serve, sprint, tmp_path, quirk, cause):
+def test_an_impossible_race_names_the_cause(lockstep, sprint, tmp_path, quirk, cause):
     with pytest.raises(RacerError, match=cause):
-        race(serve(sprint, quirks=frozenset({quirk}))[0], sprint, RaceOptions(out=tmp_path))
+        race(lockstep(sprint, quirks=frozenset({quirk}))[0], sprint, RaceOptions(out=tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -81,32 +81,33 @@ def test_a_policy_makes_up_for_a_slow_link(soccer, policy, latency, clean):
     assert row["time_s_mean"] < 1.15 * 8.41
 
 
-def test_a_slow_link_is_measured_and_raced_and_a_slower_one_refused(serve, sprint, tmp_path):
+def test_a_slow_link_is_measured_and_raced_and_a_slower_one_refused(lockstep, sprint, tmp_path):
     options = RaceOptions("best", prepare=prepare, out=tmp_path)
-    assert race(serve(sprint, latency=Latency(60, 20))[0], sprint, options)["clean"]
-    address, world = serve(sprint, clock_speed=4, latency=Latency(250))
+    assert race(lockstep(sprint, latency=Latency(60, 20))[0], sprint, options)["clean"]
+    address, world = lockstep(sprint, latency=Latency(250))
     with pytest.raises(RacerError, match="round trip"):
         race(address, sprint, RaceOptions(out=tmp_path))
     assert world.race is None
 
 
-@pytest.mark.parametrize(
-    ("fate", "cause"), [("dies", "Lost the simulator"), ("freezes", "clock stopped")]
-)
-def test_a_simulator_that_fails_in_mid_race_leaves_one_line_and_the_record(
-    sprint, tmp_path, fate, cause
-):
-    world, mock = World(sprint, ADRL_DRONE, Options()), ExitStack()
-
-    def fail():
+def test_a_simulator_that_dies_in_mid_race_leaves_one_line_and_the_record(soccer, tmp_path):
+    def die():
         wait_for_rows(tmp_path, 20)
-        mock.close() if fate == "dies" else setattr(world.clock, "paused", True)
+        mock.close()
 
-    with mock:
-        address = mock.enter_context(serving(world))
-        threading.Thread(target=fail).start()
-        with pytest.raises(RacerError, match=f"{cause}.*The flight so far is in"):
-            race(address, sprint, RaceOptions(out=tmp_path))
+    with ExitStack() as mock:
+        address = mock.enter_context(serving(World(soccer, ADRL_DRONE, Options())))
+        threading.Thread(target=die).start()
+        with pytest.raises(RacerError, match=r"Lost the simulator.*The flight so far is in"):
+            race(address, soccer, RaceOptions(out=tmp_path))
+    assert len(pd.read_csv(next(tmp_path.iterdir()), comment="#")) >= 18
+
+
+def test_so_does_one_that_freezes(lockstep, once, sprint, tmp_path):
+    address, world = lockstep(sprint)
+    once(address, lambda: rows_in(tmp_path) >= 20, lambda: setattr(world.clock, "paused", True))
+    with pytest.raises(RacerError, match=r"clock stopped.*The flight so far is in"):
+        race(address, sprint, RaceOptions(out=tmp_path))
     assert len(pd.read_csv(next(tmp_path.iterdir()), comment="#")) >= 18
 
 
@@ -121,6 +122,8 @@ def test_ctrl_c_stops_the_drone_and_hands_back_control(serve, soccer, tmp_path):
         str(address),
         "--out",
         tmp_path,
+        "--policy",
+        "lookahead",
     ]
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a child inherits "ignore"
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as client:
@@ -133,27 +136,34 @@ def test_ctrl_c_stops_the_drone_and_hands_back_control(serve, soccer, tmp_path):
     assert (client.returncode, world.vehicle("").api_control) == (1, False)
 
 
-def test_a_command_that_is_not_finite_is_never_sent(serve, sprint, tmp_path, monkeypatch):
+def test_a_command_that_is_not_finite_is_never_sent(lockstep, sprint, tmp_path, monkeypatch):
     monkeypatch.setattr(NetworkPolicy, "thrust", lambda self, view: np.full((1, 3), np.nan, "f4"))
-    address, world = serve(sprint, clock_speed=3)
+    address, world = lockstep(sprint)
     with pytest.raises(RacerError, match="not finite"):
         race(address, sprint, RaceOptions(out=tmp_path))
     assert not world.vehicle("").get("sent").any()
 
 
-def test_a_race_that_cannot_finish_ends_at_its_limit(serve, sprint, tmp_path):
-    result = race(serve(sprint, clock_speed=3)[0], sprint, RaceOptions(time_limit=1, out=tmp_path))
+def test_a_race_that_cannot_finish_ends_at_its_limit(lockstep, sprint, tmp_path):
+    result = race(lockstep(sprint)[0], sprint, RaceOptions(time_limit=1, out=tmp_path))
     assert (result["finished"], result["time_s"]) == (False, None)
     assert result["ending"] == "time-limit"
 
 
-def test_races_repeat_without_reloading_and_leave_nothing_open(serve, sprint, tmp_path):
-    address, world = serve(sprint, clock_speed=4)
-    loaded_at, threads = world.loaded_at, threading.active_count()
+def test_races_repeat_without_reloading(lockstep, sprint, tmp_path):
+    address, world = lockstep(sprint)
+    level = world.level
     summary = race(address, sprint, RaceOptions(races=4, out=tmp_path))
     assert (summary["races"], summary["finished"], len({*tmp_path.iterdir()})) == (4, 4, 4)
+    assert world.level is level
+
+
+def test_races_leave_no_socket_or_thread_open(serve, sprint, tmp_path):
+    address, _ = serve(sprint, clock_speed=2)
+    threads = threading.active_count()
+    assert race(address, sprint, RaceOptions(races=2, time_limit=0.2, out=tmp_path))["races"] == 2
     gc.collect()
-    assert (world.loaded_at, threading.active_count()) == (loaded_at, threads)
+    assert threading.active_count() == threads
     assert not [
         c for c in psutil.Process().net_connections() if c.raddr and c.raddr.port == address.port
     ]

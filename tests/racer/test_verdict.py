@@ -1,22 +1,23 @@
 """On a simulator, its word decides which gates count, who is disqualified and when a race ends."""
 
+import asyncio
 import json
 import socket
 import sys
-import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
-from hjb_racer import doctor
+import cli
+from hjb_racer import Mock, doctor
 from offline.mock import race as mock_race
-from offline.mock import server
+from offline.mock.dispatch import dispatch
 from offline.mock.quirks import Quirk
 from offline.rehearsal.preparation import prepare
 from policies.state import at_rest
@@ -38,10 +39,6 @@ def wait_until(condition):
     assert condition()
 
 
-def once(condition, action):
-    threading.Thread(target=lambda: wait_until(condition) or action()).start()
-
-
 def is_airborne(world):
     return world.race and world.race.running and not world.vehicle("").get("landed")
 
@@ -52,9 +49,9 @@ def pad_of(result):
 
 @pytest.mark.filterwarnings("error")
 def test_one_reset_keeps_swapped_pads_and_every_race_of_ours_has_the_usual_one(
-    serve, connect, sprint, tmp_path
+    lockstep, connect, sprint, tmp_path
 ):
-    address, world = serve(sprint, clock_speed=3, quirks=frozenset({Quirk.FINISH_TELEPORT}))
+    address, world = lockstep(sprint, quirks=frozenset({Quirk.FINISH_TELEPORT}))
     results = race(address, sprint, RaceOptions(races=3, out=tmp_path))["results"]
     assert [pad_of(result) for result in results] == [[0, 0]] * 3
     for x in (-1.5, 0):
@@ -62,22 +59,26 @@ def test_one_reset_keeps_swapped_pads_and_every_race_of_ours_has_the_usual_one(
         assert world.sim.courses.rows["pad"][0, 0] == pytest.approx(x)
 
 
-def test_a_disqualified_drone_has_not_finished(serve, sprint, hjb_racer, tmp_path):
-    address, world = serve(sprint)
+def test_a_disqualified_drone_has_not_finished(sprint, tmp_path, monkeypatch):
+    judge = mock_race.Race.frame
+
+    def judge_harshly(self, reading):
+        self.disqualified[0] |= reading.time_s > 0.5
+        return judge(self, reading)
+
+    monkeypatch.setattr(mock_race.Race, "frame", judge_harshly)
+    monkeypatch.setattr("tracks.base.progress.show_remarks", lambda: None)
+    monkeypatch.chdir(tmp_path)
     save_track(sprint, tmp_path / "t.json")
-
-    def disqualify():
-        world.race.disqualified[0] = True
-
-    once(lambda: is_airborne(world), disqualify)
-    done = hjb_racer("race", "--sim", address, "--track", "t.json", "--json")
+    words = ["race", "--lockstep", "--policy", "lookahead", "--track", "t.json", "--json"]
+    done = CliRunner().invoke(cli.cli, words)
     result = json.loads(done.stdout)
-    assert (done.returncode, result["ending"]) == (1, "disqualified")
+    assert (done.exit_code, result["ending"]) == (1, "disqualified")
     assert (result["disqualified"], result["finished"], result["clean"]) == (True, False, False)
 
 
-def test_whoever_touches_a_parked_drone_is_out_even_after_finishing(serve, sprint):
-    _, world = serve(sprint)
+def test_whoever_touches_a_parked_drone_is_out_even_after_finishing(lockstep, sprint):
+    _, world = lockstep(sprint)
     first = Reading(0.0, at_rest(np.array([[0, 0, 0], [-1.5, 0, 0]])), np.zeros(2, bool))
     heat = mock_race.Race(world.sim.courses, first, 1, None, frozenset())
     heat.referee.scores["next_gate"][0] = 2
@@ -88,9 +89,9 @@ def test_whoever_touches_a_parked_drone_is_out_even_after_finishing(serve, sprin
     assert heat.disqualified[0]
 
 
-def test_with_false_poses_the_simulators_count_stands_and_we_say_so(serve, tmp_path):
+def test_with_false_poses_the_simulators_count_stands_and_we_say_so(lockstep, tmp_path):
     wide_apart = Track("t", Start((0, 0, 0), 90), (Gate((0, 15, -5)), Gate((0, 35, -5))))
-    address, world = serve(wide_apart, clock_speed=3, quirks=frozenset({Quirk.WITHHELD_POSES}))
+    address, world = lockstep(wide_apart, quirks=frozenset({Quirk.WITHHELD_POSES}))
     with pytest.warns(
         UserWarning, match="did not count 2 of the gates|is assumed|Assuming"
     ) as notes:
@@ -102,6 +103,8 @@ def test_with_false_poses_the_simulators_count_stands_and_we_say_so(serve, tmp_p
 
 class Answers:
     """Stands for the poll of `simGetLastGatePassed`."""
+
+    clock = time
 
     def __init__(self):
         self.waiting = []
@@ -143,14 +146,14 @@ def test_a_gate_that_the_simulator_skips_counts_only_if_it_had_no_chance_to_name
     assert (score["passed"], score["missed"]) == (passed, missed)
 
 
-def test_a_race_that_the_simulator_ends_is_over(serve, sprint, tmp_path, monkeypatch):
+def test_a_race_that_the_simulator_ends_is_over(lockstep, sprint, tmp_path, monkeypatch):
     monkeypatch.setattr(mock_race, "TIME_LIMIT_S", 1.6)
-    result = race(serve(sprint)[0], sprint, RaceOptions(out=tmp_path))
+    result = race(lockstep(sprint)[0], sprint, RaceOptions(out=tmp_path))
     assert (result["ending"], result["gates_passed"]) == ("ended-by-simulator", 1)
 
 
-def test_a_build_without_the_race_calls_is_raced_by_our_geometry(serve, sprint, tmp_path):
-    address, _ = serve(sprint, clock_speed=2, quirks=frozenset({Quirk.NO_RACE_STATUS}))
+def test_a_build_without_the_race_calls_is_raced_by_our_geometry(lockstep, sprint, tmp_path):
+    address, _ = lockstep(sprint, quirks=frozenset({Quirk.NO_RACE_STATUS}))
     with pytest.warns(UserWarning, match="our own geometry counts"):
         assert race(address, sprint, RaceOptions(out=tmp_path))["clean"]
     with pytest.raises(RacerError, match="Leave out --join"):
@@ -158,9 +161,9 @@ def test_a_build_without_the_race_calls_is_raced_by_our_geometry(serve, sprint, 
 
 
 @pytest.mark.filterwarnings("ignore:This build lacks")
-def test_without_those_calls_a_finish_that_ends_the_race_at_once_counts(serve, sprint, tmp_path):
+def test_without_those_calls_a_finish_that_ends_the_race_at_once_counts(lockstep, sprint, tmp_path):
     quirks = frozenset({Quirk.NO_RACE_STATUS, Quirk.FINISH_TELEPORT})
-    address, _ = serve(sprint, clock_speed=2, quirks=quirks)
+    address, _ = lockstep(sprint, quirks=quirks)
     assert race(address, sprint, RaceOptions(races=4, out=tmp_path))["complete"] == 4
 
 
@@ -180,15 +183,15 @@ def is_waiting_for_a_start():
     return any(frame.name == "wait_for_start" for stack in stacks for frame in stack)
 
 
-def test_a_level_that_is_there_is_not_loaded_again(serve, soccer, tmp_path):
-    address, world = serve(soccer, clock_speed=4)
+def test_a_level_that_is_there_is_not_loaded_again(lockstep, soccer, tmp_path):
+    address, world = lockstep(soccer)
     loaded_at = world.loaded_at
     race(address, "soccer_field_easy", RaceOptions(time_limit=1, out=tmp_path))
     assert world.loaded_at == loaded_at
 
 
-def test_a_finish_at_the_first_gate_is_not_a_lap(serve, connect, soccer, tmp_path):
-    address, _ = serve(soccer, clock_speed=3, quirks=frozenset({Quirk.BAD_RELOAD}))
+def test_a_finish_at_the_first_gate_is_not_a_lap(lockstep, connect, soccer, tmp_path):
+    address, _ = lockstep(soccer, quirks=frozenset({Quirk.BAD_RELOAD}))
     for _ in range(2):
         connect(address).call("simLoadLevel", soccer.name)
     with pytest.warns(UserWarning, match="The result follows the simulator"):
@@ -196,10 +199,15 @@ def test_a_finish_at_the_first_gate_is_not_a_lap(serve, connect, soccer, tmp_pat
     assert (result["gates_passed"], result["gates_missed"], result["clean"]) == (1, 11, False)
 
 
-def test_wall_time_and_clearance_stand_beside_the_lap(serve, sprint, tmp_path):
+def test_wall_time_stands_beside_the_lap(serve, sprint, tmp_path):
     began = time.perf_counter()
-    result = race(serve(sprint, clock_speed=0.5)[0], sprint, RaceOptions(out=tmp_path))
-    assert 1.9 * result["time_s"] < result["wall_time_s"] < time.perf_counter() - began
+    dash = replace(sprint, gates=(Gate((0, 2.5, -0.2)),))
+    result = race(serve(dash, clock_speed=0.8)[0], dash, RaceOptions(out=tmp_path))
+    assert 1.2 * result["time_s"] < result["wall_time_s"] < time.perf_counter() - began
+
+
+def test_the_least_clearance_stands_beside_the_lap(lockstep, sprint, tmp_path):
+    result = race(lockstep(sprint)[0], sprint, RaceOptions(out=tmp_path))
     steps = pd.read_csv(result["record"], comment="#")
     off_centre = [
         abs(np.interp(y, steps["y"].cummax(), axis))
@@ -209,73 +217,60 @@ def test_wall_time_and_clearance_stand_beside_the_lap(serve, sprint, tmp_path):
     assert result["min_clearance_m"] == pytest.approx(0.5 - max(off_centre), abs=0.06)
 
 
-@contextmanager
-def rival(address):
-    """Another client that streams commands to drone_1."""
-    stop = threading.Event()
-
-    def stream():
-        with closing(Connection(address)) as connection:
-            connection.call("enableApiControl", True, "drone_1")
-            while not stop.wait(0.01):
-                connection.send("moveByAngleRatesThrottle", 0, 0, 0, 0.6, 0.05, "drone_1")
-                connection.receive()
-
-    thread = threading.Thread(target=stream)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+async def rival(world, begins=lambda: True):
+    """Another client, which streams commands to drone_1."""
+    while not begins():
+        await asyncio.sleep(0.01)
+    await dispatch(world, "enableApiControl", [True, "drone_1"])
+    hover = [0, 0, 0, 0.6, 0.05, "drone_1"]
+    async with asyncio.TaskGroup() as commands:
+        while True:
+            commands.create_task(dispatch(world, "moveByAngleRatesThrottle", hover))
+            await asyncio.sleep(0.01)
 
 
-def test_a_vehicle_that_another_client_flies_is_left_to_it(serve, sprint, tmp_path):
-    address, world = serve(sprint)
-    with rival(address):
-        wait_until(lambda: world.vehicle("").api_control)
-        with pytest.raises(RacerError, match="Another client is flying drone_1"):
-            race(address, sprint, RaceOptions(out=tmp_path))
-        assert (world.race, world.vehicle("").api_control) == (None, True)
+def test_a_vehicle_that_another_client_flies_is_left_to_it(lockstep, sprint, tmp_path):
+    address, world = lockstep(sprint)
+    address.start(rival(world))
+    with pytest.raises(RacerError, match="Another client is flying drone_1"):
+        race(address, sprint, RaceOptions(out=tmp_path))
+    assert (world.race, world.vehicle("").api_control) == (None, True)
 
 
-def test_a_client_that_takes_over_in_mid_race_ends_ours(serve, soccer, tmp_path):
-    address, world = serve(soccer)
-    ours = ThreadPoolExecutor().submit(race, address, soccer, RaceOptions("sl", out=tmp_path))
-    wait_until(lambda: is_airborne(world))
-    with rival(address), pytest.raises(RacerError, match="Another client is flying drone_1"):
-        ours.result(60)
+def test_a_client_that_takes_over_in_mid_race_ends_ours(lockstep, soccer, tmp_path):
+    address, world = lockstep(soccer)
+    address.start(rival(world, lambda: is_airborne(world)))
+    with pytest.raises(RacerError, match="Another client is flying drone_1"):
+        race(address, soccer, RaceOptions("sl", out=tmp_path))
 
 
 @pytest.mark.parametrize("quirks", [(), (Quirk.ONE_ARGUMENT_POSE,)])
 def test_join_after_a_race_without_gates_waits_for_a_new_one(
-    serve, connect, sprint, tmp_path, monkeypatch, quirks
+    lockstep, connect, sprint, tmp_path, quirks
 ):
-    address, world = serve(sprint, clock_speed=0.5, quirks=frozenset(quirks))
+    address, world = lockstep(sprint, quirks=frozenset(quirks))
     host = connect(address)
     host.call("simStartRace", 1)
-    wait_until(lambda: world.race.last_gates[0] == 65535)
+    address.sleep(0.1)
+    assert host.call("simGetLastGatePassed", "drone_1") == 65535
     host.call("simResetRace")
-    polls = []
-    dispatch = server.dispatch
+    was_taken = []
 
-    def spy(world, method, args):
-        polls.extend([method] * (method == "simGetLastGatePassed"))
-        return dispatch(world, method, args)
+    async def start_later():
+        await asyncio.sleep(3)
+        was_taken.append(world.vehicle("").api_control)
+        await dispatch(world, "simStartRace", [1])
 
-    monkeypatch.setattr(server, "dispatch", spy)
-    ours = ThreadPoolExecutor().submit(race, address, sprint, RaceOptions(join=True, out=tmp_path))
-    wait_until(lambda: len(polls) > 10)
-    assert not world.vehicle("").api_control
-    host.call("simStartRace", 1)
-    assert ours.result(60)["clean"]
+    address.start(start_later())
+    assert race(address, sprint, RaceOptions(join=True, out=tmp_path))["clean"]
+    assert was_taken == [False]
 
 
 def test_walls_round_the_start_cost_a_contact_unless_the_drone_climbs_first(
-    serve, soccer, tmp_path
+    lockstep, soccer, tmp_path
 ):
-    address, _ = serve(soccer, quirks=frozenset({Quirk.START_BOX, Quirk.DEAD_STOPS}))
-    launch = doctor(sim=str(address))[-1]
+    address, _ = lockstep(soccer, quirks=frozenset({Quirk.START_BOX, Quirk.DEAD_STOPS}))
+    launch = doctor(sim=Mock(address))[-1]
     assert (launch["ok"], "--takeoff-height 1.6, which clears" in launch["finding"]) == (
         False,
         True,
@@ -286,14 +281,14 @@ def test_walls_round_the_start_cost_a_contact_unless_the_drone_climbs_first(
     assert result["transit_share"] > 0
 
 
-def test_after_a_hit_that_stops_it_dead_the_drone_still_finishes(serve, sprint, tmp_path):
+def test_after_a_hit_that_stops_it_dead_the_drone_still_finishes(lockstep, sprint, tmp_path):
     class AtThePost:
         def thrust(self, view):
             offset = view.states["pos"] - (0.95, 0, -1)
             return (-8 * offset - 4 * view.states["vel"]) * (1, 0, 1) + (0, 9, -9.81)
 
     longer = replace(sprint, gates=(Gate((0, 12, -1)),))
-    address, _ = serve(longer, quirks=frozenset({Quirk.DEAD_STOPS}))
+    address, _ = lockstep(longer, quirks=frozenset({Quirk.DEAD_STOPS}))
     result = race(address, longer, RaceOptions(AtThePost(), out=tmp_path))
     assert (result["finished"], result["collisions"] > 0) == (True, True)
     steps = pd.read_csv(result["record"], comment="#")
