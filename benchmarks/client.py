@@ -1,5 +1,6 @@
 """One control step of the real client, in real time, against a mock in another process."""
 
+import json
 import subprocess
 import tempfile
 import time
@@ -54,10 +55,10 @@ class TimedLink:
 def main() -> None:
     print_heading("Policy", "Median (ms)", "99 %", "With the wire", "99 %")
     with tempfile.TemporaryDirectory() as folder:
-        command = [OURS, ROOT / "cli.py", "sim", "--port", "0", "--logs", folder]
+        command = [OURS, ROOT / "cli.py", "sim", "--port", "0", "--logs", folder, "--json"]
         mock = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         try:
-            address = Address.parse(mock.stdout.readline().split(" on ")[1].split(". ")[0])
+            address = Address.parse(json.loads(mock.stdout.readline())["address"])
             with closing(Client(address)) as client:
                 level = open_level(client, None)
                 for name in (RACING_LINE, *SHIPPED, CAUTIOUS, *SPLINES):
