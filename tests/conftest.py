@@ -1,10 +1,7 @@
 import logging
 import socket
-import subprocess
-import sys
 from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +15,7 @@ from tracks.base.progress import LOGGER, RemarkHandler
 from tracks.files import load_track
 from tracks.track import Gate, Start, Track
 
-ROOT = Path(__file__).parents[1]
+pytest_plugins = ["tests.programs"]
 
 
 @pytest.fixture(scope="session")
@@ -89,14 +86,3 @@ def remarks(caplog):
     with caplog.at_level(logging.INFO, LOGGER.name):
         yield caplog
     LOGGER.removeHandler(handler)
-
-
-@pytest.fixture
-def hjb_racer(tmp_path):
-    """Run the command line in an empty folder."""
-
-    def run(*args):
-        command = [sys.executable, ROOT / "cli.py", *map(str, args)]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-
-    return run

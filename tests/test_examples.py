@@ -1,22 +1,10 @@
 """Every example runs as its docstring says, in a folder of the user's."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
-
-
-@pytest.fixture
-def example(tmp_path):
-    def run(name, *args):
-        command = [sys.executable, EXAMPLES / name, *args]
-        return subprocess.check_output(command, text=True, timeout=600, cwd=tmp_path).splitlines()
-
-    return run
+from tests.programs import EXAMPLES
 
 
 def test_the_own_policy_races(example):
@@ -33,7 +21,8 @@ def test_a_saved_agent_does_as_well_in_evaluate_and_race_as_in_the_environment(e
     assert int(there[3]) >= 40
     assert int(here[3]) == pytest.approx(int(there[3]), abs=6)
     assert float(here[1]) == pytest.approx(float(there[1]), rel=0.02)
-    raced = hjb_racer("race", "--policy", f"{EXAMPLES / 'own_agent.py'}:Saved", "--json")
+    saved = f"{EXAMPLES / 'own_agent.py'}:Saved"
+    raced = hjb_racer("race", "--policy", saved, "--lockstep", "--json")
     assert json.loads(raced.stdout)["gates_passed"] == 12
 
 

@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -74,10 +70,8 @@ def test_wrong_input_is_refused(hjb, call):
         call(hjb)
 
 
-def test_the_safety_filter_saves_the_reckless_controller():
-    example = Path(__file__).parents[3] / "examples" / "safety_filter.py"
-    done = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True)
-    reckless, filtered, share = done.stdout.splitlines()
+def test_the_safety_filter_saves_the_reckless_controller(example):
+    reckless, filtered, share = example("safety_filter.py")
     assert reckless == "Reckless: 0 of 100 clean"
     assert int(filtered.split()[1]) >= 95
     assert int(share.split()[3].rstrip("%")) < 60
