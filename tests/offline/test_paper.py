@@ -64,11 +64,13 @@ def test_reproduce_writes_every_table_and_figure_after_a_full_disk(
     def fill_the_disk(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fill_the_disk)
     monkeypatch.setattr(reproduce, "Problem", lambda: Problem(grid(0.3)))
     monkeypatch.setattr(reproduce, "_SIZED_RACES", 2)
-    with pytest.raises(RacerError, match=r"figure-5\.png: No space"):
-        reproduce.reproduce(tmp_path / "paper", False, 0)
+    monkeypatch.setattr(reproduce, "_STARTS", 50)
+    with monkeypatch.context() as patch:
+        patch.setattr("matplotlib.figure.Figure.savefig", fill_the_disk)
+        with pytest.raises(RacerError, match=r"figure-5\.png: No space"):
+            reproduce.reproduce(tmp_path / "paper", False, 0)
     with pytest.raises(InputError, match="was begun as"):
         reproduce.reproduce(tmp_path / "paper", False, 1)
 

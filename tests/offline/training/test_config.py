@@ -14,12 +14,14 @@ import cli
 import hjb_racer as api
 from offline.training.stages import STAGES
 from policies.catalog import SHIPPED, find_checkpoint
+from tests.small_training import COARSE_TABLE, FEW_DRONES, SMALL_LOOKAHEAD
 from tracks.base.errors import InputError
 from tracks.base.settings import flattened
 
-TINY = {"optimiser.iterations": 2, "optimiser.drones": 32}
-COARSE = {"hjb.grid": 0.2, "cloning.iterations": 3}
-QUICK = TINY | COARSE
+pytestmark = pytest.mark.usefixtures("blank_pictures")
+
+TINY = FEW_DRONES | {"optimiser.iterations": 2}
+QUICK = TINY | COARSE_TABLE
 LIGHT = api.Drone(mass=0.8)
 
 
@@ -188,9 +190,7 @@ def test_a_file_that_notepad_saved_is_read(tmp_path):
         ("bang-bang", {}, {"gains.push": 0.5}),
     ],
 )
-def test_each_section_reaches_the_training(stage, common, changes, monkeypatch):
-    # The latest network is kept, and not the best, which may be the one that the run began with.
-    monkeypatch.setattr("offline.training.rl.reinforcement._better", lambda _, latest: latest)
+def test_each_section_reaches_the_training(stage, common, changes, keep_latest):
     plain = trained(stage, "plain", common)
     for key, value in changes.items():
         other = trained(stage, key, common | {key: value})
@@ -271,8 +271,9 @@ def test_a_run_repeats_after_the_file_that_it_started_from_is_gone(sprint):
     assert "pd.npz, which is not kept beside it" in api.inspect(path)["notes"][0]
 
 
-def test_a_specialist_repeats_from_the_shipped_network(sprint):
-    path = api.train("lookahead", "a", track=sprint, iterations=1)["checkpoint"]
+def test_a_specialist_repeats_from_the_shipped_network(sprint, keep_latest):
+    result = api.train("lookahead", "a", track=sprint, iterations=1, set=SMALL_LOOKAHEAD)
+    path = result["checkpoint"]
     assert "--init lookahead " in api.inspect(path)["command"]
     assert_repeats(path)
 

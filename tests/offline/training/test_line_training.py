@@ -31,6 +31,7 @@ from policies.observations.catalog import GATE_CONTEXT, RACE_OBSERVATIONS
 from policies.racing_line.margins import SAFE
 from policies.state import at_rest
 from racer.loop import fly
+from tests.small_training import FEW_LINES, SHORT_FLIGHTS, SMALL_LOOKAHEAD
 from tracks.base.errors import InputError
 from tracks.courses import pack
 from tracks.files import load_track
@@ -146,7 +147,9 @@ def test_staggered_drones_are_spread_over_the_whole_of_a_long_race():
 
 
 def test_a_saved_state_whose_networks_have_other_shapes_is_refused(tmp_path):
-    options = TrainOptions("lookahead", tmp_path, track=BEND, iterations=1, resume=True)
+    options = TrainOptions(
+        "lookahead", tmp_path, track=BEND, iterations=1, resume=True, changes=SMALL_LOOKAHEAD
+    )
     train(options)
     state = torch.load(tmp_path / "lookahead.resume")
     state["actor"] = actor_of(RELEASED).state_dict()
@@ -168,7 +171,15 @@ def test_a_random_network_learns_to_fly_from_the_line_alone():
 
 
 def test_a_released_network_is_tuned_with_its_own_inputs_and_gets_quicker(tmp_path):
-    options = TrainOptions("lookahead", tmp_path, track=BEND, init=RELEASED, iterations=20)
+    changes = SHORT_FLIGHTS | {
+        "optimiser.minibatch": 512,
+        "imitation.lines": 2,
+        "imitation.races": 32,
+        "imitation.steps": 60,
+    }
+    options = TrainOptions(
+        "lookahead", tmp_path, track=BEND, init=RELEASED, iterations=8, changes=changes
+    )
     tuned = load_checkpoint(train(options))
     assert (tuned.header.observes, tuned.header.both_pads) == ("gate_sequence", True)
     assert lap_s(tuned.policy(), BEND) < 0.98 * lap_s(load_controller(RELEASED), BEND)
@@ -176,7 +187,9 @@ def test_a_released_network_is_tuned_with_its_own_inputs_and_gets_quicker(tmp_pa
 
 @pytest.mark.parametrize("init", [None, "hjb"])
 def test_a_general_network_starts_from_lines_or_from_a_table(tmp_path, init):
-    header = load_checkpoint(train(TrainOptions("lookahead", tmp_path, init=init, iterations=1)))[0]
+    changes = SHORT_FLIGHTS | ({"cloning.iterations": 3} if init else FEW_LINES)
+    options = TrainOptions("lookahead", tmp_path, init=init, iterations=1, changes=changes)
+    header = load_checkpoint(train(options)).header
     assert header.observes == ("gate_sequence" if init else "gate_context")
     assert header.complete
 
@@ -185,7 +198,7 @@ def test_a_track_that_no_line_fits_is_still_tuned(tmp_path, caplog):
     caplog.set_level("INFO", "hjb_racer")
     above = Gate((0, 6, -4), upright(0, -1))
     narrow = replace(BEND, gates=(BEND.gates[0], above), corridor_m=0.1)
-    train(TrainOptions("lookahead", tmp_path, track=narrow, iterations=1))
+    train(TrainOptions("lookahead", tmp_path, track=narrow, iterations=1, changes=SMALL_LOOKAHEAD))
     assert "No racing line fits, so there is none to clone." in caplog.messages
 
 

@@ -13,6 +13,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from offline.training import runner
 from offline.training.options import TrainOptions
 from offline.training.rl.monitor import Curves, save_result
 from offline.training.rl.policy_gradient import Trainer
@@ -22,6 +23,7 @@ from offline.training.run import Run
 from offline.training.runner import train
 from policies.catalog import SHIPPED, find_checkpoint
 from policies.checkpoint import Checkpoint, load_checkpoint
+from tests.small_training import SHORT_FLIGHTS, SMALL_LOOKAHEAD
 from tracks.base.errors import InputError
 
 ROOT = Path(__file__).parents[3]
@@ -32,20 +34,6 @@ from offline.training.run_folder import locked
 with locked(pathlib.Path(sys.argv[1])):
     print("locked", flush=True)
     sys.stdin.read()
-"""
-LIMIT_FILES = """
-import resource, sys, cli
-from offline.training import runner
-
-run_stage = runner._run_stage
-size = int(sys.argv.pop(1))
-
-def limited(*args):
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    return run_stage(*args)
-
-runner._run_stage = limited
-cli.main()
 """
 
 
@@ -63,7 +51,9 @@ def hovering():
     return Checkpoint(header, {name: 0 * array for name, array in arrays.items()})
 
 
-def test_a_stage_that_was_cut_short_is_finished_before_the_next_starts(out, monkeypatch):
+def test_a_stage_that_was_cut_short_is_finished_before_the_next_starts(
+    out, monkeypatch, blank_pictures
+):
     monkeypatch.setattr("offline.training.rl.single_gate.SL", SL.for_run(5))
     cut = load_checkpoint(train(TrainOptions("sl", out, minutes=AT_ONCE))).header
     assert (cut.complete, cut.figures["iterations"]) == (False, 1)
@@ -88,11 +78,13 @@ def test_shipped_checkpoints_are_complete_and_are_used_as_they_are(out):
     assert (out / "sl.npz").read_bytes() == SHIPPED["sl"].read_bytes()
 
 
-def test_a_cut_run_is_noted_as_init_and_is_complete_once_resumed(tmp_path, sprint):
-    run = TrainOptions("lookahead", tmp_path, track=sprint, iterations=2)
+def test_a_cut_run_is_noted_as_init_and_is_complete_once_resumed(tmp_path, sprint, blank_pictures):
+    run = TrainOptions("lookahead", tmp_path, track=sprint, iterations=2, changes=SMALL_LOOKAHEAD)
     path = train(replace(run, minutes=AT_ONCE))
     with pytest.warns(UserWarning, match="cut short"):
-        train(replace(run, out=tmp_path / "next", init=str(path), iterations=1))
+        train(
+            replace(run, out=tmp_path / "next", init=str(path), iterations=1, changes=SHORT_FLIGHTS)
+        )
     assert load_checkpoint(train(replace(run, resume=True))).header.complete
 
 
@@ -107,7 +99,8 @@ def test_the_last_line_describes_the_saved_network(tmp_path, sprint, monkeypatch
         return report
 
     monkeypatch.setattr(Trainer, "iterate", spoil)
-    saved = load_checkpoint(train(TrainOptions("lookahead", tmp_path, track=sprint, iterations=1)))
+    run = TrainOptions("lookahead", tmp_path, track=sprint, iterations=1, changes=SMALL_LOOKAHEAD)
+    saved = load_checkpoint(train(run))
     np.testing.assert_equal(saved.arrays, find_checkpoint("lookahead").arrays)
     said = "\n".join(caplog.messages)
     assert said.splitlines()[-1].startswith("Kept the network of iteration 0: 100.0% of races")
@@ -145,11 +138,23 @@ def test_the_folder_stays_locked_while_a_run_trains(tmp_path, monkeypatch):
     ("stage", "size", "file"),
     [("rl", 100, "tfevents"), ("rl", 100_000, "rl.resume"), ("sl", 10_000, "sl.png")],
 )
-def test_a_full_disk_gives_one_line_and_does_not_block_the_retry(out, stage, size, file):
+def test_a_full_disk_gives_one_line_and_does_not_block_the_retry(hjb_racer, out, stage, size, file):
+    import resource
+
+    run_stage = runner._run_stage
+    room = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def limited(*args):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, room[1]))
+        return run_stage(*args)
+
     train(TrainOptions(stage, out, iterations=1)).unlink()  # so that no kernel is left to be cached
-    args = [str(size), "train", stage, "--iterations", "1", "--out", out]
-    command = [sys.executable, "-c", LIMIT_FILES, *args]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runner, "_run_stage", limited)
+        try:
+            done = hjb_racer("train", stage, "--iterations", 1, "--out", out)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, room)
     last = done.stderr.splitlines()[-1]
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert file in last

@@ -19,6 +19,7 @@ from policies.catalog import load_controller
 from policies.checkpoint import load_checkpoint
 from policies.drone import ADRL_DRONE, Drone
 from policies.observations.catalog import LINE
+from tests.small_training import SMALL_LOOKAHEAD, SMALL_QUICK
 from tracks.base.errors import InputError
 
 NIMBLE = Drone(mass=0.75, thrust_to_weight=4)
@@ -92,10 +93,12 @@ def test_quick_learns_a_nimble_drone_and_the_checkpoint_knows_it(soccer, tmp_pat
 def test_every_stage_trains_a_drone_that_can_barely_hover(sprint, tmp_path):
     train(TrainOptions("hjb", tmp_path, drone=WEAK, grid=0.4))
     train(TrainOptions("bang-bang", tmp_path, drone=WEAK))
+    smaller = {"lookahead": SMALL_LOOKAHEAD, "quick": SMALL_QUICK}
     for name, stage in STAGES.items():
         if "iterations" in stage.options:
             track = sprint if name in ("quick", "pd") else None
-            train(TrainOptions(name, tmp_path, track=track, drone=WEAK, iterations=1))
+            options = TrainOptions(name, tmp_path, track=track, drone=WEAK, iterations=1)
+            train(replace(options, changes=smaller.get(name, {})))
     assert all(load_controller(tmp_path / f"{name}.npz").drone == WEAK for name in STAGES)
     assert run_races(load_controller(tmp_path / "hjb.npz"), [sprint], 8).complete.all()
 
@@ -109,7 +112,7 @@ def test_init_keeps_its_drone_unless_another_is_given(sprint, tmp_path):
 
 
 @pytest.mark.parametrize("other", [None, WEAK])
-def test_what_the_folder_holds_for_another_drone_is_refused(tmp_path, other):
+def test_what_the_folder_holds_for_another_drone_is_refused(tmp_path, other, blank_pictures):
     table = TrainOptions("hjb", tmp_path, drone=NIMBLE, grid=0.2, resume=True)
     network = TrainOptions("rl", tmp_path, drone=NIMBLE, iterations=1, resume=True)
     for options, file in ((table, "hjb.npz"), (network, "rl.resume")):
@@ -120,7 +123,7 @@ def test_what_the_folder_holds_for_another_drone_is_refused(tmp_path, other):
         train(TrainOptions("hjb-rl", tmp_path, drone=other))
 
 
-def test_a_resume_state_that_names_no_drone_is_for_adrls(tmp_path):
+def test_a_resume_state_that_names_no_drone_is_for_adrls(tmp_path, blank_pictures):
     options = TrainOptions("rl", tmp_path, iterations=2, resume=True)
     train(replace(options, minutes=1e-9))
     state = torch.load(tmp_path / "rl.resume")

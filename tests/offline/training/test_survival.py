@@ -8,7 +8,10 @@ from offline.training.rl import reinforcement
 from offline.training.rl.policy_gradient import Trainer
 from offline.training.runner import train
 from policies.checkpoint import load_checkpoint
+from tests.small_training import FEW_DRONES, SMALL_LOOKAHEAD, SMALL_QUICK
 from tracks.base.errors import InputError, RacerError
+
+pytestmark = pytest.mark.usefixtures("blank_pictures")
 
 
 def die_at(monkeypatch, iteration, fate):
@@ -28,7 +31,9 @@ def kill(trainer):
 
 @pytest.mark.parametrize("stage", ["rl", "lookahead"])
 def test_a_killed_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch, sprint, stage):
-    options = {"iterations": 3} | ({"track": sprint} if stage == "lookahead" else {})
+    options = {"iterations": 3, "changes": FEW_DRONES}
+    if stage == "lookahead":
+        options |= {"track": sprint, "changes": SMALL_LOOKAHEAD}
     unbroken = load_checkpoint(train(TrainOptions(stage, tmp_path / "a", **options)))
     with monkeypatch.context() as patch:
         die_at(patch, 2, kill)
@@ -39,12 +44,15 @@ def test_a_killed_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch, spri
         train(TrainOptions(stage, tmp_path / "b", seed=1, resume=True, **options))
     resumed = load_checkpoint(train(TrainOptions(stage, tmp_path / "b", resume=True, **options)))
     np.testing.assert_equal(resumed.arrays, unbroken.arrays)
-    a, b = (reinforcement.torch.load(tmp_path / run / f"{stage}.resume")["critic"] for run in "ab")
-    assert all((a[name] == b[name]).all() for name in a)
+    a, b = (reinforcement.torch.load(tmp_path / run / f"{stage}.resume") for run in "ab")
+    for network in ("actor", "critic"):
+        assert all((a[network][name] == b[network][name]).all() for name in a[network])
 
 
 def test_resuming_refuses_an_edited_track_a_damaged_state_and_another_grid(tmp_path, sprint):
-    run = TrainOptions("quick", tmp_path, track=sprint, iterations=1, resume=True)
+    run = TrainOptions(
+        "quick", tmp_path, track=sprint, iterations=1, resume=True, changes=SMALL_QUICK
+    )
     train(run)
     with pytest.raises(InputError, match="other gates"):
         train(replace(run, track=replace(sprint, gates=sprint.gates[:1])))

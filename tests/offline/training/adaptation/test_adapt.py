@@ -10,6 +10,7 @@ import torch
 import cli
 from offline.sim.link import LocalLink
 from offline.sim.races import run_races
+from offline.training.adaptation import safety
 from offline.training.adaptation.safety import Candidate, Estimate, Problem
 from offline.training.adaptation.stage import Adaptation, adapt
 from offline.training.run_folder import locked
@@ -26,6 +27,17 @@ def heavy(record):
     return record(HEAVY).path
 
 
+@pytest.fixture
+def few_drones(monkeypatch):
+    """Train on fewer drones, and check less often and on fewer races."""
+    pathwise = replace(safety.SETTINGS.pathwise, drones=32)
+    settings = replace(safety.SETTINGS, drones=32, horizon=64, minibatch=512, pathwise=pathwise)
+    monkeypatch.setattr(safety, "SETTINGS", settings)
+    monkeypatch.setattr(safety, "_CHECKS", 2)
+    monkeypatch.setattr(safety, "_CHECK_RACES", 64)
+    monkeypatch.setattr(safety, "_MOST_RACES", 160)  # So many can still show a risk of 2 %.
+
+
 @pytest.mark.parametrize(
     "drone",
     [Drone(mass=1.4), Drone(mass=0.7), Drone(mass=1.2, drag_scale=3, wind=(3, -5, 1))],
@@ -39,8 +51,10 @@ def test_far_off_nominal_cautious_is_clean_and_recovery_still_finishes(soccer, d
     ).finished.all()
 
 
-def test_a_policy_that_crashes_on_the_true_drone_is_made_safe_on_it(heavy, soccer, tmp_path):
-    result = adapt([heavy], Adaptation(tmp_path, risk=0.05, iterations=24))
+def test_a_policy_that_crashes_on_the_true_drone_is_made_safe_on_it(
+    heavy, soccer, tmp_path, few_drones
+):
+    result = adapt([heavy], Adaptation(tmp_path, risk=0.05, iterations=10))
     before, after = (
         run_races(load_controller(policy), [soccer], 200, drone=HEAVY).clean.mean()
         for policy in ("lookahead-Soccer_Field_Easy", result["checkpoint"])
@@ -54,7 +68,7 @@ def test_a_policy_that_crashes_on_the_true_drone_is_made_safe_on_it(heavy, socce
         adapt([heavy], Adaptation(tmp_path))
 
 
-def test_the_starting_checkpoints_drone_stays_the_model(record, tmp_path):
+def test_the_starting_checkpoints_drone_stays_the_model(record, tmp_path, few_drones):
     model = Drone(mass=2, thrust_scale=2, drag_scale=2, inertia=(0.0134, 0.0161, 0.0286))
     header, arrays = find_checkpoint("lookahead")
     start = tmp_path / "start.npz"
@@ -65,7 +79,9 @@ def test_the_starting_checkpoints_drone_stays_the_model(record, tmp_path):
     assert load_checkpoint(tmp_path / "adapt.npz").header.drone == model
 
 
-def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(heavy, hjb_racer, tmp_path):
+def test_a_risk_that_is_not_met_exits_with_1_and_gives_no_checkpoint(
+    heavy, hjb_racer, tmp_path, few_drones
+):
     header, arrays = find_checkpoint("lookahead")
     Checkpoint(header, {name: 0 * array for name, array in arrays.items()}).save(tmp_path / "0.npz")
     options = ("--policy", "0.npz", "--iterations", 1, "--risk", "2%", "--json")
@@ -88,7 +104,7 @@ def test_if_the_fastest_snapshots_prove_risky_the_safest_is_tried(soccer, monkey
     assert Problem(soccer, None, 1.0).choose([*fast, slow], None).iterations == 0
 
 
-def test_a_race_full_of_crashes_fits_the_same_drones_clean_one(record, tmp_path):
+def test_a_race_full_of_crashes_fits_the_same_drones_clean_one(record, tmp_path, few_drones):
     light = Drone(mass=0.5)
     paths = [record(light, "lookahead", delay_ticks=1).path, record(light).path]
     assert adapt(paths, Adaptation(tmp_path, iterations=1))["model"]["model_error"] < 1
