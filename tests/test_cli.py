@@ -4,17 +4,44 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from policies.catalog import SHIPPED
+from tests.programs import ROOT
+from tests.small_training import SMALL_LOOKAHEAD, as_options
 from tracks.files import load_track, save_track
 from tracks.matching import fits_within
 
+DOCTOR_IN_LOCKSTEP = """
+import sys, cli
+from hjb_racer.commands import mock
+
+start = mock.mock
+mock.mock = lambda *args, **options: start(*args, **options | {"lockstep": True})
+sys.argv[1:] = ["doctor"]
+cli.main()
+"""
+
+
+def python(*args):
+    """Run a new interpreter in the repository's root."""
+    return subprocess.run(
+        [sys.executable, *args], cwd=ROOT, capture_output=True, text=True, timeout=300
+    )
+
+
+def test_a_new_process_races_in_real_time(sprint, tmp_path):
+    save_track(sprint, tmp_path / "t.json")
+    done = python("cli.py", "race", "--track", tmp_path / "t.json", "--out", tmp_path, "--json")
+    assert done.stderr.startswith("Connected to 127.0.0.1:")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["finished"], result["gates_passed"]) == (0, True, 2)
+    assert result["wall_time_s"] > 0
+
 
 def test_race_flies_soccer_field_on_the_mock(hjb_racer, tmp_path):
-    done = hjb_racer("race", "--policy", "hjb-rl", "--json")
+    done = hjb_racer("race", "--policy", "hjb-rl", "--lockstep", "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["finished"], result["gates_passed"]) == (0, True, 12)
     assert (tmp_path / result["record"]).is_file()
@@ -22,8 +49,9 @@ def test_race_flies_soccer_field_on_the_mock(hjb_racer, tmp_path):
 
 def test_a_race_says_on_standard_error_what_it_does(hjb_racer, sprint, tmp_path):
     save_track(sprint, tmp_path / "t.json")
-    connected, why, who, bar = hjb_racer("race", "--track", "t.json").stderr.splitlines()
-    assert connected.startswith("Connected to 127.0.0.1:")
+    done = hjb_racer("race", "--track", "t.json", "--lockstep")
+    connected, why, who, bar = done.stderr.splitlines()
+    assert connected.startswith("Connected to the mock in lockstep")
     assert why.startswith("best chose racing-line. The line was clean in all 29 rehearsals, in 1.")
     assert who == "racing-line races sprint: 2 gates, 12 m"
     assert "gate  2/2" in bar
@@ -97,15 +125,15 @@ def test_a_number_that_is_not_finite_is_refused(hjb_racer, args):
 
 def test_an_escape_in_a_tracks_name_never_reaches_the_terminal(hjb_racer, sprint, tmp_path):
     save_track(replace(sprint, name="a\x1b[2Jb"), tmp_path / "t.json")
-    for command in ("race", "evaluate --policy lookahead-Soccer_Field_Easy", "optimum"):
+    for command in ("race --lockstep", "evaluate --policy lookahead-Soccer_Field_Easy", "optimum"):
         done = hjb_racer(*command.split(), "--track", "t.json")
         assert "\x1b" not in done.stdout + done.stderr
         assert r"a\x1b[2Jb" in done.stdout + done.stderr
 
 
-def test_doctor_runs_when_its_output_is_redirected_to_ascii(hjb_racer, monkeypatch):
+def test_doctor_runs_when_its_output_is_redirected_to_ascii(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    done = hjb_racer("doctor")
+    done = python("-c", DOCTOR_IN_LOCKSTEP)
     assert (done.returncode, done.stdout.splitlines()[-1].split()[:2]) == (0, ["ok", "launch"])
 
 
@@ -116,18 +144,14 @@ def test_racing_does_not_import_torch_and_help_does_not_import_numba():
         "import offline.mock.server; from hjb_racer import *;"
         "assert 'torch' not in sys.modules"
     )
-    assert (
-        subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[1]).returncode
-        == 0
-    )
+    assert python("-c", script).returncode == 0
 
 
 def test_a_generated_track_can_be_tuned_to_and_compared_with_its_optimum(hjb_racer):
     assert hjb_racer("track", "generate", "--gates", 3, "--out", "t.json").returncode == 0
     assert hjb_racer("track", "generate", "--out", "t.json").returncode == 2
-    tuned = hjb_racer(
-        "train", "lookahead", "--track", "t.json", "--iterations", 1, "--out", "run", "--json"
-    )
+    options = ("--track", "t.json", "--iterations", 1, *as_options(SMALL_LOOKAHEAD))
+    tuned = hjb_racer("train", "lookahead", *options, "--out", "run", "--json")
     policy = json.loads(tuned.stdout)["checkpoint"]
     [row] = json.loads(
         hjb_racer("evaluate", "--policy", policy, "--track", "t.json", "--gap", "--json").stdout

@@ -114,7 +114,10 @@ def test_a_users_policy_is_called_once_for_each_step_and_never_before(sprint):
 
 @pytest.mark.parametrize(
     ("command", "firsts"),
-    [("race --time-limit 1", 1), ("evaluate --track Soccer_Field_Easy --track Final_Tier_1", 2)],
+    [
+        ("race --lockstep --time-limit 1", 1),
+        ("evaluate --track Soccer_Field_Easy --track Final_Tier_1", 2),
+    ],
 )
 def test_a_users_file_runs_once_and_each_track_gets_a_new_instance(
     hjb_racer, tmp_path, command, firsts
@@ -148,4 +151,4 @@ def test_a_drone_may_be_none_or_a_path_and_other_things_are_refused(tmp_path):
 def test_a_track_of_float32_positions_races(tmp_path):
     points = np.array([(0, 0, 0), (6, 0, -1), (12, 0, -1)], np.float32)
     track = api.Track("t", api.Start(points[0]), [api.Gate(point) for point in points[1:]])
-    assert api.race("lookahead", track, out=tmp_path)["clean"]
+    assert api.race("lookahead", track, lockstep=True, out=tmp_path)["clean"]

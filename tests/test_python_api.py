@@ -48,7 +48,7 @@ def test_race_takes_objects_and_a_wrong_shape_is_explained(sprint, tmp_path):
         def thrust(self, view):
             return [0, 0, -10]
 
-    assert api.race(api.load_policy("sl"), sprint, out=tmp_path)["clean"]
+    assert api.race(api.load_policy("sl"), sprint, lockstep=True, out=tmp_path)["clean"]
     with pytest.raises(api.RacerError, match=r"Flat.thrust must return .* \(5, 3\)"):
         api.evaluate(Flat(), races=5)
 
@@ -116,7 +116,7 @@ def test_evaluate_gives_a_list_for_lists_and_takes_a_slow_link(sprint):
 
 
 def test_results_hold_just_what_their_types_say(sprint, tmp_path):
-    series = api.race("sl", sprint, races=2, time_limit=1, out=tmp_path)
+    series = api.race("sl", sprint, races=2, time_limit=1, lockstep=True, out=tmp_path)
     one = series["results"][0]
     [row] = api.report(one["record"], out=tmp_path)
     for result, schema in ((series, SeriesResult), (one, RaceResult), (row, ReportRow)):
@@ -129,11 +129,11 @@ def test_race_and_evaluate_are_silent_until_the_logger_is_enabled(tmp_path):
 import logging, sys
 import hjb_racer as h
 track = h.Track("t", h.Start((0, 0, 0), 90), [h.Gate((0, 5, -1))])
-assert h.race("sl", track)["finished"]
+assert h.race("sl", track, lockstep=True)["finished"]
 h.evaluate("sl", random_tracks=501)
 print("now", file=sys.stderr)
 logging.basicConfig(level=logging.INFO)
-h.race("sl", track)
+h.race("sl", track, lockstep=True)
 """
     done = run_script(tmp_path, script)
     before, after = done.stderr.split("now\n")
@@ -175,7 +175,7 @@ def test_a_policy_flies_its_own_drone_unless_another_is_given(sprint, tmp_path, 
     with pytest.warns(UserWarning, match="made for another drone"):
         on_adrls = api.evaluate(path, sprint, races=2, drone=api.Drone(), gap=True)
     assert on_adrls["optimum_s"] > given["optimum_s"]
-    raced_s = api.race(path, sprint, out=tmp_path)["time_s"]
+    raced_s = api.race(path, sprint, lockstep=True, out=tmp_path)["time_s"]
     assert raced_s == pytest.approx(given["time_s_mean"], abs=0.08)
 
 

@@ -23,7 +23,6 @@ from policies.drone import ADRL_DRONE, GRAVITY, Drone
 from policies.entrant import Setup
 from policies.state import at_rest
 from racer.loop import fly
-from racer.race import RaceOptions, race
 from tracks.base.errors import InputError
 from tracks.courses import pack
 from tracks.track import Gate, Start, Track
@@ -37,13 +36,13 @@ def yaw_deg(quats):
     return Rotation.from_quat(quats, scalar_first=True).as_euler("ZYX", degrees=True)[..., 0]
 
 
-def test_a_controller_with_state_commands_rates_and_yaw_in_process_and_over_rpc(serve, tmp_path):
+def test_a_controller_with_state_commands_rates_and_yaw_in_process_and_over_rpc(tmp_path):
     controller = load_controller(GAZER)
     first, again = (run_races(controller, [BEND], 20) for _ in range(2))
     assert first.clean.all()
     assert first.time_s.tolist() == again.time_s.tolist()  # It was reset in between.
 
-    result = race(serve(BEND)[0], BEND, RaceOptions(GAZER, out=tmp_path))
+    result = hjb_racer.race(GAZER, BEND, lockstep=True, out=tmp_path)
     assert (result["clean"], result["policy_share"]) == (True, 1)
     assert result["time_s"] == pytest.approx(first.time_s.mean(), rel=0.05)
     steps = pd.read_csv(result["record"], comment="#").query("mode == 'policy'")
@@ -84,9 +83,9 @@ class Routed:
         return Command(routes=dict.fromkeys(idle, route))
 
 
-def test_a_users_controller_can_give_routes(serve, sprint, tmp_path):
+def test_a_users_controller_can_give_routes(sprint, tmp_path):
     local = run_races(load_controller(Routed()), [sprint], 1)
-    result = race(serve(sprint, clock_speed=2)[0], sprint, RaceOptions(Routed(), out=tmp_path))
+    result = hjb_racer.race(Routed(), sprint, lockstep=True, out=tmp_path)
     assert (local.clean[0], result["clean"]) == (True, True)
     assert result["time_s"] == pytest.approx(local.time_s[0], rel=0.1)
 

@@ -117,7 +117,7 @@ def test_an_agent_laps_in_a_race_exactly_as_in_the_environment(act, interface, d
 
 def test_an_agent_that_commands_rates_races_over_rpc_as_it_is_evaluated(sprint, tmp_path):
     agent = api.Agent(steer_by_rates, "rates", "gate_sequence_body")
-    result = api.race(agent, sprint, out=tmp_path)
+    result = api.race(agent, sprint, lockstep=True, out=tmp_path)
     assert (result["clean"], result["policy_share"]) == (True, 1)
     assert result["time_s"] == pytest.approx(api.evaluate(agent, sprint)["time_s_mean"], rel=0.05)
 

@@ -1,9 +1,8 @@
 import json
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from queue import Queue
 
 import numpy as np
 import pytest
@@ -24,7 +23,8 @@ from policies.drone import Drone
 from policies.entrant import Setup
 from policies.racing_line.line import Line
 from policies.racing_line.margins import TIGHT
-from racer.adrl.wire import Connection
+from racer.adrl.start_signal import wait_for_start
+from racer.adrl.wire import Address, Connection
 from racer.race import RaceOptions, race
 from racer.report.reading import read_flights
 from tracks.courses import pack
@@ -151,7 +151,7 @@ def test_best_chooses_for_each_of_many_tracks_and_keeps_their_order(monkeypatch)
 
 
 def test_over_rpc_it_flies_as_in_process_and_the_report_draws_its_line(circuit, tmp_path):
-    result = api.race("best", circuit, out=tmp_path)
+    result = api.race("best", circuit, lockstep=True, out=tmp_path)
     assert (result["policy"], result["gates_passed"]) == ("racing-line", 8)
     assert result["time_s"] == pytest.approx(api.evaluate("best", circuit)["time_s_mean"], rel=0.03)
     [row] = api.report(result["record"], out=tmp_path)
@@ -162,10 +162,13 @@ def test_over_rpc_it_flies_as_in_process_and_the_report_draws_its_line(circuit, 
     assert np.linalg.norm(racing[:, None] - flight.line, axis=2).min(axis=1).max() < 0.8
 
 
-def test_a_running_simulators_drone_can_be_named_to_the_planner(serve, sprint, hjb_racer, tmp_path):
+def test_a_running_simulators_drone_can_be_named_to_the_planner(
+    sprint, hjb_racer, tmp_path, monkeypatch
+):
     (tmp_path / "heavy.json").write_text('{"mass": 1.4}')
-    address, _ = serve(sprint, Drone(mass=1.4))
-    done = hjb_racer("race", "--sim", address, "--drone", "heavy.json", "--json")
+    with api.mock(sprint, drone=Drone(mass=1.4), lockstep=True) as sim:
+        monkeypatch.setattr(Address, "parse", {"the-mock": sim.endpoint}.get)
+        done = hjb_racer("race", "--sim", "the-mock", "--drone", "heavy.json", "--json")
     assert json.loads(done.stdout)["clean"]
 
 
@@ -203,31 +206,38 @@ def test_inside_a_users_controller_the_line_is_planned_for_the_drone_that_flies(
 
 @pytest.mark.parametrize("is_rehearsed", [True, False])
 def test_a_joined_race_gets_the_line_from_its_pad_and_never_waits_for_one(
-    serve, sprint, tmp_path, is_rehearsed
+    sprint, tmp_path, monkeypatch, is_rehearsed
 ):
-    ready = threading.Semaphore(0)
+    rehearsers = Queue()
     is_over = threading.Event()
 
     def slow_prepare(entrant, tracks, setup):
-        entrants = prepare(entrant, tracks, setup)
-        if tracks[0].name != sprint.name:
-            return entrants
-        if not is_rehearsed:
-            ready.release(2)
-            is_over.wait(60)
-        ready.release()
-        return entrants
+        if tracks[0].name == sprint.name:
+            rehearsers.put(threading.current_thread())
+            if not is_rehearsed:
+                is_over.wait(60)
+        return prepare(entrant, tracks, setup)
 
-    address, _ = serve(sprint)
+    def start_as_the_host(seconds):
+        """Stand in for the first pause of the client, which by then watches for the start."""
+        del sim.endpoint.sleep
+        rehearser = rehearsers.get(timeout=120)
+        if is_rehearsed:
+            rehearser.join()
+        with closing(Connection(sim.endpoint)) as host:
+            for call in ("reset", "simResetRace"):
+                host.call(call)
+            sim.endpoint.sleep(0.3)
+            host.call("simStartRace", 1)
+
+    def wait_for_the_host(*args):
+        sim.endpoint.sleep = start_as_the_host
+        wait_for_start(*args)
+
+    monkeypatch.setattr("racer.adrl.level.wait_for_start", wait_for_the_host)
     options = RaceOptions("best", "drone_2", join=True, prepare=slow_prepare, out=tmp_path)
-    joined = ThreadPoolExecutor().submit(race, address, sprint, options)
-    assert all(ready.acquire(timeout=120) for pad in range(2))
-    with closing(Connection(address)) as host:
-        for call in ("reset", "simResetRace"):
-            host.call(call)
-        time.sleep(0.3)
-        host.call("simStartRace", 1)
-        result = joined.result(60)
+    with api.mock(sprint, lockstep=True) as sim:
+        result = race(sim.endpoint, sprint, options)
     is_over.set()
     [flight] = read_flights(tmp_path / result["record"])
     assert (result["policy"], result["gates_passed"]) == ("racing-line", 2)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
+import hjb_racer as api
 from offline.optimum.record import record_optimum
 from policies.drone import ADRL_DRONE
-from racer.race import RaceOptions, race
 from racer.report import folder
 from racer.report.charts import passes
 from racer.report.folder import report
@@ -32,10 +32,9 @@ def record(sprint, tmp_path):
     return next((tmp_path / "runs").iterdir())
 
 
-def test_our_record_and_the_mocks_log_of_one_race_agree(serve, sprint, tmp_path):
-    result = race(
-        serve(sprint, logs=tmp_path / "logs")[0], sprint, RaceOptions(out=tmp_path / "runs")
-    )
+def test_our_record_and_the_mocks_log_of_one_race_agree(sprint, tmp_path):
+    with api.mock(sprint, lockstep=True, logs=tmp_path / "logs") as sim:
+        result = api.race("lookahead", sprint, sim=sim, out=tmp_path / "runs")
     [ours], logged = (
         read_flights(next((tmp_path / folder).iterdir())) for folder in ("runs", "logs")
     )

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+import hjb_racer as api
 from offline.sim.races import run_races
 from offline.sim.spline_planner import SAMPLE_S, plan
 from policies.catalog import load_controller
 from policies.controller import View
 from policies.spline import SPLINES
 from policies.state import on_pads
-from racer.race import RaceOptions, race
 from tracks.courses import pack
 
 
@@ -49,8 +49,8 @@ def test_a_route_never_holds_what_kills_the_simulator(sprint, name, y):
 
 
 @pytest.mark.parametrize("name", SPLINES)
-def test_the_mock_and_the_in_process_link_fly_the_same_lap(serve, sprint, tmp_path, name):
-    over_rpc = race(serve(sprint, clock_speed=3)[0], sprint, RaceOptions(name, out=tmp_path))
+def test_the_mock_and_the_in_process_link_fly_the_same_lap(sprint, tmp_path, name):
+    over_rpc = api.race(name, sprint, lockstep=True, out=tmp_path)
     assert over_rpc["clean"]
     assert over_rpc["time_s"] == pytest.approx(
         run_races(load_controller(name), [sprint], 1).time_s[0], rel=0.1

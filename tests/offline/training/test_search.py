@@ -5,6 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import hjb_racer as api
+from offline.mock.lockstep import Lockstep
+from offline.mock.options import Options
+from offline.mock.world import World
 from offline.sim.races import run_races
 from offline.training.options import TrainOptions
 from offline.training.runner import train
@@ -13,9 +17,11 @@ from offline.training.search.optimisers import OPTIMISERS
 from offline.training.search.stage import gains_of, guesses
 from policies.catalog import load_controller
 from policies.checkpoint import load_checkpoint
+from policies.drone import ADRL_DRONE
 from policies.line_follower import HAND_SET, LineFollower
 from racer.adrl.client import Client
 from racer.adrl.level import open_level
+from racer.adrl.wire import Address
 from tracks.base.errors import InputError
 from tracks.files import BUILTIN, load_track
 from tracks.track import Gate
@@ -70,20 +76,22 @@ def test_a_search_that_is_cut_short_is_not_complete(sprint, tmp_path):
     assert not load_checkpoint(train(run)).header.complete
 
 
-def test_on_a_simulator_gains_that_only_hover_pay_for_every_gate(serve, sprint):
+def test_on_a_simulator_gains_that_only_hover_pay_for_every_gate(sprint):
     long_way = replace(sprint, gates=(sprint.gates[0], Gate((0, 60, -1))))
-    with closing(Client(serve(long_way, clock_speed=5)[0])) as client:
+    with api.mock(long_way, lockstep=True) as sim, closing(Client(sim.endpoint)) as client:
         costs = episodes.on_simulator(client, open_level(client, long_way))
         [cost] = costs(np.zeros((1, len(START))))
     assert cost == pytest.approx((long_way.length_m + 40) / 6 + 2 * 3 + 15)
 
 
-def test_with_sim_the_episodes_are_races_there(serve, sprint, tmp_path, monkeypatch):
+def test_with_sim_the_episodes_are_races_there(sprint, tmp_path, monkeypatch):
     monkeypatch.setattr("offline.training.search.optimisers.POPULATION", 4)
-    address, world = serve(sprint, clock_speed=5, logs=tmp_path / "logs")
-    train(TrainOptions("pd", tmp_path / "run", track=sprint, iterations=1, sim=str(address)))
-    assert len(list((tmp_path / "logs").iterdir())) == 4
-    assert world.race.referee.scores["passed"][0] >= 1
+    world = World(sprint, ADRL_DRONE, Options(lockstep=True, logs=tmp_path / "logs"))
+    with closing(Lockstep(world)) as endpoint:
+        monkeypatch.setattr(Address, "parse", {"the-mock": endpoint}.get)
+        train(TrainOptions("pd", tmp_path / "run", track=sprint, iterations=1, sim="the-mock"))
+        assert len(list((tmp_path / "logs").iterdir())) == 4
+        assert world.race.referee.scores["passed"][0] >= 1
 
 
 def test_train_pd_makes_a_checkpoint_that_flies(hjb_racer):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+import hjb_racer as api
 from offline.sim.link import LocalLink
-from offline.sim.slow_link import Latency
 from offline.training.adaptation.features import PHYSICAL, features_of
 from offline.training.adaptation.link import SampledLink
 from offline.training.adaptation.replay import Replay
@@ -15,7 +15,6 @@ from offline.training.adaptation.sampling import Mean, Pathwise, StepByStep
 from policies.catalog import load_controller
 from policies.drone import ADRL_DRONE, Drone
 from racer.loop import fly
-from racer.race import RaceOptions, race
 from racer.record import parse_record
 from tracks.courses import pack
 
@@ -128,11 +127,9 @@ def test_the_mean_alone_is_the_exact_mean(curved):
     assert np.abs(compare(gp, values, features)[0]).max() < 0.02
 
 
-def test_a_record_from_a_jittery_link_serves(serve, soccer, tmp_path):
-    address, _ = serve(soccer, drone=Drone(mass=1.15), latency=Latency(60, 20))
-    path = Path(
-        race(address, soccer, RaceOptions("cautious", time_limit=11, out=tmp_path))["record"]
-    )
+def test_a_record_from_a_jittery_link_serves(soccer, tmp_path):
+    with api.mock(soccer, drone=Drone(mass=1.15), lockstep=True, delay_ms=60, jitter_ms=20) as sim:
+        path = Path(api.race("cautious", soccer, sim=sim, time_limit=11, out=tmp_path)["record"])
     residuals = residuals_of([parse_record(path, path.read_text())])
     lost = residuals.accelerations[:, 2].mean() / residuals.points["thrust"].mean()
     assert lost == pytest.approx(1 - 1 / 1.15, abs=0.02)
