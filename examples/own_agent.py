@@ -2,6 +2,7 @@
 
 Needs: pip install ".[gym]" stable-baselines3
 Run it, which writes agent.zip. Then: hjb-racer race --policy examples/own_agent.py:Saved
+The arguments are the number of steps, and the track.
 """
 
 import sys
@@ -30,11 +31,11 @@ class Saved(hjb_racer.Agent):
         return self.model.predict(obs, deterministic=True)[0]
 
 
-def train(steps: int) -> None:
-    """Train PPO on Soccer Field, and save it."""
+def train(steps: int, track: str) -> None:
+    """Train PPO on the track, and save it."""
     PPO(
         "MlpPolicy",
-        VecNormalize(Batched(128, **INTERFACE), norm_obs=False, gamma=0.97),
+        VecNormalize(Batched(128, track=track, **INTERFACE), norm_obs=False, gamma=0.97),
         learning_rate=lambda remaining: 3e-3 * remaining,
         n_steps=32,
         batch_size=1024,
@@ -47,9 +48,9 @@ def train(steps: int) -> None:
     ).learn(steps).save("agent.zip")
 
 
-def laps_in_environment(agent: Saved, episodes: int) -> list[float]:
+def laps_in_environment(agent: Saved, track: str, episodes: int) -> list[float]:
     """Return the lap time of each episode that succeeded."""
-    env = gym.make("hjb_racer:HjbRacer-v0", **INTERFACE)
+    env = gym.make("hjb_racer:HjbRacer-v0", track=track, **INTERFACE)
     laps = []
     for seed in range(episodes):
         obs, info = env.reset(seed=seed)
@@ -61,8 +62,10 @@ def laps_in_environment(agent: Saved, episodes: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    train(int(sys.argv[1]) if len(sys.argv) > 1 else 1_500_000)
-    laps = laps_in_environment(Saved(), 50)
+    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 1_500_000
+    track = sys.argv[2] if len(sys.argv) > 2 else "Soccer_Field_Easy"
+    train(steps, track)
+    laps = laps_in_environment(Saved(), track, 50)
     print(f"environment: {sum(laps) / max(len(laps), 1):.2f} s, {len(laps)} of 50 clean")
-    row = hjb_racer.evaluate(Saved(), races=50)
+    row = hjb_racer.evaluate(Saved(), track, races=50)
     print(f"evaluate: {row['time_s_mean'] or 0:.2f} s, {row['clean']} of 50 clean")

@@ -1,4 +1,4 @@
-"""stable-baselines3 learns to race, for as many steps as the argument says.
+"""stable-baselines3 learns to race. The arguments are the number of steps, and the track.
 
 Needs: pip install ".[gym]" stable-baselines3
 """
@@ -47,9 +47,11 @@ class Batched(VecEnv):
 
 
 if __name__ == "__main__":
+    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
+    track = sys.argv[2] if len(sys.argv) > 2 else "Soccer_Field_Easy"
     model = PPO(
         "MlpPolicy",
-        VecMonitor(Batched(128)),
+        VecMonitor(Batched(128, track=track)),
         n_steps=32,
         batch_size=1024,
         n_epochs=4,
@@ -57,7 +59,6 @@ if __name__ == "__main__":
         policy_kwargs={"log_std_init": -2},
         seed=0,
     )
-    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
     for _ in range(10):
         model.learn(steps // 10, reset_num_timesteps=False)
         print(f"mean return {np.mean([episode['r'] for episode in model.ep_info_buffer]):.2f}")
