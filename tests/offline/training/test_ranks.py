@@ -1,10 +1,12 @@
 """Two ranks under torchrun, on loopback."""
 
+import gc
 import json
+import multiprocessing
 import os
-import subprocess
 import sys
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ import torch
 from offline.training.rl.networks import Layers
 from offline.training.rl.optimiser import MuonAdam
 from policies.checkpoint import load_checkpoint
+from tests.small_training import SMALL_QUICK, as_options
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 
@@ -32,7 +35,7 @@ def watched(trainer):
     return report
 
 policy_gradient.Trainer.iterate = watched
-cli.main()
+cli.cli(standalone_mode=False)
 """
 DESCEND = """
 import torch
@@ -46,16 +49,35 @@ with ranks.joined():
     MuonAdam(network, shared=True).step((network(inputs[ranks.rank()]) - 1).square().mean(), 0.1)
     torch.save(network.state_dict(), f"rank-{ranks.rank()}.pt")
 """
+PRELOADED = ["hjb_racer.commands.train", "offline.training.rl.lookahead", "torch.distributed.run"]
+
+
+def launch(folder, args, variables):
+    """Become torchrun in that folder, with ranks that are forked from this process."""
+    from torch.distributed import run
+
+    gc.freeze()  # Otherwise the first collection in each rank copies most of the memory.
+    os.chdir(folder)
+    os.environ.update(variables, GLOO_SOCKET_IFNAME="lo")
+    with Path("stdout.txt").open("w") as stdout:
+        os.dup2(stdout.fileno(), sys.stdout.fileno())
+    options = ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    run.main([*options, "--start-method", "fork", "--run-path", "script.py", *args])
 
 
 def torchrun(folder, script, *args, **variables):
+    """Run a script on two ranks. A fork server imports once what would take each one seconds."""
     folder.mkdir(exist_ok=True)
     (folder / "script.py").write_text(script)
-    launch = ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2", "script.py"]
-    variables |= {"PYTHONPATH": str(Path(__file__).parents[3]), "GLOO_SOCKET_IFNAME": "lo"}
-    command = [sys.executable, "-m", "torch.distributed.run", *launch, *args]
-    options = {"capture_output": True, "text": True, "timeout": 200}
-    return subprocess.run(command, cwd=folder, env=os.environ | variables, **options)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    launcher = context.Process(target=launch, args=(folder, args, variables))
+    launcher.start()
+    launcher.join(200)
+    if launcher.is_alive():
+        launcher.terminate()
+        pytest.fail("The ranks hang.")
+    return CompletedProcess(args, launcher.exitcode, (folder / "stdout.txt").read_text())
 
 
 def test_two_ranks_take_the_step_that_one_would_on_all_their_data(tmp_path):
@@ -70,6 +92,7 @@ def test_two_ranks_take_the_step_that_one_would_on_all_their_data(tmp_path):
 
 def test_ranks_keep_the_same_weights_and_a_killed_one_resumes_to_the_unbroken_result(tmp_path):
     args = ("train", "quick", "--iterations", "4", "--out", "run", "--resume", "--json")
+    args += as_options(SMALL_QUICK)
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
     assert json.loads(torchrun(unbroken, TRAIN, *args).stdout) == {"checkpoint": "run/quick.npz"}
     first, second = (torch.load(unbroken / f"rank-{rank}-after-4.pt") for rank in (0, 1))
