@@ -152,7 +152,16 @@ def race(as_json: bool, **options: Any) -> None:
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=41451, help="0 takes a free one.")
 @_drone
-@click.option("--clock-speed", type=_Number(0.01, 50), default=1.0, help="As ADRL's ClockSpeed.")
+@click.option(
+    "--settings",
+    type=click.Path(dir_okay=False),
+    help="AirSim's settings.json, for its vehicles, cameras, sensors and ClockSpeed.",
+)
+@click.option(
+    "--clock-speed",
+    type=_Number(0.01, 50),
+    help="As ADRL's ClockSpeed.  [default: the settings', or 1]",
+)
 @click.option("--logs", type=_FOLDER, default="runs/race-logs", help="Where ADRL's race logs go.")
 @click.option(
     "--quirk",

@@ -122,6 +122,14 @@ class Picture:
         """Return each pixel's distance from the camera in metres."""
         return np.asarray(self.planar_depth() * np.linalg.norm(self._rays, axis=0))
 
+    def normals(self) -> Array:
+        """Return each surface's unit normal in world axes, on a third axis. The sky's is zero."""
+        normals = np.where(self._ground_depth()[..., None] < FAR_M, [0.0, 0.0, -1.0], 0.0)
+        face_at = self._face_numbers()
+        toward_camera = -np.sign(np.vecdot(self._normals, self._faces[:, 0]))
+        normals[face_at >= 0] = (self._normals * toward_camera[:, None])[face_at[face_at >= 0]]
+        return normals
+
     def labels(self) -> Array:
         """Return each pixel's label: `SKY`, `GROUND`, or `FIRST_GATE` plus a gate's index."""
         labels = np.where(self._ground_depth() < FAR_M, GROUND, SKY)

@@ -13,6 +13,7 @@ from hjb_racer.arguments import (
     as_folder,
     as_integer,
     as_latency,
+    as_path,
     as_seed,
     as_text,
     as_track,
@@ -21,6 +22,7 @@ from offline.mock.lockstep import Lockstep
 from offline.mock.options import Options
 from offline.mock.quirks import Quirk, named
 from offline.mock.server import serving
+from offline.mock.settings import MAX_CLOCK_SPEED, MIN_CLOCK_SPEED, load_settings, stock_settings
 from offline.mock.world import World
 from policies.drone import ADRL_DRONE
 from racer.adrl.wire import Address, Endpoint
@@ -33,7 +35,7 @@ class Mock:
     """A running mock. `race` and `doctor` take it as their `sim`.
 
     Attributes:
-        notes: A line for each kind of call that it has refused, and for each level that it lacked.
+        notes: A line for each kind of refused call, idle command, unknown name and missing level.
     """
 
     endpoint: Endpoint
@@ -69,7 +71,8 @@ def mock(
     seed: int | None = None,
     host: str = "127.0.0.1",
     port: int = 0,
-    clock_speed: float = 1.0,
+    settings: PathChoice | None = None,
+    clock_speed: float | None = None,
     logs: PathChoice | None = None,
     quirks: str | Collection[str] = (),
     delay_ms: float = 0.0,
@@ -87,7 +90,8 @@ def mock(
         seed: With a seed, each race draws its thrust, drag and delay as `evaluate`'s do.
         host: The address to listen on.
         port: The TCP port to listen on. 0 takes a free one, and ADRL's own is 41451.
-        clock_speed: The simulated seconds for each real one.
+        settings: An AirSim settings.json, for its vehicles, cameras, sensors and `ClockSpeed`.
+        clock_speed: The simulated seconds for each real one, in place of the settings' or 1.
         logs: A folder for ADRL's race logs. Without one, none are written.
         quirks: The names of the real simulator's traps that it is to show, or "all".
         delay_ms: The round trip of a slow link, in milliseconds.
@@ -106,17 +110,21 @@ def mock(
             on_note(note)
 
     names = quirks if isinstance(quirks, list | tuple | set | frozenset) else [quirks]
+    airsim = stock_settings() if settings is None else load_settings(as_path("settings", settings))
+    speed = airsim.clock_speed if clock_speed is None else clock_speed
     options = Options(
-        clock_speed=checked_number("clock_speed", clock_speed, 0.01, 50),
+        clock_speed=checked_number("clock_speed", speed, MIN_CLOCK_SPEED, MAX_CLOCK_SPEED),
         logs=None if logs is None else as_folder("logs", logs),
         quirks=named([as_choice("A quirk", name, [*Quirk, "all"]) for name in names]),
         latency=as_latency(delay_ms, jitter_ms, stall_ms),
         lockstep=as_flag("lockstep", lockstep),
         seed=None if seed is None else as_seed(seed),
+        settings=airsim,
         on_note=keep,
     )
     address = Address(as_text("host", host), as_integer("port", port, 0, 65535))
     world = World(as_track(track), as_drone(drone) or ADRL_DRONE, options)
     endpoint: Endpoint
-    with closing(Lockstep(world)) if options.lockstep else serving(world, address) as endpoint:
+    served = closing(Lockstep(world)) if options.lockstep else serving(world, address)
+    with closing(world), served as endpoint:
         yield Mock(endpoint, notes)

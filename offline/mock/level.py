@@ -1,5 +1,6 @@
 """The level that the mock has loaded: its gates, their names and noisy poses, and two pads."""
 
+import math
 import random
 from dataclasses import replace
 
@@ -9,12 +10,20 @@ from scipy.spatial.transform import Rotation
 from offline.mock.options import Options
 from offline.mock.quirks import Quirk
 from offline.mock.start_box import with_start_box
-from offline.mock.vehicle import VEHICLES
-from racer.adrl.structs import Quaternion, Vector
+from racer.adrl.structs import Pose, Quaternion, Vector
+from tracks.base.arrays import Array
+from tracks.base.vectors import level
 from tracks.courses import Courses, pack, pack_gates
-from tracks.track import Gate, Track
+from tracks.track import PAD_OVER_FLOOR_M, Gate, Track
 
+START_BLOCK = "StartBlock"
+GROUND = "Ground"
+_SKY = "Sky"
 _NOISE_M = 3.0
+_NEAR_PLANE_M = 0.2
+"""A hit is seen up to a frame late, when the drone may have bounced this far."""
+_SUFFIXES = {"Soccer_Field_Easy": {10: "_21", 11: "_23"}}
+"""These gates have a suffix in ADRL, by a listing in github.com/rachthree/AirSim_NeurIPS."""
 
 
 class Level:
@@ -25,15 +34,22 @@ class Level:
         gates: Each frame as it stands now, by its number, which is the index of its first pass.
         noisy_gates: The gates as they are told to a client that asks for noise.
         gate_numbers: Each gate's number, by its name, in the order in which the names are listed.
-        courses: The two drones' courses. They are changed in place, so a running race follows.
+        segmentation_ids: Each mesh's ID in a segmentation image, by its name.
+        courses: The drones' courses. They are changed in place, so a running race follows.
     """
 
     def __init__(self, track: Track, options: Options, rng: np.random.Generator) -> None:
         self.track = track
         self.gates = dict(track.frames)
         self.noisy_gates = track.frames
-        self.gate_numbers = _name_gates(list(track.frames), True)
-        self.courses = _with_two_pads(track)
+        self.gate_numbers = _name_gates(track)
+        if Quirk.SHUFFLED_NAMES in options.quirks:
+            self.gate_numbers = _shuffled_names(list(track.frames))
+        gate_names = {number: name for name, number in self.gate_numbers.items()}
+        self._solid_names = [*(gate_names[number] for number in self.gates), START_BLOCK]
+        meshes = [GROUND, *self._solid_names, *options.settings.vehicles]
+        self.segmentation_ids = {_SKY: 0} | {name: 1 + n % 255 for n, name in enumerate(meshes)}
+        self.courses = _with_pads(track, len(options.settings.vehicles))
         self._usual_pads = self.courses.rows.copy()
         self._has_start_box = Quirk.START_BOX in options.quirks
         self._rng = rng
@@ -46,6 +62,27 @@ class Level:
         rows["count"] = len(self.gates)
         frames = Courses(self.courses.gates[list(self.gates)], rows)
         return with_start_box(frames) if self._has_start_box else frames
+
+    def solid_touched(self, solids: Courses, point: Array, normal: Array) -> str:
+        """Return the name of what was hit at this global point, given what `solids` returned."""
+        gates, rows = solids
+        gaps = np.linalg.norm(gates["centre"] - point, axis=1) - gates["bounding_radius"]
+        plane = rows["floor" if normal[2] < 0 else "ceiling"][0]
+        if abs(normal[2]) == 1 and abs(plane - point[2]) < _NEAR_PLANE_M:
+            return GROUND if normal[2] < 0 else "Ceiling"
+        return self._solid_names[int(gaps.argmin())]
+
+    def start_block(self) -> Pose:
+        """Return the pose of the block under the pads. Like a gate's, its Y axis points ahead."""
+        start = self.track.start
+        middle = np.mean([start.position, start.beside().position], axis=0)
+        middle[2] += PAD_OVER_FLOOR_M
+        return Pose(Vector.of(middle), Quaternion.of(level(math.radians(start.yaw_deg - 90))))
+
+    def ids_as_drawn(self) -> Array:
+        """Return the segmentation IDs of the sky, the ground and each solid, in that order."""
+        names = (_SKY, GROUND, *self._solid_names)
+        return np.array([self.segmentation_ids[name] for name in names])
 
     def change_gate(self, number: int, gate: Gate) -> None:
         """Replace a gate. A script may put it anywhere, even where a track file could not."""
@@ -74,16 +111,22 @@ class Level:
         )
 
 
-def _with_two_pads(track: Track) -> Courses:
-    """drone_2's pad is to the right of drone_1's, as in ADRL's race logs."""
-    courses = pack([track]).take(np.zeros(len(VEHICLES), int))
-    courses.rows["pad"][1] = track.start.beside().position
+def _with_pads(track: Track, vehicles: int) -> Courses:
+    """The second pad is to the right of the first, as in ADRL's race logs."""
+    courses = pack([track]).take(np.zeros(vehicles, int))
+    courses.rows["pad"][1::2] = track.start.beside().position
     return courses
 
 
-def _name_gates(numbers: list[int], padded: bool) -> dict[str, int]:
-    """Name and list gates as Unreal does: some with a meaningless suffix, and in no order."""
+def _name_gates(track: Track) -> dict[str, int]:
+    """Name the gates as ADRL's levels do, in rising order and padded so that they sort as text."""
+    digits = max(len(str(max(track.frames))), 2)
+    suffixes = _SUFFIXES.get(track.name, {})
+    return {f"Gate{n:0{digits}}{suffixes.get(n, '')}": n for n in track.frames}
+
+
+def _shuffled_names(numbers: list[int]) -> dict[str, int]:
+    """Name the gates as an early build did: unpadded, many with a suffix, and in no order."""
     rng = random.Random(len(numbers))
-    digits = max(len(str(numbers[-1])), 2) if padded else 1
-    names = {n: f"Gate{n:0{digits}}" + (f"_{rng.randrange(30)}" if n % 3 else "") for n in numbers}
+    names = {n: f"Gate{n}" + (f"_{rng.randrange(30)}" if n % 3 else "") for n in numbers}
     return {names[number]: number for number in rng.sample(numbers, len(numbers))}

@@ -8,6 +8,7 @@ class Quirk(StrEnum):
 
     NAN_POSES = "nan-poses"
     SLOW_LEVEL = "slow-level"
+    SHUFFLED_NAMES = "shuffled-names"
     STRAY_ACTORS = "stray-actors"
     ONE_ARGUMENT_POSE = "one-argument-pose"
     NO_INTERNAL_SCALE = "no-internal-scale"

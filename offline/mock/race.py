@@ -1,10 +1,13 @@
-"""One race in the mock, by ADRL's rules for two drones."""
+"""One race in the mock, by ADRL's rules."""
+
+from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
 from offline.mock.quirks import Quirk
 from offline.mock.race_log import RaceLog
-from offline.mock.vehicle import VEHICLES
+from offline.mock.settings import VEHICLES
 from racer.adrl.structs import NO_GATE_YET
 from racer.link import Reading
 from racer.loop import TIME_LIMIT_S
@@ -16,7 +19,7 @@ _COLLIDING_M = 0.3
 
 
 class Race:
-    """A race judges two drones frame by frame. Its lists stay after the end, as ADRL's do.
+    """A race judges the drones frame by frame. Its lists stay after the end, as ADRL's do.
 
     Attributes:
         last_gates: What `simGetLastGatePassed` answers for each drone.
@@ -30,11 +33,14 @@ class Race:
         tier: int,
         log: RaceLog | None,
         quirks: frozenset[Quirk],
+        names: Sequence[str] = VEHICLES,
     ) -> None:
         self.referee = Referee(courses, first)
         self.running = True
-        self.last_gates = [-1, -1]
-        self.disqualified = [False, tier == 2 or Quirk.FINISH_TELEPORT in quirks]
+        self.last_gates = [-1] * len(names)
+        is_solo = tier == 2 or Quirk.FINISH_TELEPORT in quirks
+        self.disqualified = [False] + [is_solo] * (len(names) - 1)
+        self._names = names
         self._log = log
         self._reports_late = Quirk.LATE_PASSES in quirks
         self._ends_at_first_gate = Quirk.BAD_RELOAD in quirks
@@ -62,7 +68,7 @@ class Race:
         self._judge_collision(reading)
         done = self.referee.finished | self.disqualified
         if self._log:
-            for drone, name in enumerate(VEHICLES):
+            for drone, name in enumerate(self._names):
                 state = reading.states[drone]
                 is_out = self.disqualified[drone]
                 self._log.add(name, reading.time_s, state, scores[drone], is_out, done[drone])
@@ -80,13 +86,15 @@ class Race:
         One measure is the last gate's number, in which a drone that has passed none is far ahead.
         """
         positions = reading.states["pos"]
-        if any(self.disqualified) or np.linalg.norm(positions[0] - positions[1]) > _COLLIDING_M:
-            return
-        progress = [self._progress(drone, position) for drone, position in enumerate(positions)]
-        self.disqualified = [
-            self.last_gates[drone] < self.last_gates[other] or progress[drone] < progress[other]
-            for drone, other in ((0, 1), (1, 0))
-        ]
+        racing = [drone for drone, is_out in enumerate(self.disqualified) if not is_out]
+        for pair in combinations(racing, 2):
+            if np.linalg.norm(positions[pair[0]] - positions[pair[1]]) <= _COLLIDING_M:
+                progress = {drone: self._progress(drone, positions[drone]) for drone in pair}
+                for drone, other in (pair, pair[::-1]):
+                    self.disqualified[drone] |= (
+                        self.last_gates[drone] < self.last_gates[other]
+                        or progress[drone] < progress[other]
+                    )
 
     def _progress(self, drone: int, position: Array) -> float:
         """Return ADRL's measure of the way along this leg: metres flown times the leg's length."""

@@ -4,15 +4,28 @@ import asyncio
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import msgpack
 import msgspec
 
-from offline.mock import camera_calls, motion_calls, scene_calls, vehicle_calls  # noqa: F401
+from offline.mock import (  # noqa: F401
+    camera_calls,
+    display_calls,
+    gain_calls,
+    motion_calls,
+    object_calls,
+    path_calls,
+    ranging_calls,
+    scene_calls,
+    sensor_calls,
+    spline_calls,
+    vehicle_calls,
+)
 from offline.mock.dispatch import as_text, dispatch
+from offline.mock.earth import GeoReply
+from offline.mock.notes import Topic
 from offline.mock.quirks import Quirk
-from offline.mock.vehicle import VEHICLES
 from offline.mock.world import World
 from offline.sim.slow_link import STALL_EVERY_S
 from racer.adrl.wire import NOTIFICATION, REPLY, REQUEST, Address
@@ -21,10 +34,12 @@ from tracks.base.errors import RacerError
 LOOPBACK = Address("127.0.0.1", 0)
 """Port 0 is any free one."""
 MAX_REQUEST_BYTES = 1 << 20
-_WORKERS = len(VEHICLES) + 4
-"""As in ADRL, this many unfinished calls stall all the others."""
+_SPARE_WORKERS = 4
+"""As in ADRL, this many unfinished calls, and one for each vehicle, stall all the others."""
 _MAX_BACKLOG = 1000
 """A connection that has this many unanswered requests is not read until it has fewer."""
+_MAX_UNREAD_BYTES = 1 << 28
+"""A client that leaves this much of its replies unread is cut off."""
 _CLOCK_PERIOD_S = 0.003
 
 
@@ -33,8 +48,10 @@ class Server:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._workers = asyncio.Semaphore(_WORKERS)
+        self._workers = asyncio.Semaphore(len(world.vehicles) + _SPARE_WORKERS)
         self._packer = msgpack.Packer(default=msgspec.to_builtins, use_single_float=True)
+        self._double_packer = msgpack.Packer(default=msgspec.to_builtins)
+        self._transports: set[asyncio.WriteTransport] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self, listener: socket.socket, stop: threading.Event) -> None:
@@ -42,16 +59,21 @@ class Server:
         server = await asyncio.start_server(self._serve_socket, sock=listener)
         while not stop.is_set():
             self._world.catch_up()
+            for transport in self._transports:
+                if transport.get_write_buffer_size() > _MAX_UNREAD_BYTES:
+                    transport.abort()
             await asyncio.sleep(_CLOCK_PERIOD_S)
         server.close()
-        self._world.reset_race()  # This closes the race's log.
+        self._world.close()
 
     async def _serve_socket(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         # ADRL leaves Nagle's algorithm on, and a client has to cope with it.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
+        self._transports.add(writer.transport)
         await self.serve(reader, writer)
+        self._transports.remove(writer.transport)
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Answer a client. Anything that is not a request ends this connection, and no other."""
@@ -61,8 +83,8 @@ class Server:
         outbound = asyncio.Lock()
         received = 0
         parsed = 0
-        with suppress(OSError, ValueError, msgpack.UnpackException, asyncio.CancelledError):
-            while received - parsed <= MAX_REQUEST_BYTES and (data := await reader.read(1 << 16)):
+        try:
+            while data := await reader.read(1 << 16):
                 unpacker.feed(data)
                 received += len(data)
                 for message in unpacker:
@@ -73,7 +95,16 @@ class Server:
                     self._tasks.add(task)
                     task.add_done_callback(self._tasks.discard)
                     task.add_done_callback(lambda _: backlog.release())
+                if received - parsed > MAX_REQUEST_BYTES:
+                    raise msgpack.BufferFull
                 await writer.drain()
+        except (ValueError, msgpack.UnpackException):
+            self._world.notes.say(
+                Topic.REFUSAL,
+                "The mock closed a connection whose input was not a request, or was over 1 MiB.",
+            )
+        except (OSError, asyncio.CancelledError):
+            pass  # The client has gone, or the mock is stopping.
         writer.close()
 
     async def _answer(
@@ -92,7 +123,8 @@ class Server:
             await asyncio.sleep(0.03 if method.startswith("move") else 0.002)
         await self._cross_network(outbound)
         if request_id is not None and not writer.is_closing():
-            writer.write(self._packer.pack([REPLY, request_id, error, result]))
+            packer = self._double_packer if isinstance(result, GeoReply) else self._packer
+            writer.write(packer.pack([REPLY, request_id, error, result]))
 
     async def _cross_network(self, lane: asyncio.Lock) -> None:
         """Wait for half of the round trip. The lock keeps one connection's messages in order."""

@@ -1,6 +1,7 @@
 """One drone of the mock: who controls it, the command that is running, and its last contact."""
 
 import asyncio
+import math
 from collections.abc import Callable, Generator
 from functools import cache, partial
 from typing import TypeAlias
@@ -8,19 +9,31 @@ from typing import TypeAlias
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
+from offline.mock.cameras import MountedCamera, mount_cameras
+from offline.mock.earth import geo_point
+from offline.mock.level import GROUND
+from offline.mock.notes import Notes, Topic
+from offline.mock.settings import SensorSettings, SensorType, Settings
+from offline.mock.state_log import LOGGED_FIELDS, StateLog
 from offline.sim.block import ROTOR_FIELDS
 from offline.sim.contacts import RESTITUTION
 from offline.sim.simulator import Simulator
 from offline.sim.spline_tracker import SplineTracker
 from policies.firmware import STEP_TICKS
 from policies.state import at_rest
-from racer.adrl.structs import Collision, Kinematics, Quaternion, Vector
+from racer.adrl.structs import Collision, Kinematics, Pose, Quaternion, Vector
 from tracks.base.arrays import Array
-from tracks.base.vectors import Quat
+from tracks.base.values import describe
+from tracks.base.vectors import Quat, level
+from tracks.track import Point
 
-VEHICLES = ("drone_1", "drone_2")
 _DEAD_STOP_M_S = 6.0
+_STOCK_SENSORS = {
+    kind.name.lower(): SensorSettings(sensor_type=kind, enabled=True)
+    for kind in (SensorType.IMU, SensorType.MAGNETOMETER, SensorType.GPS, SensorType.BAROMETER)
+}
 
 Motion: TypeAlias = Generator[None, None, bool]
 """A motion command sets a goal and yields, once in each command period, and returns its reply."""
@@ -32,17 +45,26 @@ class Vehicle:
     `get` and `set` work in the global frame, and the wire in the local one from `origin`.
     """
 
-    def __init__(self, name: str, sim: Simulator, index: int, origin: Array) -> None:
+    def __init__(
+        self, name: str, sim: Simulator, settings: Settings, frame_offset: Array, notes: Notes
+    ) -> None:
+        own = settings.vehicles[name]
+        index = list(settings.vehicles).index(name)
         self.name = name
+        self.index = index
+        self.origin: Array = frame_offset + own.position
         self.get: Callable[[str], Array] = cache(partial(sim.field_of, index))
         self.api_control = False
         self.armed = True
         self.collision = Collision()
         self.tracker = SplineTracker(self.get)
         self.ticks_to_renewal = 0
+        self.state_log: StateLog | None = None
         self._sim = sim
-        self._index = index
-        self._origin = origin
+        self._notes = notes
+        self._spawn_yaw = math.radians(own.yaw)
+        self._cameras = mount_cameras(own.cameras, settings.camera_defaults)
+        self._sensors = _STOCK_SENSORS | settings.default_sensors | own.sensors
         self._running: tuple[Motion, asyncio.Future[bool]] | None = None
         self._commanded_ns = 0
         self.reset()
@@ -55,12 +77,52 @@ class Vehicle:
         """Return the quaternion that turns the drone's body axes into world axes."""
         return Quat(*self.get("quat").tolist())
 
+    def camera(self, name: str) -> MountedCamera:
+        """Return the camera of this name, or raise `LookupError`."""
+        if name not in self._cameras:
+            names = ", ".join(filter(None, self._cameras))
+            raise LookupError(f"{self.name} has no camera {describe(name)}, only {names}")
+        return self._cameras[name]
+
+    def sensor(self, kind: SensorType, name: str) -> SensorSettings:
+        """Return the sensor of this kind and name, or raise `LookupError`. "" means the first."""
+        for own_name, sensor in self._sensors.items():
+            if sensor.enabled and sensor.sensor_type == kind and name in ("", own_name):
+                return sensor
+        raise LookupError(
+            f"the settings give {self.name} no {kind.name.lower()} sensor named {describe(name)}"
+        )
+
+    def pose_of(self, position: Point, rotation: Rotation) -> Pose:
+        """Return the pose in the local frame of something that is mounted so on the body."""
+        body = Rotation.from_quat(self.get("quat"), scalar_first=True)
+        return Pose(
+            Vector.of(self.get("pos") - self.origin + body.apply(position)),
+            Quaternion.of((body * rotation).as_quat(scalar_first=True)),
+        )
+
+    def geo_point(self) -> dict[str, float]:
+        """Return the drone's latitude, longitude and altitude."""
+        return geo_point(self.get("pos").tolist())
+
+    def log_state(self, time_ns: int) -> None:
+        """Add this frame to the state log, if there is one."""
+        if self.state_log:
+            self.state_log.add(time_ns, np.concatenate([*map(self.get, LOGGED_FIELDS)]))
+
+    def close_state_log(self) -> None:
+        """End the state log, if there is one."""
+        if self.state_log:
+            self.state_log.close()
+        self.state_log = None
+
     def reset(self) -> None:
         """Go back to the spawn point, which is not the pad. The controllers' gains survive."""
         self.cancel()
         self.api_control = False
         self.armed = True
-        self._sim.place(np.array([self._index]), at_rest(self._origin[None]), landed=True)
+        self._sim.place(np.array([self.index]), at_rest(self.origin[None]), landed=True)
+        self.set("quat", level(self._spawn_yaw))
 
     def teleport(self, position: ArrayLike, orientation: ArrayLike) -> None:
         """Move the drone. Its velocity and its controller's goal are kept, so it may fly back."""
@@ -77,20 +139,27 @@ class Vehicle:
     def send_rates(self, command: ArrayLike) -> None:
         """Send body rates and a throttle. They reach only an armed drone under API control."""
         if self.api_control and self.armed:
-            self._sim.send(np.array([command], np.float32), self._index)
+            self._sim.send(np.array([command], np.float32), self.index)
 
     def send_goal(self, mode: int, goal: ArrayLike) -> None:
         """Send the outer loops a goal. It reaches only an armed drone under API control."""
         if self.api_control and self.armed:
-            self._sim.send_goal(self._index, mode, goal)
+            self._sim.send_goal(self.index, mode, goal)
 
     def run(self, motion: Motion) -> asyncio.Future[bool]:
         """Replace the running command. The future is the new one's reply."""
         self.cancel()
+        if not self.api_control:
+            self._note_no_motion("it is not under API control. Call enableApiControl first")
+        elif not self.armed:
+            self._note_no_motion("it is disarmed. Call arm first")
         reply = asyncio.get_running_loop().create_future()
         self._running = (motion, reply)
         self._renew()
         return reply
+
+    def _note_no_motion(self, cause: str) -> None:
+        self._notes.say(Topic.NO_MOTION, f"A command does not move {self.name}: {cause}.")
 
     async def queue_behind_a_newcomer(self, time_ns: int) -> None:
         """Wait for a command that came in this same tick, since a second one cannot cancel it."""
@@ -117,6 +186,7 @@ class Vehicle:
         except StopIteration as end:
             self._end(end.value)
         except (ArithmeticError, ValueError):  # Absurd arguments end the command, not the clock.
+            self._note_no_motion("its numbers are out of range")
             self._end(False)
 
     def _end(self, result: bool) -> None:
@@ -127,22 +197,24 @@ class Vehicle:
         if not reply.done():
             reply.set_result(result)
 
-    def notice_contact(self, time_ns: int) -> bool:
+    def notice_contact(self, time_ns: int, name_of: Callable[[Array, Array], str]) -> bool:
         """Update `collision` for this frame, and return whether the drone hit something.
 
         As in ADRL, `collision` also reports the ground under a drone that rests on it.
+        `name_of` names what was hit, from the point in the global frame and the normal.
         """
         hit = bool(self.get("contacts"))
         if hit or self.get("landed"):
-            position = self.get("pos") - self._origin
+            position = self.get("pos") - self.origin
             normal = self.get("contact_normal") if hit else np.array([0, 0, -1])
+            impact = position - self._sim.drone.radius * normal
             self.collision = Collision(
                 has_collided=True,
                 time_stamp=time_ns,
                 normal=Vector.of(normal),
-                impact_point=Vector.of(position - self._sim.drone.radius * normal),
+                impact_point=Vector.of(impact),
                 position=Vector.of(position),
-                object_name="Obstacle" if hit else "Ground",
+                object_name=name_of(self.origin + impact, normal) if hit else GROUND,
                 object_id=0,
             )
             self.set("contacts", 0)
@@ -162,5 +234,5 @@ class Vehicle:
         """Return the drone's pose and its derivatives, in the local frame."""
         motion = (Vector.of(self.get(field)) for field in ("vel", "rates", "acc", "ang_acc"))
         return Kinematics(
-            Vector.of(self.get("pos") - self._origin), Quaternion.of(self.get("quat")), *motion
+            Vector.of(self.get("pos") - self.origin), Quaternion.of(self.get("quat")), *motion
         )

@@ -1,13 +1,14 @@
 """ADRL's calls that arm, place or read one vehicle."""
 
-from typing import Any
-
 from offline.mock.dispatch import rpc
-from offline.mock.scene_calls import next_frame, place
+from offline.mock.earth import GeoReply
+from offline.mock.notes import Topic
+from offline.mock.object_calls import place
+from offline.mock.scene_calls import next_frame
+from offline.mock.state_log import StateLog
 from offline.mock.world import World
 from racer.adrl.structs import Collision, Kinematics, Pose
 
-_HOME = {"latitude": 47.641468, "longitude": -122.140165, "altitude": 122.0}
 _NO_REMOTE_CONTROL = {
     **dict.fromkeys(("pitch", "roll", "throttle", "yaw", "left_z", "right_z"), 0.0),
     **{"timestamp": 0, "switches": 0, "vendor_id": "", "is_initialized": False, "is_valid": False},
@@ -37,21 +38,25 @@ async def arm_disarm(world: World, arm: bool, name: str) -> bool:
         vehicle.armed = arm
         if not arm:
             vehicle.stop_rotors()
+    elif arm != vehicle.armed:
+        world.notes.say(
+            Topic.REFUSAL, f"armDisarm does nothing to {vehicle.name} before enableApiControl."
+        )
     return vehicle.api_control
 
 
 @rpc("getMultirotorState")
-async def multirotor_state(world: World, name: str) -> dict[str, Any]:
+async def multirotor_state(world: World, name: str) -> GeoReply:
     """Return the vehicle's kinematics in the local frame, the time, and whether it has landed."""
     vehicle = world.vehicle(name)
-    return {
-        "collision": Collision(),  # ADRL never fills this in.
-        "kinematics_estimated": vehicle.kinematics(),
-        "gps_location": _HOME,
-        "timestamp": world.clock.time_ns,
-        "landed_state": int(not vehicle.get("landed")),
-        "rc_data": _NO_REMOTE_CONTROL,
-    }
+    return GeoReply(
+        collision=Collision(),  # ADRL never fills this in.
+        kinematics_estimated=vehicle.kinematics(),
+        gps_location=vehicle.geo_point(),
+        timestamp=world.clock.time_ns,
+        landed_state=int(not vehicle.get("landed")),
+        rc_data=_NO_REMOTE_CONTROL,
+    )
 
 
 @rpc("simGetGroundTruthKinematics")
@@ -71,10 +76,23 @@ async def vehicle_pose(world: World, name: str) -> Pose:
 async def set_vehicle_pose(world: World, pose: Pose, ignore_collision: bool, name: str) -> None:
     """Teleport the vehicle to a pose in the local frame."""
     await next_frame(world)
-    place(world.vehicle(name), world.origin + pose.position.xyz, pose)
+    vehicle = world.vehicle(name)
+    place(vehicle, vehicle.origin + pose.position.xyz, pose)
 
 
 @rpc("simGetCollisionInfo")
 async def collision_info(world: World, name: str) -> Collision:
     """Return the vehicle's last collision."""
     return world.vehicle(name).collision
+
+
+@rpc("simLogMultirotorState")
+async def log_state(world: World, on: bool, name: str) -> None:
+    """Start or stop writing the vehicle's state to a file beside the race logs."""
+    vehicle = world.vehicle(name)
+    if not on:
+        vehicle.close_state_log()
+    elif not world.options.logs:
+        world.notes.say(Topic.REFUSAL, "simLogMultirotorState writes nothing without a log folder.")
+    elif not vehicle.state_log:
+        vehicle.state_log = StateLog(world.options.logs, vehicle.name)

@@ -6,11 +6,12 @@ import numpy as np
 
 from offline.mock.clock import Clock
 from offline.mock.level import Level
+from offline.mock.notes import Notes, Topic
 from offline.mock.options import Options
 from offline.mock.quirks import Quirk
 from offline.mock.race import Race
 from offline.mock.race_log import RaceLog
-from offline.mock.vehicle import VEHICLES, Vehicle
+from offline.mock.vehicle import Vehicle
 from offline.sim.conditions import STANDARD
 from offline.sim.firmware import RATES
 from offline.sim.simulator import Simulator
@@ -18,10 +19,13 @@ from policies.drone import Drone
 from policies.firmware import TICK_S
 from policies.state import on_pads
 from racer.link import Reading
+from tracks.base.arrays import Array
+from tracks.base.values import describe
 from tracks.track import Gate, Track
 
 FRAME_TICKS = 5
 """The game finds contacts and passes once a frame, which is about this long."""
+_PADS = 2
 
 
 class World:
@@ -29,7 +33,7 @@ class World:
 
     Attributes:
         served: The track that the mock was started with.
-        origin: Where the vehicles' local frame lies in the gates' global one.
+        notes: What the mock has to say of its clients' mistakes.
         loaded_at: The wall time at which the level was loaded.
         reloads: How often in a row the level that was there has been loaded again.
         race: The level's latest race, which may have ended.
@@ -41,13 +45,15 @@ class World:
         self.options = options
         self.rng = np.random.default_rng(options.seed or 0)
         self.clock = Clock(options.clock_speed, self.has(Quirk.LAGGING_CLOCK), options.lockstep)
-        self.origin = np.array([4.0, -3.0, 0.12]) * self.has(Quirk.OFFSET_FRAME)
+        self.notes = Notes(options.on_note)
         self.level = Level(track, options, self.rng)
         self.loaded_at = self.clock.wall_s()
         self.reloads = 0
         self.sim = Simulator(self.level.solids(), drone)
+        frame_offset = np.array([4.0, -3.0, 0.12]) * self.has(Quirk.OFFSET_FRAME)
         self.vehicles = {
-            name: Vehicle(name, self.sim, index, self.origin) for index, name in enumerate(VEHICLES)
+            name: Vehicle(name, self.sim, options.settings, frame_offset, self.notes)
+            for name in options.settings.vehicles
         }
         self.race: Race | None = None
         self.logging = False
@@ -61,16 +67,24 @@ class World:
         else:
             self.clock.start()
         self.logging = True
+        if len(self.vehicles) != _PADS:
+            self.notes.say(
+                Topic.SETTINGS,
+                "As in ADRL, races start from the pads only with exactly two vehicles. "
+                f"The settings have {', '.join(self.vehicles)}.",
+            )
 
     def has(self, quirk: Quirk) -> bool:
         """Return whether the mock was told to show this quirk."""
         return quirk in self.options.quirks
 
     def vehicle(self, name: str) -> Vehicle:
-        """Return the vehicle of this name, or raise `KeyError`. An empty name means the first."""
-        if self.has(Quirk.NO_VEHICLES):
-            raise KeyError(name)
-        return self.vehicles[name or VEHICLES[0]]
+        """Return the vehicle of this name, or raise `LookupError`. No name means the first."""
+        known = {} if self.has(Quirk.NO_VEHICLES) else self.vehicles
+        if vehicle := known.get(name or next(iter(self.vehicles))):
+            return vehicle
+        names = ", ".join(known) or "none"
+        raise LookupError(f"no vehicle is named {describe(name)}. The settings have {names}")
 
     def load(self, track: Track) -> None:
         """End any race, make this track the level, and put the vehicles at the spawn point."""
@@ -102,11 +116,11 @@ class World:
         folder = self.options.logs if self.logging else None
         heat = 1 + self._is_second_heat
         log = RaceLog(folder, self.level.track.name, tier, heat) if folder else None
-        first = self._reading([False] * len(VEHICLES))
+        first = self._reading([False] * len(self.vehicles))
         quirks = self.options.quirks
         if self.reloads % 2 or not self.reloads:  # It shows on every second reload.
             quirks -= {Quirk.BAD_RELOAD}
-        self.race = Race(self.level.courses, first, tier, log, quirks)
+        self.race = Race(self.level.courses, first, tier, log, quirks, list(self.vehicles))
 
     def reset_race(self) -> None:
         """End any race, and put the drones on the pads.
@@ -116,13 +130,19 @@ class World:
         self._end_race()
         self._is_second_heat = False
 
+    def close(self) -> None:
+        """End any race, and close every log."""
+        self.reset_race()
+        for vehicle in self.vehicles.values():
+            vehicle.close_state_log()
+
     def catch_up(self) -> None:
         """Run the physics up to the wall clock."""
         self._advance(self.clock.take_due_ticks())
 
     def _warm_up(self) -> None:
         """Compile the kernels now, so that no client waits for them."""
-        self.sim.send(np.zeros((len(VEHICLES), 4), np.float32))
+        self.sim.send(np.zeros((len(self.vehicles), 4), np.float32))
         self.sim.send_goal(0, RATES, (0, 0, 0, 0))
         self.start_race(1)
         self._advance(FRAME_TICKS)
@@ -134,7 +154,7 @@ class World:
         assert self.race
         self.race.referee.scores["next_gate"] = len(self.level.track.passes) - 1
         for field, value in (("landed", 0), ("vel", (3, 2, -6)), ("rates", 5), ("kp", 0.9)):
-            self.vehicles[VEHICLES[0]].set(field, value)
+            self.sim.field_of(0, field)[...] = value
         self._advance(4 * FRAME_TICKS)
 
     def _update_solids(self) -> None:
@@ -148,6 +168,8 @@ class World:
         self._put_on_pads()
 
     def _put_on_pads(self) -> None:
+        if len(self.vehicles) != _PADS:
+            return
         self.level.assign_pads(self._pads_are_swapped)
         self._update_solids()
         pads = on_pads(self.level.courses.rows)
@@ -170,13 +192,19 @@ class World:
 
     def _frame(self) -> None:
         time_ns = self.clock.time_ns
-        touched = [vehicle.notice_contact(time_ns) for vehicle in self.vehicles.values()]
+        touched = []
+        for vehicle in self.vehicles.values():
+            touched.append(vehicle.notice_contact(time_ns, self._name_of_solid))
+            vehicle.log_state(time_ns)
         if self.has(Quirk.DEAD_STOPS):
             for vehicle in compress(self.vehicles.values(), touched):
                 vehicle.stop_dead_if_fast()
         if self.race and self.race.running and self.race.frame(self._reading(touched)):
             self._is_second_heat = not self._is_second_heat
             self._end_race()
+
+    def _name_of_solid(self, point: Array, normal: Array) -> str:
+        return self.level.solid_touched(self.sim.courses, point, normal)
 
     def _reading(self, touched: list[bool]) -> Reading:
         time_s = (self.clock.ticks - self._race_start_tick) * TICK_S

@@ -112,7 +112,7 @@ class Simulator:
         _send(self.blocks, commands, first)
 
     def send_goal(self, drone: int, mode: int, goal: ArrayLike) -> None:
-        """Give a drone's outer loops a world velocity or position, and a yaw rate.
+        """Give a drone's outer loops a mode of `offline.sim.firmware`, and its four numbers.
 
         A goal comes from inside the simulator, so it has no delay, but it times out like any
         command.

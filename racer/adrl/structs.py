@@ -1,5 +1,6 @@
 """ADRL's structs, under their wire names. As in ADRL, a missing key keeps its default."""
 
+import math
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -45,6 +46,13 @@ class Quaternion(Struct, frozen=True):
     def wxyz(self) -> Orientation:
         """The tuple (w, x, y, z) holds the same quaternion."""
         return (self.w_val, self.x_val, self.y_val, self.z_val)
+
+    def unit_wxyz(self) -> Orientation:
+        """Return (w, x, y, z) scaled to a length of one, or raise `ValueError` if it cannot be."""
+        length = math.hypot(*self.wxyz)
+        if not 0 < length < math.inf:
+            raise ValueError("the quaternion is zero or not finite")
+        return Quaternion.of(part / length for part in self.wxyz).wxyz
 
 
 class Pose(Struct, frozen=True):

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 from offline.mock import server
+from offline.mock.left_out import LEFT_OUT
+from offline.mock.settings import SensorSettings, SensorType, stock_settings
 from offline.rehearsal.preparation import prepare
 from policies.controller import Route
 from policies.firmware import STOCK_RATE_GAINS
@@ -45,10 +47,27 @@ def requests(monkeypatch):
     return seen
 
 
-def test_the_unmodified_baseline_racer_finishes_soccer_field(serve, soccer):
-    address, world = serve(soccer, clock_speed=10)
-    assert official("baseline", address) == 11
-    assert world.race.referee.scores["passed"][1] == 12
+def test_the_official_opponent_passes_every_gate_of_soccer_field(serve, soccer):
+    notes = []
+    address, world = serve(soccer, clock_speed=20, on_note=notes.append)
+    assert official("opponent", address) == 11
+    assert (world.race.referee.scores["passed"][1], notes) == (12, [])
+
+
+def test_every_method_of_the_official_client_is_served_or_listed_as_left_out(serve, soccer):
+    settings = stock_settings()
+    for kind in (SensorType.DISTANCE, SensorType.LIDAR):
+        settings.default_sensors[kind.name] = SensorSettings(sensor_type=kind, enabled=True)
+    errors = official("every_method", serve(soccer, clock_speed=20, settings=settings)[0])
+    refused = {name.removesuffix("Async") for name, error in errors.items() if error}
+    assert len(errors) > 90
+    assert refused == set(LEFT_OUT), errors
+
+
+def test_the_official_clients_signs_come_out_as_its_docs_say(serve, soccer):
+    north, east, turn = official("signs", serve(soccer, clock_speed=20)[0])
+    assert north > east > 1
+    assert turn < 0
 
 
 def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, tmp_path):
@@ -73,8 +92,8 @@ def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, 
 
 
 def test_plain_airsim_takes_off_flies_by_rates_and_reads_images(serve, soccer):
-    height, roll_rate, pitch_rate, size, png = official("plain", serve(soccer, clock_speed=3)[0])
-    assert height == pytest.approx(2, abs=0.5)
+    height, roll_rate, pitch_rate, size, png = official("plain", serve(soccer, clock_speed=10)[0])
+    assert height == pytest.approx(1.75, abs=0.35)
     assert (roll_rate, pitch_rate) == pytest.approx((0.1, -0.2), abs=0.01)
     assert (size, png) == (320 * 240 * 3, "PNG")
 

@@ -1,47 +1,16 @@
-"""The calls that people's own scripts make."""
+"""The calls about splines, the clock, the scene and the race."""
 
 import math
 import re
 
-import cv2
 import numpy as np
 import pytest
 
-from racer.adrl.structs import Pose, Quaternion, Vector
+from racer.adrl.structs import Pose, Vector
 from racer.adrl.wire import RefusedError
+from tracks.track import Gate, Start, Track
 
-FREE_YAW = {"is_rate": True, "yaw_or_rate": 0}
 SPLINE_TAIL = (True, False, False, 5, 3, False, [1, 0, 0, 1], False, 1.0, "")
-
-
-@pytest.fixture
-def adrl(serve, connect, sprint, tmp_path):
-    connection = connect(serve(sprint, clock_speed=20, logs=tmp_path)[0])
-    connection.call("enableApiControl", True, "")
-    return connection
-
-
-def vector(adrl, key="position", name=""):
-    return list(adrl.call("simGetGroundTruthKinematics", name)[key].values())
-
-
-def wait(adrl, seconds):
-    adrl.call("moveByAngleRatesThrottle", 0, 0, 0, 0, seconds, "drone_2", deadline_s=30)
-
-
-def test_take_off_velocity_position_and_hover(adrl):
-    assert adrl.call("takeoff", 20, "", deadline_s=30)
-    assert vector(adrl)[2] == pytest.approx(-2, abs=0.5)
-    adrl.send("moveByVelocity", 2, 0, 0, 100, 0, {"is_rate": False, "yaw_or_rate": 90}, "")
-    wait(adrl, 6)
-    assert vector(adrl, "linear_velocity") == pytest.approx([2, 0, 0], abs=0.1)
-    assert vector(adrl, "orientation") == pytest.approx([0.707, 0, 0, 0.707], abs=0.02)
-    with pytest.raises(RefusedError, match="already moving"):
-        adrl.call("takeoff", 20, "")
-    adrl.call("moveToPosition", 3, -4, -5, 3, 3e38, 0, FREE_YAW, -1, 1, "", deadline_s=30)
-    adrl.call("hover", "")
-    wait(adrl, 6)
-    assert vector(adrl) == pytest.approx([3, -4, -5], abs=0.6)
 
 
 def test_a_spline_needs_gains_and_two_distinct_points(adrl):
@@ -51,8 +20,8 @@ def test_a_spline_needs_gains_and_two_distinct_points(adrl):
     for fatal in ([], [Vector(0, 0, -2)] * 2):
         with pytest.raises(RefusedError, match="kills ADRL"):
             adrl.call("moveOnSpline", fatal, *SPLINE_TAIL)
-    assert adrl.call("moveOnSpline", [Vector(4, 0, -2)], *SPLINE_TAIL, deadline_s=30)
-    assert vector(adrl) == pytest.approx([4, 0, -2], abs=0.4)
+    assert adrl.call("moveOnSpline", [Vector(4, 0, -2)], *SPLINE_TAIL)
+    assert adrl.vector() == pytest.approx([4, 0, -2], abs=0.4)
 
 
 def test_pause_stops_the_clock_and_a_step_moves_it(adrl):
@@ -64,18 +33,19 @@ def test_pause_stops_the_clock_and_a_step_moves_it(adrl):
     adrl.call("simListSceneObjects", ".*")
     assert now() == before
     adrl.call("simContinueForTime", 0.02)
-    assert (now() > before, adrl.call("simIsPaused")) == (True, True)
+    assert now() - before == pytest.approx(20e6, abs=3.1e6)
+    assert adrl.call("simIsPaused")
 
 
 def test_a_gate_can_be_moved_and_scaled_and_noise_is_three_metres(adrl):
     # A script may even put a gate under the floor.
-    assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, 50)), True)
-    assert adrl.call("simSetObjectPose", "Gate0", Pose(Vector(1, 2, -3)), True)
-    assert adrl.call("simSetObjectScale", "Gate0", Vector(2, 1, 3))
+    assert adrl.call("simSetObjectPose", "Gate00", Pose(Vector(1, 2, 50)), True)
+    assert adrl.call("simSetObjectPose", "Gate00", Pose(Vector(1, 2, -3)), True)
+    assert adrl.call("simSetObjectScale", "Gate00", Vector(2, 1, 3))
     assert not adrl.call("simSetObjectScale", "Gate9", Vector(2, 1, 3))
-    assert adrl.get(Vector, "simGetObjectScale", "Gate0") == Vector(2, 1, 3)
+    assert adrl.get(Vector, "simGetObjectScale", "Gate00") == Vector(2, 1, 3)
     adrl.call("simStartRace", 2)
-    noisy, again = (adrl.get(Pose, "simGetObjectPose", "Gate0", True) for _ in range(2))
+    noisy, again = (adrl.get(Pose, "simGetObjectPose", "Gate00", True) for _ in range(2))
     assert (noisy, math.dist(noisy.position.xyz, (1, 2, -3))) == (again, pytest.approx(3))
 
 
@@ -85,7 +55,7 @@ def test_of_two_drones_that_touch_the_one_behind_is_out_and_the_log_says_so(adrl
     for name, y in (("drone_1", 2.0), ("drone_2", 2.2)):
         adrl.call("simSetVehiclePose", Pose(Vector(0, y, -1)), True, name)
     adrl.call("simPause", False)
-    wait(adrl, 0.1)
+    adrl.wait(0.1)
     assert [adrl.call("simGetDisqualified", f"drone_{n}") for n in (1, 2)] == [True, False]
     adrl.call("simResetRace")
     [log] = tmp_path.iterdir()
@@ -96,22 +66,52 @@ def test_of_two_drones_that_touch_the_one_behind_is_out_and_the_log_says_so(adrl
     assert re.search(r"drone_1 time \d+ disqualified 1\n(.*\n)*signature: \d+\n$", text)
 
 
-def test_the_camera_sees_a_gate_where_a_pinhole_would(adrl):
-    adrl.call("simPause", True)
-    eastward = Quaternion(0.5**0.5, 0, 0, 0.5**0.5)
-    adrl.call("simSetVehiclePose", Pose(Vector(0, 0.65, -1), eastward), True, "")
-    asks = [(0, False, False), (0, False, True), (1, True, False)]
-    requests = [
-        {"camera_name": "fpv_cam", "image_type": t, "pixels_as_float": f, "compress": c}
-        for t, f, c in asks
-    ]
-    raw, png, depth = adrl.call("simGetImages", requests, "", deadline_s=30)
-    colour = np.frombuffer(raw["image_data_uint8"], np.uint8).reshape(240, 320, 3)
-    assert (cv2.imdecode(np.frombuffer(png["image_data_uint8"], np.uint8), 1) == colour).all()
-    assert colour[0, 0, 0] > colour[0, 0, 2]  # The sky is blue, and blue comes first.
-    # The frame's face is 4 m from the camera, whose focal length is 160 pixels.
-    row = np.reshape(depth["image_data_float"], (240, 320))[115]
-    on_face = np.flatnonzero(np.abs(row[160:] - 4) < 1e-3)
-    assert (on_face.min(), on_face.max()) == pytest.approx(
-        (160 * 0.8 / 4, 160 * 1.067 / 4), abs=1.5
-    )
+def test_soccer_field_has_adrls_names_in_adrls_order(start, soccer):
+    adrl = start(soccer)
+    gates = [f"Gate0{n}" for n in range(10)] + ["Gate10_21", "Gate11_23"]
+    assert adrl.call("simListSceneObjects", ".*") == [*gates, "StartBlock", "drone_1", "drone_2"]
+    last = adrl.get(Pose, "simGetObjectPose", "Gate11_23", False)
+    assert last.position.xyz == pytest.approx(soccer.gates[11].position)
+    # The pads are at (±0.75, −2), and the floor is at z = 3.2.
+    block = adrl.get(Pose, "simGetObjectPose", "StartBlock", False)
+    assert block.position.xyz == pytest.approx((0, -2, 3.2), abs=0.01)
+    assert block.orientation.wxyz == pytest.approx((1, 0, 0, 0))
+    assert adrl.get(Vector, "simGetObjectScale", "StartBlock") == Vector(1, 1, 1)
+    assert adrl.notes == []
+
+
+def test_the_names_of_over_a_hundred_gates_sort_as_text(start):
+    gates = [Gate((0, 5 * n, -1)) for n in range(1, 103)]
+    names = start(Track("long", Start((0, 0, 0), 90), gates)).call("simListSceneObjects", "Gate.*")
+    assert names == sorted(names)
+    assert names[::101] == ["Gate000", "Gate101"]
+
+
+def test_a_quirk_shuffles_the_names_and_drops_their_padding(start, soccer):
+    names = start(soccer, quirks="shuffled-names").call("simListSceneObjects", "Gate.*")
+    numbers = [int(name.split("_")[0][4:]) for name in names]
+    assert numbers != sorted(numbers) == list(range(12))
+    assert "Gate0" in names
+
+
+@pytest.mark.parametrize(("north", "name"), [(0.93, "Gate01"), (5, "Ground")])
+def test_a_collision_names_what_was_hit(adrl, north, name):
+    adrl.place((north, 12, -3))
+    adrl.call("simPause", False)
+    adrl.wait(0.05)
+    while not (collision := adrl.call("simGetCollisionInfo", ""))["has_collided"]:
+        adrl.wait(0.01)
+    assert collision["object_name"] == name
+
+
+def test_the_state_log_follows_a_fall(adrl, tmp_path):
+    adrl.place((5, 0, -50))
+    adrl.call("simLogMultirotorState", True, "")
+    adrl.call("simPause", False)
+    adrl.wait(0.2)
+    adrl.call("simLogMultirotorState", False, "")
+    adrl.wait(1)
+    [log] = tmp_path.iterdir()
+    rows = np.genfromtxt(log, delimiter=",", names=True)
+    assert np.diff(rows["time_ns"]) == pytest.approx(15e6, rel=1e-3)
+    assert rows["vz"][-1] == pytest.approx(9.81 * 0.2, abs=0.2)

@@ -11,8 +11,8 @@ from racer.adrl.wire import RefusedError
 
 
 @pytest.fixture
-def adrl(serve, connect, soccer):
-    return connect(serve(soccer, clock_speed=4)[0])
+def adrl(start, soccer):
+    return start(soccer)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,20 @@ def adrl(serve, connect, soccer):
         (("simStartRace", 1.0), "threw an exception"),
         (("moveByAngleRatesThrottle", 0, 0, 0, "1", 1, ""), "threw an exception"),
         (("moveByAngleRatesThrottle", 0, 0, 0, True, 1, ""), "threw an exception"),
+        (("simPlotPoints", [[0, 0, 0]], [1, 0, 0, 1], 1, 1, True), "threw an exception"),
+        (("simListSceneObjects", "((.*)*)*x"), "repeats a group"),
+        (("simListSceneObjects", ".*" * 30 + "x"), "could take too long"),
+        (("simListSceneObjects", "(|)" * 40 + "x"), "could take too long"),
+        (("simListSceneObjects", "(?i)gate.*"), "C++ lacks"),
+        (("simSetSegmentationObjectID", "(.+)+x", 1, True), "repeats a group"),
+        (("simSetCameraFov", "0", 180, ""), "argument 2"),
+        (("simGetImage", "0", 8, ""), "argument 2"),
+        (("moveOnPath", [{}] * 10_001, 1, 1, 0, {}, -1, 1, ""), "length <= 10000"),
+        (("moveToPosition", math.nan, 0, 0, 1, 1, 0, {}, -1, 1, ""), "not finite"),
+        (("moveToPosition", 9, 0, 0, 1, 1, 1, {}, -1, 1, ""), "ForwardOnly"),
+        (("moveToZ", -9, 1, 1, {}, 0.1, 1, ""), "at least 0.5 m"),
+        (("getImuData", "gps", ""), "no imu sensor named 'gps'"),
+        (("getLidarData", "", ""), "no lidar sensor"),
     ],
 )
 def test_a_bad_call_gets_rpclibs_error_and_the_connection_stays_usable(adrl, call, error):
@@ -61,7 +75,7 @@ def test_a_motion_call_answers_when_it_ends_and_false_if_it_is_replaced(adrl):
 def test_rates_on_the_wire_are_forward_right_down(adrl):
     adrl.call("enableApiControl", True, "")
     adrl.send("moveByAngleRatesThrottle", 0.1, -0.2, -0.3, 0.8, 100, "")
-    adrl.call("moveByAngleRatesThrottle", 0, 0, 0, 0, 1.5, "drone_2")  # This serves as a timer.
+    adrl.wait(1.5)
     rates = adrl.call("simGetGroundTruthKinematics", "")["angular_velocity"]
     assert list(rates.values()) == pytest.approx([0.1, -0.2, -0.3], abs=0.01)
 
@@ -69,16 +83,13 @@ def test_rates_on_the_wire_are_forward_right_down(adrl):
 def test_the_last_gate_is_minus_one_before_a_race_and_65535_in_one(adrl):
     assert adrl.call("simGetLastGatePassed", "drone_1") == -1
     adrl.call("simStartRace", 1)
-    adrl.call("moveByAngleRatesThrottle", 0, 0, 0, 0, 0.05, "")
+    adrl.wait(0.05)
     assert adrl.call("simGetLastGatePassed", "drone_1") == 65535
     assert adrl.call("simGetLastGatePassed", "") == -1
 
 
-def test_gates_are_listed_out_of_order_and_some_names_have_suffixes(adrl):
-    names = adrl.call("simListSceneObjects", "Gate.*")
-    numbers = [int(re.match(r"Gate(\d+)", name)[1]) for name in names]
-    assert numbers != sorted(numbers) == list(range(12))
-    assert any("_" in name for name in names)
+def test_a_pattern_matches_whole_names_and_an_unknown_name_gives_nan(adrl):
+    assert adrl.call("simListSceneObjects", "(Gate01|drone_1)") == ["Gate01", "drone_1"]
     assert adrl.call("simListSceneObjects", "Gate") == []
     assert math.isnan(adrl.call("simGetObjectPose", "Gate99", False)["position"]["x_val"])
 
@@ -97,7 +108,9 @@ def test_reset_goes_to_the_spawn_point_and_drops_control_and_a_race_reset_goes_t
     [b"\xc1", msgpack.packb([0, 1, "ping"]), b"\xc6\x7f\xff\xff\xff" + bytes(2 << 20)],
     ids=["not msgpack", "not a request", "oversized"],
 )
-def test_malformed_input_closes_that_connection_only(adrl, garbage):
+def test_malformed_input_closes_that_connection_only(serve, connect, sprint, garbage):
+    notes = []
+    adrl = connect(serve(sprint, on_note=notes.append)[0])
     with socket.create_connection(adrl.address, timeout=10) as rude:
         try:
             rude.sendall(garbage)
@@ -105,4 +118,5 @@ def test_malformed_input_closes_that_connection_only(adrl, garbage):
         except ConnectionError:
             answer = b""
     assert answer == b""
+    assert "closed a connection" in notes[0]
     assert adrl.call("ping") is True
