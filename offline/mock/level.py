@@ -18,7 +18,7 @@ from tracks.track import PAD_OVER_FLOOR_M, Gate, Track
 
 START_BLOCK = "StartBlock"
 GROUND = "Ground"
-_SKY = "Sky"
+SKY = "Sky"
 _NOISE_M = 3.0
 _NEAR_PLANE_M = 0.2
 """A hit is seen up to a frame late, when the drone may have bounced this far."""
@@ -48,7 +48,7 @@ class Level:
         gate_names = {number: name for name, number in self.gate_numbers.items()}
         self._solid_names = [*(gate_names[number] for number in self.gates), START_BLOCK]
         meshes = [GROUND, *self._solid_names, *options.settings.vehicles]
-        self.segmentation_ids = {_SKY: 0} | {name: 1 + n % 255 for n, name in enumerate(meshes)}
+        self.segmentation_ids = {SKY: 0} | {name: 1 + n % 255 for n, name in enumerate(meshes)}
         self.courses = _with_pads(track, len(options.settings.vehicles))
         self._usual_pads = self.courses.rows.copy()
         self._has_start_box = Quirk.START_BOX in options.quirks
@@ -81,7 +81,7 @@ class Level:
 
     def ids_as_drawn(self) -> Array:
         """Return the segmentation IDs of the sky, the ground and each solid, in that order."""
-        names = (_SKY, GROUND, *self._solid_names)
+        names = (SKY, GROUND, *self._solid_names)
         return np.array([self.segmentation_ids[name] for name in names])
 
     def change_gate(self, number: int, gate: Gate) -> None:

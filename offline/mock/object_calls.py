@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from msgspec import Meta
 from numpy.typing import ArrayLike
 
 from offline.mock.dispatch import rpc
-from offline.mock.level import START_BLOCK
+from offline.mock.level import GROUND, SKY, START_BLOCK
 from offline.mock.notes import Topic
 from offline.mock.patterns import matching
 from offline.mock.quirks import Quirk
@@ -23,13 +24,15 @@ from tracks.track import DEPTH_M, OPENING_M, Orientation
 _NO_POSE = Pose(Vector.of([math.nan] * 3), Quaternion.of([math.nan] * 4))
 
 
-def _note_missing(world: World, name: str, what: str = "object") -> None:
+def _note_missing(world: World, name: str, what: str, others: Iterable[str] = ()) -> None:
+    """Say that a name matches nothing of this kind. `others` are those that are not gates."""
     gates = sorted(world.level.gate_numbers, key=world.level.gate_numbers.__getitem__)
-    world.notes.say(
-        Topic.NAME,
-        f"No {what} matches {describe(name)}. The level has {gates[0]} to {gates[-1]}, "
-        f"{START_BLOCK}, {', '.join(world.vehicles)}.",
-    )
+    names = ", ".join([f"{gates[0]} to {gates[-1]}", *others])
+    world.notes.say(Topic.NAME, f"No {what} matches {describe(name)}. The level has {names}.")
+
+
+def _note_no_object(world: World, name: str) -> None:
+    _note_missing(world, name, "object", (START_BLOCK, *world.vehicles))
 
 
 @rpc("simListSceneObjects")
@@ -40,7 +43,7 @@ async def list_objects(world: World, pattern: str) -> list[str]:
     strays = ("GateSpawner", "Gate_Banner_2") if world.has(Quirk.STRAY_ACTORS) else ()
     names = matching(pattern, (*gates, *strays, START_BLOCK, *world.vehicles))
     if not names:
-        _note_missing(world, pattern)
+        _note_no_object(world, pattern)
     if world.has(Quirk.SLOW_LEVEL):  # There are no gates at first, then a few, and then all.
         loading_s = world.clock.wall_s() - world.loaded_at
         unloaded = set(gates[int(len(gates) * min(max(loading_s - 0.6, 0) / 0.2, 1)) :])
@@ -59,7 +62,7 @@ async def object_pose(world: World, name: str, add_noise: bool) -> Pose:
     if name == START_BLOCK:
         return world.level.start_block()
     if name not in world.level.gate_numbers:
-        _note_missing(world, name)
+        _note_no_object(world, name)
         return _NO_POSE
     is_noisy = add_noise or world.has(Quirk.WITHHELD_POSES)
     gates = world.level.noisy_gates if is_noisy else world.level.gates
@@ -76,7 +79,7 @@ async def object_scale(world: World, name: str) -> Vector:
     if name == START_BLOCK or name in world.vehicles:
         return Vector(1.0, 1.0, 1.0)
     if name not in world.level.gate_numbers:
-        _note_missing(world, name)
+        _note_no_object(world, name)
         return Vector()
     gate = world.level.gates[world.level.gate_numbers[name]]
     return Vector(gate.width / OPENING_M, gate.depth / DEPTH_M, gate.height / OPENING_M)
@@ -131,7 +134,7 @@ def _meshes(world: World, pattern: str, is_regex: bool) -> list[str]:
     pattern = pattern if is_regex else re.escape(pattern)
     names = matching(pattern, world.level.segmentation_ids, re.IGNORECASE)
     if not names:
-        _note_missing(world, pattern, "mesh")
+        _note_missing(world, pattern, "mesh", (GROUND, SKY))
     return names
 
 

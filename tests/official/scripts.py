@@ -109,7 +109,7 @@ def signs():
 
 def host():
     client = Client()
-    client.simLoadLevel("Soccer_Field_Easy")
+    client.level_name = "Soccer_Field_Easy"
     print("loaded", flush=True)
     sys.stdin.readline()
     client.simStartRace(1)
@@ -128,7 +128,7 @@ def plain():
     client.armDisarm(True)
     client.takeoffAsync().join()
     height = -client.getMultirotorState().kinematics_estimated.position.z_val
-    client.moveByAngleRatesThrottleAsync(0.1, 0.2, 0.0, 0.7, 300)
+    client.moveByAngleRatesThrottleAsync(0.01, 0.02, 0.0, 0.9, 300)
     wait(0.5)
     state = client.getMultirotorState()
     [raw] = client.simGetImages([airsim.ImageRequest("0", airsim.ImageType.Scene, False, False)])

@@ -94,7 +94,7 @@ def test_we_beat_the_official_opponent_without_contact(serve, soccer, requests, 
 def test_plain_airsim_takes_off_flies_by_rates_and_reads_images(serve, soccer):
     height, roll_rate, pitch_rate, size, png = official("plain", serve(soccer, clock_speed=10)[0])
     assert height == pytest.approx(1.75, abs=0.35)
-    assert (roll_rate, pitch_rate) == pytest.approx((0.1, -0.2), abs=0.01)
+    assert (roll_rate, pitch_rate) == pytest.approx((0.01, -0.02), abs=0.001)
     assert (size, png) == (320 * 240 * 3, "PNG")
 
 
