@@ -51,7 +51,7 @@ async def get_images(
     cameras = []
     replies = []
     for request in requests:
-        mounted = vehicle.camera(request.camera_name)
+        mounted = vehicle.payload.camera(request.camera_name)
         capture = mounted.captures[request.image_type]
         pose = vehicle.pose_of(mounted.position, mounted.rotation)
         position = Vec(*(vehicle.origin + pose.position.xyz).tolist())
@@ -105,7 +105,7 @@ async def get_image(world: World, camera_name: str, image_type: _ImageNumber, na
 async def camera_info(world: World, camera_name: str, name: str) -> dict[str, Any]:
     """Return a camera's pose in the local frame, and the optics of its scene image."""
     vehicle = world.vehicle(name)
-    camera = vehicle.camera(camera_name)
+    camera = vehicle.payload.camera(camera_name)
     scene = camera.captures[0]
     zoom = 1 / math.tan(math.radians(scene.fov_deg) / 2)
     # This is Unreal's projection, with AirSim's change of axes.
@@ -127,7 +127,7 @@ async def set_camera_orientation(
     world: World, camera_name: str, orientation: Quaternion, name: str
 ) -> None:
     """Turn a camera to this orientation relative to the body."""
-    camera = world.vehicle(name).camera(camera_name)
+    camera = world.vehicle(name).payload.camera(camera_name)
     camera.rotation = Rotation.from_quat(orientation.unit_wxyz(), scalar_first=True)
 
 
@@ -139,4 +139,4 @@ async def set_camera_fov(
     name: str,
 ) -> None:
     """Set a camera's horizontal field of view, for every type of image."""
-    world.vehicle(name).camera(camera_name).set_fov(fov_deg)
+    world.vehicle(name).payload.camera(camera_name).set_fov(fov_deg)

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from offline.mock.cameras import STEREO_BASELINE_M
+from offline.mock.payload import STEREO_BASELINE_M
 from racer.drawing import Camera, Picture
 from tracks.base.arrays import Array
 

@@ -5,11 +5,10 @@ Angles and rates are in radians about the forward, right and down axes. Only `ro
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, takewhile
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from offline.mock.dispatch import rpc
 from offline.mock.quirks import Quirk
@@ -46,7 +45,7 @@ def _repeat(send: Callable[[], None], duration_s: float) -> Motion:
 
 
 async def _hold(
-    vehicle: Vehicle, mode: int, goal: Callable[[], ArrayLike], duration_s: float
+    vehicle: Vehicle, mode: int, goal: Callable[[], Sequence[float]], duration_s: float
 ) -> bool:
     """Send the outer loops a goal in every command period, for so many seconds."""
     return await vehicle.run(_repeat(lambda: vehicle.send_goal(mode, goal()), duration_s))
@@ -84,7 +83,7 @@ def _serve_tilt(wire_name: str, mode: int, yaw_is_rate: bool) -> None:
         if mode == TILT_Z:
             vertical += vehicle.origin[2]
 
-        def goal() -> ArrayLike:
+        def goal() -> Sequence[float]:
             return (roll, pitch, vertical, yaw if yaw_is_rate else rate_toward(vehicle, yaw))
 
         return await _hold(vehicle, mode, goal, duration_s)
@@ -102,7 +101,7 @@ async def move_by_motors(
     duration_s: float, name: str,
 ) -> bool:  # fmt: skip
     """Hold each rotor's signal, from 0 to 1, with no control at all."""
-    signals = np.clip([front_right, rear_left, front_left, rear_right], 0, 1)
+    signals = np.clip([front_right, rear_left, front_left, rear_right], 0, 1).tolist()
     return await _hold(world.vehicle(name), MOTORS, lambda: signals, duration_s)
 
 
@@ -114,7 +113,7 @@ async def move_by_velocity(
     """Hold a world velocity in m/s."""
     vehicle = world.vehicle(name)
 
-    def goal() -> ArrayLike:
+    def goal() -> Sequence[float]:
         return (vx, vy, vz, yaw.rate(vehicle, np.array([vx, vy]), drivetrain))
 
     return await _hold(vehicle, VELOCITY, goal, duration_s)
@@ -128,7 +127,7 @@ async def move_by_velocity_at_z(
     """Hold a horizontal velocity in m/s and a local z. As in AirSim, no duration gives false."""
     vehicle = world.vehicle(name)
 
-    def goal() -> ArrayLike:
+    def goal() -> Sequence[float]:
         return (vx, vy, vehicle.origin[2] + z, yaw.rate(vehicle, np.array([vx, vy]), drivetrain))
 
     return await _hold(vehicle, VELOCITY_Z, goal, duration_s) and duration_s > 0

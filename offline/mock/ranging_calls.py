@@ -42,7 +42,7 @@ async def _measure(
 async def distance(world: World, sensor_name: str, name: str) -> dict[str, Any]:
     """Return the metres to what is ahead of the sensor, or its greatest range if nothing is."""
     vehicle = world.vehicle(name)
-    sensor = vehicle.sensor(SensorType.DISTANCE, sensor_name)
+    sensor = vehicle.payload.sensor(SensorType.DISTANCE, sensor_name)
     time_ns = world.clock.time_ns
     _, _, hits = await _measure(world, vehicle, sensor, np.eye(1, 3), sensor.max_distance)
     orientation = Quaternion.of(sensor.rotation.as_quat(scalar_first=True))
@@ -58,7 +58,7 @@ async def distance(world: World, sensor_name: str, name: str) -> dict[str, Any]:
 async def _scan(world: World, sensor_name: str, name: str) -> tuple[Pose, Array, Array]:
     """Return a lidar's pose, the points that one revolution hits, and their segmentation IDs."""
     vehicle = world.vehicle(name)
-    lidar = vehicle.sensor(SensorType.LIDAR, sensor_name)
+    lidar = vehicle.payload.sensor(SensorType.LIDAR, sensor_name)
     beams = _beams(lidar)
     ids = world.level.ids_as_drawn()
     pose, rays, hits = await _measure(world, vehicle, lidar, beams, lidar.range)

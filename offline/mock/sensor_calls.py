@@ -32,7 +32,7 @@ def _air(vehicle: Vehicle) -> dict[str, float]:
 def _carrier(world: World, name: str, kind: SensorType, sensor_name: str) -> Vehicle:
     """Return the vehicle, or raise `LookupError` if it has no such sensor."""
     vehicle = world.vehicle(name)
-    vehicle.sensor(kind, sensor_name)
+    vehicle.payload.sensor(kind, sensor_name)
     return vehicle
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from functools import cache, partial
 from typing import TypeAlias
 
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from offline.mock.cameras import MountedCamera, mount_cameras
 from offline.mock.earth import geo_point
 from offline.mock.level import GROUND
 from offline.mock.notes import Notes, Topic
-from offline.mock.settings import SensorSettings, SensorType, Settings
+from offline.mock.payload import Payload
+from offline.mock.settings import Settings
 from offline.mock.state_log import LOGGED_FIELDS, StateLog
 from offline.sim.block import ROTOR_FIELDS
 from offline.sim.contacts import RESTITUTION
@@ -25,18 +25,21 @@ from policies.firmware import STEP_TICKS
 from policies.state import at_rest
 from racer.adrl.structs import Collision, Kinematics, Pose, Quaternion, Vector
 from tracks.base.arrays import Array
-from tracks.base.values import describe
 from tracks.base.vectors import Quat, level
 from tracks.track import Point
 
 _DEAD_STOP_M_S = 6.0
-_STOCK_SENSORS = {
-    kind.name.lower(): SensorSettings(sensor_type=kind, enabled=True)
-    for kind in (SensorType.IMU, SensorType.MAGNETOMETER, SensorType.GPS, SensorType.BAROMETER)
-}
+_MAX_COMMAND = 1e30
 
 Motion: TypeAlias = Generator[None, None, bool]
 """A motion command sets a goal and yields, once in each command period, and returns its reply."""
+
+
+def _checked(command: Sequence[float]) -> Sequence[float]:
+    """Return the command, or raise `ValueError` if it would fill the drone's state with NaN."""
+    if not sum(map(abs, command)) < _MAX_COMMAND:
+        raise ValueError
+    return command
 
 
 class Vehicle:
@@ -59,12 +62,11 @@ class Vehicle:
         self.collision = Collision()
         self.tracker = SplineTracker(self.get)
         self.ticks_to_renewal = 0
+        self.payload = Payload(name, settings)
         self.state_log: StateLog | None = None
         self._sim = sim
         self._notes = notes
         self._spawn_yaw = math.radians(own.yaw)
-        self._cameras = mount_cameras(own.cameras, settings.camera_defaults)
-        self._sensors = _STOCK_SENSORS | settings.default_sensors | own.sensors
         self._running: tuple[Motion, asyncio.Future[bool]] | None = None
         self._commanded_ns = 0
         self.reset()
@@ -76,22 +78,6 @@ class Vehicle:
     def attitude(self) -> Quat:
         """Return the quaternion that turns the drone's body axes into world axes."""
         return Quat(*self.get("quat").tolist())
-
-    def camera(self, name: str) -> MountedCamera:
-        """Return the camera of this name, or raise `LookupError`."""
-        if name not in self._cameras:
-            names = ", ".join(filter(None, self._cameras))
-            raise LookupError(f"{self.name} has no camera {describe(name)}, only {names}")
-        return self._cameras[name]
-
-    def sensor(self, kind: SensorType, name: str) -> SensorSettings:
-        """Return the sensor of this kind and name, or raise `LookupError`. "" means the first."""
-        for own_name, sensor in self._sensors.items():
-            if sensor.enabled and sensor.sensor_type == kind and name in ("", own_name):
-                return sensor
-        raise LookupError(
-            f"the settings give {self.name} no {kind.name.lower()} sensor named {describe(name)}"
-        )
 
     def pose_of(self, position: Point, rotation: Rotation) -> Pose:
         """Return the pose in the local frame of something that is mounted so on the body."""
@@ -136,15 +122,15 @@ class Vehicle:
         for field in ("sent", "command", "mode", "holding", "took_off"):
             self.set(field, 0)
 
-    def send_rates(self, command: ArrayLike) -> None:
+    def send_rates(self, command: Sequence[float]) -> None:
         """Send body rates and a throttle. They reach only an armed drone under API control."""
         if self.api_control and self.armed:
-            self._sim.send(np.array([command], np.float32), self.index)
+            self._sim.send(np.array([_checked(command)], np.float32), self.index)
 
-    def send_goal(self, mode: int, goal: ArrayLike) -> None:
+    def send_goal(self, mode: int, goal: Sequence[float]) -> None:
         """Send the outer loops a goal. It reaches only an armed drone under API control."""
         if self.api_control and self.armed:
-            self._sim.send_goal(self.index, mode, goal)
+            self._sim.send_goal(self.index, mode, _checked(goal))
 
     def run(self, motion: Motion) -> asyncio.Future[bool]:
         """Replace the running command. The future is the new one's reply."""
@@ -186,7 +172,7 @@ class Vehicle:
         except StopIteration as end:
             self._end(end.value)
         except (ArithmeticError, ValueError):  # Absurd arguments end the command, not the clock.
-            self._note_no_motion("its numbers are out of range")
+            self._note_no_motion("its numbers are NaN or out of range")
             self._end(False)
 
     def _end(self, result: bool) -> None:

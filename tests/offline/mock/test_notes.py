@@ -1,5 +1,6 @@
 """The mock says what a script's `join` would hide."""
 
+import math
 from contextlib import suppress
 
 import pytest
@@ -25,6 +26,7 @@ def attempt(adrl, *call):
         (("hover", "Drone1"), "no vehicle is named 'Drone1'. The settings have drone_1, drone_2"),
         (("simGetImage", "nose", 0, ""), "drone_1 has no camera 'nose', only fpv_cam"),
         ((*CLIMB, "drone_2"), "not move drone_2: it is not under API control"),
+        (("moveByVelocity", math.nan, 0, 0, 1, 0, {}, ""), "its numbers are NaN"),
         (("moveToZ", -2, 10, 9, {}, -1, 1, ""), "2.0 m is shorter than the look-ahead of 6.0 m"),
         (("simGetObjectPose", "Gate0", False), "'Gate0'. The level has Gate00 to Gate01"),
         (("simGetObjectScale", "Gate0"), "No object matches 'Gate0'"),

@@ -1,8 +1,17 @@
-"""The cameras that a vehicle carries: AirSim's five, and those of the settings."""
+"""The cameras and sensors that a vehicle carries: AirSim's own, and those of the settings."""
 
 from msgspec.structs import replace
 
-from offline.mock.settings import IMAGE_TYPES, CameraSettings, Capture, Placed
+from offline.mock.settings import (
+    IMAGE_TYPES,
+    CameraSettings,
+    Capture,
+    Placed,
+    SensorSettings,
+    SensorType,
+    Settings,
+)
+from tracks.base.values import describe
 
 STEREO_BASELINE_M = 0.25
 _BUILT_IN = {
@@ -13,6 +22,10 @@ _BUILT_IN = {
     ("back_center", "4"): Placed(x=-0.25, yaw=180),
 }
 """The names are AirSim's. The places are estimates, since Unreal's assets hold the real ones."""
+_STOCK_SENSORS = {
+    kind.name.lower(): SensorSettings(sensor_type=kind, enabled=True)
+    for kind in (SensorType.IMU, SensorType.MAGNETOMETER, SensorType.GPS, SensorType.BAROMETER)
+}
 
 
 class MountedCamera:
@@ -35,7 +48,7 @@ class MountedCamera:
         self.captures = [replace(capture, fov_deg=fov_deg) for capture in self.captures]
 
 
-def mount_cameras(
+def _mount_cameras(
     named: dict[str, CameraSettings], defaults: CameraSettings
 ) -> dict[str, MountedCamera]:
     """Return a vehicle's cameras by name. As in ADRL, the defaults reach only the built-in ones."""
@@ -45,3 +58,29 @@ def mount_cameras(
         for name in names:
             cameras.setdefault(name, camera)
     return cameras
+
+
+class Payload:
+    """A payload is one vehicle's cameras and sensors."""
+
+    def __init__(self, vehicle: str, settings: Settings) -> None:
+        own = settings.vehicles[vehicle]
+        self._vehicle = vehicle
+        self._cameras = _mount_cameras(own.cameras, settings.camera_defaults)
+        self._sensors = _STOCK_SENSORS | settings.default_sensors | own.sensors
+
+    def camera(self, name: str) -> MountedCamera:
+        """Return the camera of this name, or raise `LookupError`."""
+        if name not in self._cameras:
+            names = ", ".join(filter(None, self._cameras))
+            raise LookupError(f"{self._vehicle} has no camera {describe(name)}, only {names}")
+        return self._cameras[name]
+
+    def sensor(self, kind: SensorType, name: str) -> SensorSettings:
+        """Return the sensor of this kind and name, or raise `LookupError`. "" means the first."""
+        for own_name, sensor in self._sensors.items():
+            if sensor.enabled and sensor.sensor_type == kind and name in ("", own_name):
+                return sensor
+        raise LookupError(
+            f"{self._vehicle} has no {kind.name.lower()} sensor named {describe(name)}"
+        )
