@@ -9,8 +9,8 @@ from typing import Any, TypedDict
 import numpy as np
 
 from hjb_racer.arguments import DroneChoice, PathChoice, as_drone, as_path
+from hjb_racer.commands.simulators import SimChoice, as_endpoint, check_one_simulator, private_mock
 from hjb_racer.printing import print_line
-from hjb_racer.simulators import SimChoice, as_endpoint, check_one_simulator, private_mock
 from offline.rehearsal.preparation import prepare
 from offline.sim.model_fit import fit_model, fly_test_inputs
 from policies.catalog import BEST, enter

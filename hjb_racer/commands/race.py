@@ -16,8 +16,8 @@ from hjb_racer.arguments import (
     as_track,
     flown_drone,
 )
+from hjb_racer.commands.simulators import SimChoice, as_endpoint, check_one_simulator, private_mock
 from hjb_racer.printing import print_line, print_table
-from hjb_racer.simulators import SimChoice, as_endpoint, check_one_simulator, private_mock
 from offline.rehearsal.preparation import prepare
 from policies.catalog import BEST, PolicyChoice, enter
 from racer.loop import MAX_TIME_LIMIT_S, TIME_LIMIT_S

@@ -83,10 +83,10 @@ class Lockstep:
         self._run(asyncio.sleep(seconds))
 
     def close(self) -> None:
-        """End every call that is unfinished, and close the race's log."""
+        """End every call that is unfinished, and close the logs."""
         self._run(_cancel_others())
         self._loop.close()
-        self._world.reset_race()
+        self._world.close()
 
     def _wait(self, replies: "_Replies", timeout_s: float) -> None:
         self._run(replies.wait(timeout_s))
