@@ -148,3 +148,13 @@ def test_the_plugin_leaves_other_projects_alone():
     script = "import sys, pytest_hjb_racer; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
     assert not {"hjb_racer", "numpy"} & set(loaded)
+
+
+def test_what_lockstep_cannot_do_is_refused_at_once(tmp_path):
+    with api.mock(lockstep=True) as sim, pytest.raises(api.InputError, match="join"):
+        api.race("lookahead", sim=sim, join=True, out=tmp_path)
+    with pytest.raises(api.RacerError, match="has stopped"):
+        api.race("lookahead", sim=sim, out=tmp_path)
+    for wrong in ({"lockstep": True, "port": 5000}, {"on_note": 3}):
+        with pytest.raises(api.InputError), api.mock(**wrong):
+            pass

@@ -21,13 +21,13 @@ from hjb_racer.arguments import (
 from offline.mock.lockstep import Lockstep
 from offline.mock.options import Options
 from offline.mock.quirks import Quirk, named
-from offline.mock.server import serving
+from offline.mock.server import LOOPBACK, serving
 from offline.mock.settings import MAX_CLOCK_SPEED, MIN_CLOCK_SPEED, load_settings, stock_settings
 from offline.mock.world import World
 from policies.drone import ADRL_DRONE
 from racer.adrl.wire import Address, Endpoint
 from tracks.base.errors import InputError
-from tracks.base.values import as_choice, checked_number
+from tracks.base.values import as_choice, checked_number, describe
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,14 @@ def mock(
         delay_ms: The round trip of a slow link, in milliseconds.
         jitter_ms: How many milliseconds that varies by at most, either way.
         stall_ms: How many milliseconds the link stalls for, every 2 s.
-        on_note: It is called with each of the mock's `notes` as that is made.
+        on_note: It is called with each of the mock's `notes` as that is made. If it raises, the
+            mock serves on, and the exception is raised when the block ends.
 
     Yields:
         A `Mock`, with its `host`, `port`, `address` and `notes`.
     """
+    if not (on_note is None or callable(on_note)):
+        raise InputError(f"on_note must be a function, not {describe(on_note)}.")
     notes: list[str] = []
 
     def keep(note: str) -> None:
@@ -123,8 +126,12 @@ def mock(
         on_note=keep,
     )
     address = Address(as_text("host", host), as_integer("port", port, 0, 65535))
+    if options.lockstep and address != LOOPBACK:
+        raise InputError("In lockstep the mock has no socket. Leave out host and port.")
     world = World(as_track(track), as_drone(drone) or ADRL_DRONE, options)
     endpoint: Endpoint
     served = closing(Lockstep(world)) if options.lockstep else serving(world, address)
     with closing(world), served as endpoint:
         yield Mock(endpoint, notes)
+    if world.notes.failure:
+        raise world.notes.failure

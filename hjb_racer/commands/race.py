@@ -98,6 +98,8 @@ def race(
         out=as_folder("out", out),
         prepare=prepare,
     )
+    if address and join and not address.is_real_time:
+        raise InputError("In lockstep no other client can start a race. Leave out join.")
     if address:
         wanted = _level_or_track(track)
         if isinstance(wanted, Track):

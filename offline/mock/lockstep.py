@@ -13,6 +13,7 @@ from typing import Any, cast
 from offline.mock.server import Server
 from offline.mock.world import World
 from policies.firmware import TICK_S
+from tracks.base.errors import RacerError
 
 
 class _Selector(selectors.SelectSelector):
@@ -66,6 +67,8 @@ class Lockstep:
 
     def connect(self) -> "_Pipe":
         """Return the client's end of a new connection."""
+        if self._loop.is_closed():
+            raise RacerError("The mock has stopped. Use it inside its `with` block.")
         pipe = _Pipe(asyncio.StreamReader(loop=self._loop), self._wait)
         self.start(self._server.serve(pipe.requests, cast(asyncio.StreamWriter, pipe.replies)))
         return pipe

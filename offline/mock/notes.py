@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from enum import StrEnum
 
+from tracks.base.progress import say
 from tracks.base.text import printable
 
 MAX_NOTES_PER_TOPIC = 20
@@ -21,10 +22,20 @@ class Topic(StrEnum):
     MESSAGE = "clients' log messages"
 
 
+_NO_MISTAKES = (Topic.SETTINGS, Topic.MESSAGE)
+"""A correct script can cause these, so they are only logged."""
+
+
 class Notes:
-    """Notes are single lines that are bounded in number and length, and never repeated."""
+    """Notes are single lines that are bounded in number and length, and never repeated.
+
+    Attributes:
+        failure: The first exception that the delivery of a note raised. It is kept for the mock's
+            owner, since raising it would leave a client without its reply.
+    """
 
     def __init__(self, on_note: Callable[[str], None]) -> None:
+        self.failure: BaseException | None = None
         self._on_note = on_note
         self._said: dict[Topic, set[str]] = defaultdict(set)
 
@@ -38,4 +49,8 @@ class Notes:
         if len(said) > MAX_NOTES_PER_TOPIC:
             line = f"The mock says no more about {topic}."
         line = printable(line[: MAX_NOTE_LENGTH + 1])
-        self._on_note(line if len(line) <= MAX_NOTE_LENGTH else line[: MAX_NOTE_LENGTH - 3] + "...")
+        deliver = say if topic in _NO_MISTAKES else self._on_note
+        try:
+            deliver(line if len(line) <= MAX_NOTE_LENGTH else line[: MAX_NOTE_LENGTH - 3] + "...")
+        except BaseException as error:  # `pytest.fail` and a closed pipe raise no `Exception`.
+            self.failure = self.failure or error

@@ -15,11 +15,11 @@ from offline.mock.notes import Topic
 from offline.mock.patterns import matching
 from offline.mock.quirks import Quirk
 from offline.mock.scene_calls import next_frame
-from offline.mock.vehicle import Vehicle
+from offline.mock.vehicle import Vehicle, check_in_range
 from offline.mock.world import World
 from racer.adrl.structs import Pose, Quaternion, Vector
 from tracks.base.values import describe
-from tracks.track import DEPTH_M, OPENING_M, Orientation
+from tracks.track import DEPTH_M, OPENING_M
 
 _NO_POSE = Pose(Vector.of([math.nan] * 3), Quaternion.of([math.nan] * 4))
 
@@ -85,15 +85,10 @@ async def object_scale(world: World, name: str) -> Vector:
     return Vector(gate.width / OPENING_M, gate.depth / DEPTH_M, gate.height / OPENING_M)
 
 
-def _checked_orientation(pose: Pose) -> Orientation:
-    if not math.isfinite(sum(pose.position.xyz)):
-        raise ValueError("the position is not finite")
-    return pose.orientation.unit_wxyz()
-
-
-def place(vehicle: Vehicle, position: ArrayLike, pose: Pose) -> None:
-    """Teleport a vehicle to a global position, in the pose's orientation, and let it fall."""
-    vehicle.teleport(position, _checked_orientation(pose))
+def place(vehicle: Vehicle, position: ArrayLike, orientation: Quaternion) -> None:
+    """Teleport a vehicle to a global position, and let it fall."""
+    check_in_range(position)
+    vehicle.teleport(position, orientation.unit_wxyz())
     vehicle.set("landed", 0)
 
 
@@ -111,10 +106,11 @@ async def set_object_pose(world: World, name: str, pose: Pose, teleport: bool) -
     """Move a gate or a vehicle in the global frame, and return whether there is one so named."""
     await next_frame(world)
     if vehicle := world.vehicles.get(name):
-        place(vehicle, pose.position.xyz, pose)
+        place(vehicle, pose.position.xyz, pose.orientation)
         return True
+    check_in_range(pose.position.xyz)
     return _change_gate(
-        world, name, position=pose.position.xyz, orientation_wxyz=_checked_orientation(pose)
+        world, name, position=pose.position.xyz, orientation_wxyz=pose.orientation.unit_wxyz()
     )
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 from offline.mock.dispatch import rpc
 from offline.mock.motion_calls import periods
 from offline.mock.notes import Topic
-from offline.mock.vehicle import Motion, Vehicle
+from offline.mock.vehicle import Motion, Vehicle, check_in_range
 from offline.mock.world import World
 from offline.mock.yaw import DISTANCE_ACCURACY_M, Drivetrain, YawMode
 from offline.sim.firmware import VELOCITY
@@ -101,8 +101,7 @@ async def _follow(world: World, vehicle: Vehicle, waypoints: Array, pursuit: _Pu
     """Fly from where the vehicle is through (n, 3) global waypoints."""
     if pursuit.drivetrain == Drivetrain.FORWARD_ONLY and pursuit.yaw.is_rate:
         raise ValueError("the yaw cannot be a rate if the drivetrain is ForwardOnly")
-    if not np.isfinite(waypoints).all():
-        raise ValueError("a waypoint is not finite")
+    check_in_range(waypoints)
     lookahead_m = pursuit.lookahead_m()
     path = _Path(np.vstack([vehicle.get("pos"), waypoints]))
     if DISTANCE_ACCURACY_M < path.length < lookahead_m:
@@ -182,6 +181,12 @@ async def land(world: World, timeout_s: float, name: str) -> bool:
             vehicle.send_goal(VELOCITY, (0.0, 0.0, _LANDING_M_S, 0.0))
             still_periods = still_periods + 1 if vehicle.get("vel")[2] <= _STILL_M_S else 0
             if still_periods > _STILL_PERIODS:
+                if vehicle.get("vel")[2] < -_STILL_M_S:
+                    world.notes.say(
+                        Topic.NO_MOTION,
+                        f"land answers true in mid-air, as in ADRL, because {vehicle.name} is "
+                        "still climbing. Let it hover first.",
+                    )
                 return True
             yield
         return False

@@ -41,6 +41,7 @@ _MAX_BACKLOG = 1000
 _MAX_UNREAD_BYTES = 1 << 28
 """A client that leaves this much of its replies unread is cut off."""
 _CLOCK_PERIOD_S = 0.003
+_HANGING_S = 5.0
 
 
 class Server:
@@ -117,14 +118,34 @@ class Server:
         args: list[object],
     ) -> None:
         await self._cross_network(inbound)
-        async with self._workers:
-            error, result = await dispatch(self._world, method, args)
+        with self._noting_a_hang():
+            async with self._workers:
+                error, result = await dispatch(self._world, method, args)
         if self._world.has(Quirk.OUT_OF_ORDER) and self._world.rng.random() < 0.3:
             await asyncio.sleep(0.03 if method.startswith("move") else 0.002)
         await self._cross_network(outbound)
         if request_id is not None and not writer.is_closing():
             packer = self._double_packer if isinstance(result, GeoReply) else self._packer
             writer.write(packer.pack([REPLY, request_id, error, result]))
+
+    @contextmanager
+    def _noting_a_hang(self) -> Iterator[None]:
+        """Say why a call hangs, if it comes while the mock is stalled or paused and waits long."""
+        if not (self._workers.locked() or self._world.clock.paused):
+            yield
+            return
+        timer = asyncio.get_running_loop().call_later(_HANGING_S, self._note_hang)
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def _note_hang(self) -> None:
+        notes = self._world.notes
+        if self._world.clock.paused:
+            notes.say(Topic.NO_MOTION, "A call is waiting while the mock is paused. See simPause.")
+        elif self._workers.locked():
+            notes.say(Topic.NO_MOTION, "As in ADRL, unfinished calls are stalling all the others.")
 
     async def _cross_network(self, lane: asyncio.Lock) -> None:
         """Wait for half of the round trip. The lock keeps one connection's messages in order."""

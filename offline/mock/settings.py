@@ -108,7 +108,7 @@ class SensorSettings(Placed, kw_only=True):
     lower_deg: _Elevation = field(default=-45.0, name="VerticalFOVLower")
     start_deg: _Azimuth = field(default=0.0, name="HorizontalFOVStart")
     end_deg: _Azimuth = field(default=359.0, name="HorizontalFOVEnd")
-    data_frame: Literal["VehicleInertialFrame", "SensorLocalFrame"] = "VehicleInertialFrame"
+    data_frame: Literal["", "VehicleInertialFrame", "SensorLocalFrame"] = ""
 
 
 class VehicleSettings(Placed):
@@ -120,7 +120,7 @@ class VehicleSettings(Placed):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.vehicle_type.lower() != "simpleflight":
+        if self.vehicle_type.lower() not in ("", "simpleflight"):
             raise ValueError(f"the mock flies only SimpleFlight, not {describe(self.vehicle_type)}")
 
 

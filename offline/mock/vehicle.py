@@ -26,7 +26,7 @@ from policies.state import at_rest
 from racer.adrl.structs import Collision, Kinematics, Pose, Quaternion, Vector
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, level
-from tracks.track import Point
+from tracks.track import MAX_COORDINATE_M, Point
 
 _DEAD_STOP_M_S = 6.0
 _MAX_COMMAND = 1e30
@@ -40,6 +40,12 @@ def _checked(command: Sequence[float]) -> Sequence[float]:
     if not sum(map(abs, command)) < _MAX_COMMAND:
         raise ValueError
     return command
+
+
+def check_in_range(positions: ArrayLike) -> None:
+    """Raise `ValueError` unless these global positions lie where a track's could."""
+    if not (np.abs(positions) <= MAX_COORDINATE_M).all():
+        raise ValueError(f"a position is not finite, or is beyond ±{MAX_COORDINATE_M} m")
 
 
 class Vehicle:

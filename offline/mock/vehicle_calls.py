@@ -1,5 +1,7 @@
 """ADRL's calls that arm, place or read one vehicle."""
 
+import numpy as np
+
 from offline.mock.dispatch import rpc
 from offline.mock.earth import GeoReply
 from offline.mock.notes import Topic
@@ -74,10 +76,16 @@ async def vehicle_pose(world: World, name: str) -> Pose:
 
 @rpc("simSetVehiclePose")
 async def set_vehicle_pose(world: World, pose: Pose, ignore_collision: bool, name: str) -> None:
-    """Teleport the vehicle to a pose in the local frame."""
+    """Teleport the vehicle to a pose in the local frame.
+
+    As the official client documents, a position or an orientation that is all NaN stays as it is.
+    """
     await next_frame(world)
     vehicle = world.vehicle(name)
-    place(vehicle, vehicle.origin + pose.position.xyz, pose)
+    now = vehicle.kinematics()
+    position = now.position if np.isnan(pose.position.xyz).all() else pose.position
+    orientation = now.orientation if np.isnan(pose.orientation.wxyz).all() else pose.orientation
+    place(vehicle, vehicle.origin + position.xyz, orientation)
 
 
 @rpc("simGetCollisionInfo")

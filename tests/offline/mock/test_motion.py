@@ -132,3 +132,16 @@ def test_the_firmware_takes_over_when_the_motor_command_ends(flying):
     flying.wait(6)
     assert flying.vector("linear_velocity") == pytest.approx([0, 0, 0], abs=0.02)
     assert flying.vector()[2] == pytest.approx(-30, abs=0.3)
+
+
+def test_the_nan_part_of_a_pose_stays_as_it_is(adrl):
+    adrl.place((1, 2, -3), yaw=40)
+    nowhere = dict.fromkeys(("x_val", "y_val", "z_val"), float("nan"))
+    level = {"w_val": 1, "x_val": 0, "y_val": 0, "z_val": 0}
+    unturned = dict.fromkeys(level, float("nan"))
+    there = {"x_val": 4, "y_val": 5, "z_val": -6}
+    adrl.call("simSetVehiclePose", {"position": there, "orientation": unturned}, True, "")
+    assert adrl.roll_pitch_yaw_deg() == pytest.approx([0, 0, 40], abs=1e-3)
+    adrl.call("simSetVehiclePose", {"position": nowhere, "orientation": level}, True, "")
+    assert adrl.vector() == pytest.approx([4, 5, -6])
+    assert adrl.roll_pitch_yaw_deg() == pytest.approx([0, 0, 0])

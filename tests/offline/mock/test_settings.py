@@ -48,14 +48,14 @@ def test_each_vehicle_has_its_own_frame_from_its_spawn_point(start):
 
 
 @pytest.mark.parametrize("count", [1, 3])
-def test_any_other_number_than_two_races_from_the_spawn_points(start, count):
+def test_any_other_number_than_two_races_from_the_spawn_points(start, remarks, count):
     adrl = start(settings={"Vehicles": {f"d{n}": {"X": -3 * n, "Z": -1} for n in range(count)}})
     adrl.call("simStartRace", 1)
     adrl.call("enableApiControl", True, "d0")
     adrl.call("moveByVelocityZ", 0, 2, -0.2, 5, 0, {}, "d0")
     assert adrl.call("simGetLastGatePassed", "d0") == 0
-    [note] = adrl.notes
-    assert "exactly two vehicles" in note
+    assert adrl.notes == []
+    assert "exactly two vehicles" in remarks.text
 
 
 @pytest.mark.parametrize(
