@@ -52,10 +52,10 @@ _flown_drone = click.option(
 )
 _random_kind = click.option(
     "--random-kind",
-    type=click.Choice(["plain", "circuits"]),
+    type=click.Choice(["plain", "circuits", "scenery"]),
     default="plain",
     show_default=True,
-    help="The kind of random track. circuits has ladders, laps and figure-eights.",
+    help="The kind of random track. circuits has ladders and laps, and scenery has obstacles.",
 )
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Repeats a run exactly."

@@ -38,19 +38,23 @@ if TYPE_CHECKING:
     from policies.drone import Drone, load_drone
     from tracks.base.errors import InputError, RacerError
     from tracks.files import load_track
+    from tracks.obstacles import Box, Cylinder, Sphere
     from tracks.track import Gate, Start, Track
 
 __version__ = "0.2.0"
 __all__ = [
     "Agent",
+    "Box",
     "Command",
     "Controller",
+    "Cylinder",
     "Drone",
     "Gate",
     "InputError",
     "Mock",
     "RacerError",
     "Route",
+    "Sphere",
     "Start",
     "Track",
     "ValueFunction",
@@ -77,6 +81,7 @@ _HOMES = {
     **dict.fromkeys(("Command", "Controller", "Route", "View"), "policies.controller"),
     **dict.fromkeys(("Drone", "load_drone"), "policies.drone"),
     **dict.fromkeys(("Gate", "Start", "Track"), "tracks.track"),
+    **dict.fromkeys(("Box", "Cylinder", "Sphere"), "tracks.obstacles"),
     **dict.fromkeys(("InputError", "RacerError"), "tracks.base.errors"),
     "Agent": "policies.agent",
     "Mock": "hjb_racer.commands.mock",

@@ -19,6 +19,7 @@ from tracks.base.values import as_choice, checked_number, describe
 from tracks.circuits import random_circuits
 from tracks.files import load_track
 from tracks.generator import random_tracks
+from tracks.scatter import random_scenery
 from tracks.track import Track
 
 PathChoice = str | PathLike[str]
@@ -31,6 +32,7 @@ _MAX_RANDOM_TRACKS = 100_000
 _RANDOM_KINDS: dict[str, Callable[..., list[Track]]] = {
     "plain": random_tracks,
     "circuits": random_circuits,
+    "scenery": random_scenery,
 }
 
 
@@ -153,7 +155,9 @@ def as_random_kind(kind: object, count: object) -> tuple[Callable[..., list[Trac
     count = as_integer("random_tracks", count, 0, _MAX_RANDOM_TRACKS)
     kind = as_choice("random_kind", kind, _RANDOM_KINDS)
     if kind != "plain" and not count:
-        raise InputError(f"Say how many {kind} to race, with --random-tracks or random_tracks.")
+        raise InputError(
+            f"Say how many {kind} tracks to race, with --random-tracks or random_tracks."
+        )
     return _RANDOM_KINDS[kind], count
 
 

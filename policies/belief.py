@@ -9,7 +9,7 @@ from tracks.courses import Courses
 
 
 class Belief:
-    """The gates, floor, ceiling and pad as they are believed, and the model of the drone.
+    """The gates, obstacles, floor, ceiling and pad as they are believed, and the drone's model.
 
     Controllers and aids get read-only views of `courses`. Its owner may revise it as a race goes.
     """
@@ -31,7 +31,7 @@ class Belief:
 
         A drone that has finished is still shown its last gate.
         """
-        gates, rows = self.courses
+        gates, rows, scenery = self.courses
         return View(
             states,
             read_only(gates),
@@ -42,4 +42,5 @@ class Belief:
             self._nobody if on_route is None else on_route,
             self._nobody,
             is_real_time,
+            scenery=read_only(scenery),
         )

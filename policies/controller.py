@@ -13,7 +13,8 @@ from tracks.base.arrays import Array, Record, read_only
 from tracks.base.errors import InputError
 from tracks.base.values import describe
 from tracks.courses import COURSE, GATE
-from tracks.track import Point
+from tracks.scenery import NO_SCENERY
+from tracks.space import Point
 
 
 class View(NamedTuple):
@@ -33,6 +34,8 @@ class View(NamedTuple):
         is_real_time: Whether the race goes on while the controller thinks.
         step: The number of control steps since the start.
         step_s: The seconds for which the command will stand, which is 21 ms times the `period`.
+        scenery: The read-only trees of the known obstacles. A course's own are `node_count` rows
+            from `first_node`, and those whose `span` is 1 each hold an obstacle as their `box`.
     """
 
     states: Array
@@ -46,6 +49,7 @@ class View(NamedTuple):
     is_real_time: bool = False
     step: int = 0
     step_s: float = STEP_S
+    scenery: Array = NO_SCENERY
 
     def take(self, drones: Array) -> "View":
         """Return the view of the drones with these numbers."""

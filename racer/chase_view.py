@@ -30,11 +30,13 @@ def _draw_drone(image: Array, camera: Camera, pos: Vec, quat: Quat) -> None:
         )
 
 
-def both_views(gates: Array, ground_z: float, pos: Vec, quat: Quat, heading: Quat) -> Array:
+def both_views(
+    gates: Array, scenery: Array, ground_z: float, pos: Vec, quat: Quat, heading: Quat
+) -> Array:
     """Return the two pictures as one BGR image. The chase camera has the attitude `heading`."""
     behind = Camera(pos - rotate(heading, Vec(_BEHIND_M, 0.0, _ABOVE_M)), heading, WIDTH, HEIGHT)
     aboard = Camera(pos + rotate(quat, MOUNT), quat, WIDTH, HEIGHT)
-    chase = Picture(gates, ground_z, behind).colour()
-    first_person = Picture(gates, ground_z, aboard).colour()
+    chase = Picture(gates, scenery, ground_z, behind).colour()
+    first_person = Picture(gates, scenery, ground_z, aboard).colour()
     _draw_drone(chase, behind, pos, quat)
     return np.hstack([chase, first_person])

@@ -19,12 +19,14 @@ def least_clearance_m(courses: Courses, path: Array, next_gate: Array, radius_m:
     `path` is (steps, 3) positions on the first course, and `next_gate` the gate that the drone
     was heading for at each. The floor under the pad does not count, since the drone starts there.
     """
-    least_m = _least_distance(courses.gates, courses.rows[:1], path, next_gate)
+    least_m = _least_distance(courses.gates, courses.rows[:1], courses.scenery, path, next_gate)
     return max(least_m - radius_m, 0.0)
 
 
 @kernel
-def _least_distance(gates: Array, courses: Array, path: Array, next_gate: Array) -> float:
+def _least_distance(
+    gates: Array, courses: Array, scenery: Array, path: Array, next_gate: Array
+) -> float:
     course = courses[0]
     least = _FARTHEST_M
     for step in range(len(path) - 1):
@@ -35,5 +37,5 @@ def _least_distance(gates: Array, courses: Array, path: Array, next_gate: Array)
         from_pad = start - as_vec(course.pad)
         is_over_pad = math.hypot(from_pad.x, from_pad.y) < PAD_RADIUS_M
         kinds = EVERYTHING & ~FLOOR if is_over_pad else EVERYTHING
-        least = segment_distance(gates, course, frames, start, end, least, kinds)
+        least = segment_distance(gates, scenery, course, frames, start, end, least, kinds)
     return least

@@ -1,6 +1,7 @@
-"""A camera's view of gates and ground, drawn with OpenCV."""
+"""A camera's view of gates, obstacles and ground, drawn with OpenCV."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -9,10 +10,12 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, Vec, rotate
 from tracks.shapes import FACES_PER_FRAME, frame_faces
+from tracks.sight import cast_at_obstacles
 
 SKY = 0
 GROUND = 1
-FIRST_GATE = 2
+OBSTACLE = 2
+FIRST_GATE = 3
 """These are the labels of a segmentation. Gate n is `FIRST_GATE` + n."""
 FAR_M = 1000.0
 MOUNT = Vec(0.25, 0.0, 0.0)
@@ -39,6 +42,7 @@ _PALETTE = (
     .reshape(-1, 1, 3)
 )
 """Its runs of BGR colours are two grasses from near to far, the sky upward, and the frames."""
+_ROCK = np.array([110, 130, 150])
 _SQUARE_M = 4.0
 _HALF_HAZE_M = 120.0
 _SUN = np.array([0.5, 0.3, -0.81])
@@ -71,10 +75,11 @@ def _in_front(corners: Array) -> Array:
 
 
 class Picture:
-    """A picture shows `GATE`s and the ground. Each method returns a (height, width) array."""
+    """A picture shows `GATE`s, a tree of obstacles and the ground, as (height, width) arrays."""
 
-    def __init__(self, gates: Array, ground_z: float, camera: Camera) -> None:
+    def __init__(self, gates: Array, scenery: Array, ground_z: float, camera: Camera) -> None:
         self._camera = camera
+        self._scenery = scenery
         self._height = ground_z - camera.position.z
         self._axes = np.array([rotate(camera.orientation, Vec(*axis)) for axis in np.eye(3)])
         self._focal = camera.width / 2 / math.tan(math.radians(camera.fov_deg) / 2)
@@ -103,10 +108,27 @@ class Picture:
         rows = slice(top, top + count)
         np.copyto(shades[rows], self._grass(depth[rows], rows), where=is_ground[rows])
         lit = _FRAME_SHADES + (_SHADES - 1) * np.abs(self._normals @ _SUN).clip(max=1)
-        return np.asarray(cv2.applyColorMap(self._painted(shades, lit.astype(int)), _PALETTE))
+        image = cv2.applyColorMap(self._painted(shades, lit.astype(int)), _PALETTE)
+        if len(self._scenery):
+            _, normals, is_obstacle = self._obstacles
+            image[is_obstacle] = np.outer(1 + 0.4 * normals[is_obstacle] @ _SUN, _ROCK)
+        return np.asarray(image)
 
     def planar_depth(self) -> Array:
         """Return each pixel's depth in metres along the camera's axis."""
+        return self._obstacles[0]
+
+    @cached_property
+    def _obstacles(self) -> tuple[Array, Array, Array]:
+        """Each pixel's depth, the normal of its obstacle, and whether it shows one."""
+        behind = self._depth_without_obstacles()
+        rays = np.dstack(self._rays).reshape(-1, 3)
+        start = np.array(self._camera.position)
+        depth, normals = cast_at_obstacles(self._scenery, start, rays, behind.ravel())
+        depth = depth.reshape(behind.shape)
+        return depth, normals.reshape(*behind.shape, 3), depth < behind
+
+    def _depth_without_obstacles(self) -> Array:
         depth = self._ground_depth()
         face_at = self._face_numbers()
         on_frame = face_at >= 0
@@ -128,13 +150,15 @@ class Picture:
         face_at = self._face_numbers()
         toward_camera = -np.sign(np.vecdot(self._normals, self._faces[:, 0]))
         normals[face_at >= 0] = (self._normals * toward_camera[:, None])[face_at[face_at >= 0]]
-        return normals
+        _, of_obstacles, is_obstacle = self._obstacles
+        return np.where(is_obstacle[..., None], of_obstacles, normals)
 
     def labels(self) -> Array:
-        """Return each pixel's label: `SKY`, `GROUND`, or `FIRST_GATE` plus a gate's index."""
+        """Return each pixel's label: `SKY`, `GROUND`, `OBSTACLE`, or `FIRST_GATE` plus an index."""
         labels = np.where(self._ground_depth() < FAR_M, GROUND, SKY)
         face_at = self._face_numbers()
         labels[face_at >= 0] = FIRST_GATE + self._shown[face_at[face_at >= 0] // FACES_PER_FRAME]
+        labels[self._obstacles[2]] = OBSTACLE
         return labels
 
     def _grass(self, depth: Array, rows: slice) -> Array:

@@ -12,7 +12,7 @@ from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import as_vec, norm, put
 from tracks.courses import Courses
-from tracks.distance import FLOOR, FRAMES, kind_of, nearest_solid
+from tracks.distance import FLOOR, FRAMES, OBSTACLES, kind_of, nearest_solid, nearest_surface
 from tracks.geometry import nearby
 
 _SAMPLE_M = 0.005
@@ -29,6 +29,7 @@ class Cause(Labelled):
     MISSED_GATE = 4
     STUCK = 5
     TIME_LIMIT = 6
+    OBSTACLE = 7
 
 
 FAILURE = np.dtype(
@@ -57,12 +58,10 @@ class FailureFinder:
 
     def watch(self, step: Step) -> None:
         """Look for failures since the last step."""
-        gates, rows = self._courses
         _follow(
             self._failures,
             self._is_open,
-            gates,
-            rows,
+            *self._courses,
             self._radius_m,
             step.reading.time_s,
             step.reading.states,
@@ -109,7 +108,7 @@ def _nearest_pass(gates: Array, course: Record, frame: int, next_gate: int) -> i
 
 @inlined
 def _trace_contact(
-    failure: Record, gates: Array, course: Record, radius_m: float, elapsed_s: float
+    failure: Record, gates: Array, scenery: Array, course: Record, radius_m: float, elapsed_s: float
 ) -> None:
     """Move a record from the reading before a contact to the contact, and say what was hit.
 
@@ -122,12 +121,18 @@ def _trace_contact(
     frames = nearby(gates, course, index, start, norm(path) + 2 * radius_m)
     samples = int(norm(path) / _SAMPLE_M) + 1
     hit = frames.start
+    kind = FRAMES
     share = 0.0
     least_m = f32(math.inf)
     for sample in range(samples + 1):
-        solid, distance_m = nearest_solid(gates, course, frames, start + path * (sample / samples))
+        point = start + path * (sample / samples)
+        solid, to_solid_m = nearest_solid(gates, course, frames, point)
+        distance_m = nearest_surface(
+            gates, scenery, course, frames, point, to_solid_m, OBSTACLES
+        ).distance
         if distance_m < least_m:
             hit = solid
+            kind = OBSTACLES if distance_m < to_solid_m else kind_of(frames, solid)
             share = sample / samples
             least_m = distance_m
         if distance_m < radius_m:
@@ -135,8 +140,9 @@ def _trace_contact(
 
     put(failure.pos, start + path * share)
     failure.time_s += elapsed_s * share
-    kind = kind_of(frames, hit)
-    if kind == FRAMES:
+    if kind == OBSTACLES:
+        failure.cause = Cause.OBSTACLE.value
+    elif kind == FRAMES:
         failure.cause = Cause.FRAME.value
         failure.gate = _nearest_pass(gates, course, gates[hit].frame, failure.next_gate)
     else:
@@ -149,6 +155,7 @@ def _follow(
     is_open: Array,
     gates: Array,
     courses: Array,
+    scenery: Array,
     radius_m: float,
     time_s: float,
     states: Array,
@@ -159,7 +166,7 @@ def _follow(
             continue
         score = scores[i]
         if score.collisions:
-            _trace_contact(failure, gates, courses[i], radius_m, time_s - failure.time_s)
+            _trace_contact(failure, gates, scenery, courses[i], radius_m, time_s - failure.time_s)
         if score.missed and (not score.collisions or score.gate_s < failure.time_s):
             crossing = as_vec(failure.pos) + as_vec(failure.vel) * (score.gate_s - failure.time_s)
             put(failure.pos, crossing)

@@ -59,7 +59,7 @@ class Referee:
         if reading.coasted is not None:
             self.judge(Reading(reading.time_s, reading.coasted, np.zeros_like(reading.touched)))
         last_gate = self._no_gate_reported if reading.last_gate is None else reading.last_gate
-        gates, rows = self.courses
+        gates, rows, _ = self.courses
         _judge(
             self.scores,
             gates,

@@ -98,8 +98,8 @@ class FailureCount(TypedDict):
     """How many races had their first failure for one cause at one gate.
 
     Attributes:
-        cause: It is "frame", "floor" or "ceiling" for a contact, or else "missed-gate", "stuck"
-            or "time-limit".
+        cause: It is "frame", "obstacle", "floor" or "ceiling" for a contact, or else "missed-gate",
+            "stuck" or "time-limit".
         gate: The gate whose frame was hit, or else the one that was to be passed next, from 1.
     """
 

@@ -22,6 +22,7 @@ _FAILURES = {
     "frame": "hit the frame of gate",
     "floor": "hit the floor before gate",
     "ceiling": "hit the ceiling before gate",
+    "obstacle": "hit an obstacle before gate",
     "missed-gate": "missed gate",
     "stuck": "got stuck before gate",
     "time-limit": "ran out of time before gate",

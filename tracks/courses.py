@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from tracks.base.arrays import Array
 from tracks.base.jit import kernel
 from tracks.base.vectors import as_vec, norm
 from tracks.repeats import lap_numbers
-from tracks.shapes import outer_half_size
+from tracks.scenery import joined, tree_of
+from tracks.shapes import axes_of, outer_half_size
 from tracks.track import Gate, Track
 
 WINDOWS = (1, 8, 64)
@@ -52,24 +54,28 @@ COURSE = np.dtype(
         ("yaw", "f4"),
         # A racing line strays at most this far from the straight legs.
         ("corridor_m", "f4"),
+        # The tree of its obstacles is scenery[first_node : first_node + node_count].
+        ("first_node", "i4"),
+        ("node_count", "i4"),
     ]
 )
 """This record holds the rest of a track, for one drone."""
 
 
 class Courses(NamedTuple):
-    """A batch's courses are one array of all the `GATE`s, and a `COURSE` row for each drone."""
+    """A batch's courses are all the `GATE`s, a `COURSE` row for each drone, and all the `NODE`s."""
 
     gates: Array
     rows: Array
+    scenery: Array
 
     def copy(self) -> "Courses":
-        """Return courses that share no memory with these."""
-        return Courses(self.gates.copy(), self.rows.copy())
+        """Return courses that can be changed without changing these. Scenery is read-only."""
+        return Courses(self.gates.copy(), self.rows.copy(), self.scenery)
 
     def take(self, indices: Array) -> "Courses":
         """Return a batch in which drone i flies course `indices[i]`."""
-        return Courses(self.gates, self.rows[indices])
+        return self._replace(rows=self.rows[indices])
 
 
 def pack(tracks: Sequence[Track]) -> Courses:
@@ -89,7 +95,20 @@ def pack(tracks: Sequence[Track]) -> Courses:
     gates["frame"] = [first for t in tracks for first in t.first_entries * t.laps]
     gates["lap"] = [lap for t in tracks for lap in lap_numbers(t.first_entries, t.laps)]
     _measure_gaps(gates, rows)
-    return Courses(gates, rows[indices])
+    scenery = _pack_scenery(tracks, rows)
+    return Courses(gates, rows[indices], scenery)
+
+
+def _pack_scenery(tracks: Sequence[Track], rows: Array) -> Array:
+    """Return all the trees, and note each track's in its row. Variants of a track share one."""
+    trees: dict[int, Array] = {}
+    for track in tracks:
+        if id(track.obstacles) not in trees:
+            trees[id(track.obstacles)] = tree_of(track.obstacles)
+    firsts = dict(zip(trees, accumulate(map(len, trees.values()), initial=0), strict=False))
+    rows["first_node"] = [firsts[id(track.obstacles)] for track in tracks]
+    rows["node_count"] = [len(trees[id(track.obstacles)]) for track in tracks]
+    return joined(list(trees.values()))
 
 
 @kernel
@@ -116,11 +135,7 @@ def _measure_gaps(gates: Array, courses: Array) -> None:
 
 def pack_gates(gates: Sequence[Gate]) -> Array:
     """Return the gates as `GATE`s of one lap, each its own frame. Only `pack` measures the gaps."""
-    quats = np.reshape([gate.orientation_wxyz for gate in gates], (-1, 4))
-    quats = quats / np.linalg.norm(quats, axis=1, keepdims=True)
-    w = quats[:, :1]
-    axis = quats[:, 1:]
-    across, normal, down = (e + 2 * np.cross(axis, np.cross(axis, e) + w * e) for e in np.eye(3))
+    across, normal, down = axes_of([gate.orientation_wxyz for gate in gates])
     # A flat gate's normal points nowhere on the compass, but its width axis does.
     is_flat = np.abs(normal[:, 2:]) > 0.999
     heading = np.where(is_flat, np.cross([0, 0, 1], across), normal * [1, 1, 0])

@@ -3,33 +3,29 @@
 Contacts, rewards, observations, the aids and a race's clearance all ask here, so they agree on
 what can be hit. A query takes `frames`, the range of gates that `tracks.geometry.nearby` finds.
 The *solids* of a query are numbered: first those frames, and then the floor and the ceiling.
+Obstacles are not among them, since `tracks.scenery` finds the near ones in its own way.
 """
 
 import math
-from typing import NamedTuple
 
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined
 from tracks.base.vectors import Vec, as_vec, clip, dot, norm, times, vec
 from tracks.geometry import from_gate, is_near, locate, nearby
+from tracks.scenery import nearest_obstacle
+from tracks.surface import Surface, nearer
 from tracks.track import OUTER_RATIO
 
 FRAMES = 1
 FLOOR = 2
 CEILING = 4
+OBSTACLES = 8
 PLANES = FLOOR | CEILING
-EVERYTHING = FRAMES | PLANES
+EVERYTHING = FRAMES | PLANES | OBSTACLES
 """These flags choose the kinds of solid that a query looks at."""
 
 _PLANE_COUNT = 2
 _SAMPLE_M = 0.02
-
-
-class Surface(NamedTuple):
-    """How far a point is from a solid, in metres, and the unit vector that leads away from it."""
-
-    distance: float
-    normal: Vec
 
 
 @inlined
@@ -86,12 +82,6 @@ def ceiling_surface(course: Record, point: Vec) -> Surface:
 
 
 @inlined
-def nearer(one: Surface, other: Surface) -> Surface:
-    """Return the nearer of two surfaces, or the first if they are equally near."""
-    return other if other.distance < one.distance else one
-
-
-@inlined
 def _may_be_within(gate: Record, point: Vec, within: float) -> bool:
     """Return whether a point is near the frame's ball and its plane, which is quick to tell."""
     off_plane = abs(dot(point - as_vec(gate.centre), as_vec(gate.normal))) - gate.half_size[1]
@@ -99,15 +89,31 @@ def _may_be_within(gate: Record, point: Vec, within: float) -> bool:
 
 
 @inlined
+def nearest_frame(gates: Array, frames: range, point: Vec, within: float) -> Surface:
+    """Return the nearest surface of a frame, or one `within` metres below if none is nearer."""
+    nearest = Surface(f32(within), vec(0.0, 0.0, -1.0))
+    for index in frames:
+        if _may_be_within(gates[index], point, nearest.distance):
+            nearest = nearer(nearest, frame_surface(gates[index], point, False))
+    return nearest
+
+
+@inlined
 def nearest_surface(
-    gates: Array, course: Record, frames: range, point: Vec, within: float, kinds: int
+    gates: Array,
+    scenery: Array,
+    course: Record,
+    frames: range,
+    point: Vec,
+    within: float,
+    kinds: int,
 ) -> Surface:
     """Return the nearest surface of these kinds, or one `within` metres below if none is nearer."""
     nearest = Surface(f32(within), vec(0.0, 0.0, -1.0))
     if kinds & FRAMES:
-        for index in frames:
-            if _may_be_within(gates[index], point, nearest.distance):
-                nearest = nearer(nearest, frame_surface(gates[index], point, False))
+        nearest = nearest_frame(gates, frames, point, within)
+    if kinds & OBSTACLES and course.node_count:
+        nearest = nearest_obstacle(scenery, course, point, nearest)
     if kinds & FLOOR:
         nearest = nearer(nearest, floor_surface(course, point))
     if kinds & CEILING:
@@ -117,28 +123,28 @@ def nearest_surface(
 
 @inlined
 def near_path(
-    gates: Array, course: Record, index: int, start: Vec, end: Vec, within: float
+    gates: Array, scenery: Array, course: Record, index: int, start: Vec, end: Vec, within: float
 ) -> tuple[range, bool]:
     """Return the frames to ask about along a short path near gate `index`, and whether any solid
     may lie `within` metres of that path."""
     middle = (start + end) * 0.5
     near_m = within + norm(end - start) * f32(0.5)
     frames = nearby(gates, course, index, middle, near_m)
-    return frames, nearest_surface(
-        gates, course, frames, middle, near_m, EVERYTHING
-    ).distance < near_m
+    nearest = nearest_surface(gates, scenery, course, frames, middle, near_m, EVERYTHING)
+    return frames, nearest.distance < near_m
 
 
 @inlined
 def segment_distance(
-    gates: Array, course: Record, frames: range, start: Vec, end: Vec, within: float, kinds: int
-) -> float:
+    gates: Array, scenery: Array, course: Record, frames: range,
+    start: Vec, end: Vec, within: float, kinds: int,
+) -> float:  # fmt: skip
     """Return the least distance from a segment to a solid, to a centimetre, or else `within`."""
     least = f32(within)
     samples = int(norm(end - start) / _SAMPLE_M) + 1
     for sample in range(samples + 1):
         point = start + (end - start) * (sample / samples)
-        least = nearest_surface(gates, course, frames, point, least, kinds).distance
+        least = nearest_surface(gates, scenery, course, frames, point, least, kinds).distance
     return least
 
 

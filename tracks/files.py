@@ -2,23 +2,27 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from tracks.base.errors import InputError
 from tracks.base.jsonfile import read_json
 from tracks.base.values import describe
 from tracks.base.writing import write_file
-from tracks.track import Gate, Orientation, Point, Start, Track
+from tracks.obstacles import Box, Cylinder, Obstacle, Sphere
+from tracks.space import Orientation, Point
+from tracks.track import Gate, Start, Track
 
 FORMAT_VERSION = 1
 DEFAULT_TRACK = "Soccer_Field_Easy"
 BUILTIN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.json"))}
 _NOT_LEVELS = ("Split_S",)
 """The real simulator has no level for these built-in tracks."""
+_SHAPES: dict[str, type[Obstacle]] = {"box": Box, "cylinder": Cylinder, "sphere": Sphere}
 
 
 # These give the JSON its shape. What they build checks the values, while msgspec can still say
@@ -46,6 +50,31 @@ class _StartEntry(Struct, forbid_unknown_fields=True):
     yaw_deg: float = Start.yaw_deg
 
 
+class _ObstacleEntry(Struct, forbid_unknown_fields=True, tag_field="shape"):
+    position: Point
+
+    def __post_init__(self) -> None:
+        self.to_obstacle()
+
+    def to_obstacle(self) -> Obstacle:
+        """Build the obstacle that the entry describes."""
+        return _SHAPES[str(self.__struct_config__.tag)](*astuple(self))
+
+
+class _BoxEntry(_ObstacleEntry, tag="box"):
+    size: Point
+    orientation_wxyz: Orientation = Box.orientation_wxyz
+
+
+class _CylinderEntry(_ObstacleEntry, tag="cylinder"):
+    radius: float
+    height: float
+
+
+class _SphereEntry(_ObstacleEntry, tag="sphere"):
+    radius: float
+
+
 class TrackDocument(Struct, forbid_unknown_fields=True):
     """This is a track as JSON holds it, in a file of its own or inside another."""
 
@@ -57,6 +86,7 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
     ceiling_z: float | None = Track.ceiling_z
     laps: int = Track.laps
     corridor_m: float = Track.corridor_m
+    obstacles: tuple[_BoxEntry | _CylinderEntry | _SphereEntry, ...] = ()
     version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
@@ -75,16 +105,21 @@ class TrackDocument(Struct, forbid_unknown_fields=True):
             self.source,
             self.laps,
             self.corridor_m,
+            tuple(entry.to_obstacle() for entry in self.obstacles),
         )
 
 
 def to_document(track: Track) -> dict[str, Any]:
     """Return the track in the form that `TrackDocument` reads, ready for `json.dumps`."""
-    return {"version": FORMAT_VERSION, **asdict(track)}
+    document = {"version": FORMAT_VERSION, **asdict(replace(track, obstacles=()))}
+    document["obstacles"] = [
+        {"shape": type(obstacle).__name__.lower(), **vars(obstacle)} for obstacle in track.obstacles
+    ]
+    return document
 
 
 def save_track(track: Track, path: Path) -> None:
-    """Write a track file, with one gate to a line.
+    """Write a track file, with one gate or obstacle to a line.
 
     Args:
         track: The track to store.
@@ -94,12 +129,14 @@ def save_track(track: Track, path: Path) -> None:
         InputError: A file is there already, or the path cannot be written to.
         RacerError: The disk is full.
     """
-    document = to_document(track)
-    gates = ",\n".join(f"    {json.dumps(gate)}" for gate in document.pop("gates"))
-    members = "".join(
-        f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items()
-    )
-    write_file(path, f'{{\n{members}  "gates": [\n{gates}\n  ]\n}}\n')
+    members = []
+    for key, value in to_document(track).items():
+        text = json.dumps(value)
+        if key in ("gates", "obstacles") and value:
+            entries = ",\n".join(f"    {json.dumps(entry)}" for entry in value)
+            text = f"[\n{entries}\n  ]"
+        members.append(f"  {json.dumps(key)}: {text}")
+    write_file(path, "{\n" + ",\n".join(members) + "\n}\n")
 
 
 def builtin_name(name: str) -> str | None:

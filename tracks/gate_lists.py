@@ -26,7 +26,8 @@ from tracks.gate_table import (
     read_table,
 )
 from tracks.overlaps import check_frames_apart
-from tracks.track import Gate, Point, Start, Track, upright
+from tracks.space import Point
+from tracks.track import Gate, Start, Track, upright
 
 _OTHER_FORMATS = (".yaml", ".yml", ".json", ".toml", ".xml", ".xls", ".xlsx", ".ods")
 _RUN_UP_M = 4.0

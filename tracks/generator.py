@@ -6,17 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracks.space import MAX_COORDINATE_M, Orientation, Point
 from tracks.spacing import CLEARANCE_M, heights_spanned, is_clear
-from tracks.track import (
-    MAX_COORDINATE_M,
-    OPENING_M,
-    PAD_OVER_FLOOR_M,
-    Gate,
-    Orientation,
-    Point,
-    Start,
-    Track,
-)
+from tracks.track import OPENING_M, PAD_OVER_FLOOR_M, Gate, Start, Track
 
 EVALUATION, TRAINING, VALIDATION = range(3)
 """These are separate streams of tracks. No seed makes one stream give another's."""

@@ -64,8 +64,8 @@ def identify(measured: Track) -> Track | None:
 def with_surroundings(measured: Track, given: Track | None) -> Track:
     """Return `measured` with what the user's track or a built-in one adds to those gates.
 
-    That is its name, floor, ceiling and corridor, and its laps and repeated passes. If neither
-    has these gates, a warning says what is assumed.
+    That is its name, floor, ceiling, obstacles and corridor, and its laps and repeated passes. If
+    neither has these gates, a warning says what is assumed.
     """
     pad_z = measured.start.position[2]
     heights = [z for _, _, z in waypoints(measured.start, measured.gates)]
@@ -76,7 +76,9 @@ def with_surroundings(measured: Track, given: Track | None) -> Track:
         if not ceiling_z < min(heights) <= max(heights) < floor_z:
             raise InputError(f"{mismatch}, and lie beyond its floor or ceiling. Check --track.")
         warnings.warn(f"{mismatch}. Racing them, with its floor and ceiling.", stacklevel=1)
-        return replace(measured, floor_z=given.floor_z, ceiling_z=given.ceiling_z)
+        return replace(
+            measured, floor_z=given.floor_z, ceiling_z=given.ceiling_z, obstacles=given.obstacles
+        )
 
     if known := given or identify(measured):
         # The pad stands on the floor, so one that is a little off says the same of the other.

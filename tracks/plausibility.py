@@ -6,17 +6,21 @@ This is apart from loading, because a stored track must open even if nobody shou
 import math
 import statistics
 import warnings
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
+from tracks.boxes import gaps_between
 from tracks.courses import pack_gates
 from tracks.overlaps import check_frames_apart
-from tracks.track import DEFAULT_DRONE_RADIUS_M, FROM_SIMULATOR, Point, Track, bisector, waypoints
+from tracks.scenery import obstacles_near, pack_obstacles, tree_of
+from tracks.space import Point
+from tracks.track import DEFAULT_DRONE_RADIUS_M, FROM_SIMULATOR, Track, bisector, waypoints
 
 _ROUNDING_M = 1e-3
+_IN_OPENING = np.array(list(product(np.linspace(-1, 1, 9), repeat=2)))
 _BELOW_PAD_M = 0.5
 _LONG_LEG_M = 100
 """On ADRL's levels, the median leg is under 30 m."""
@@ -34,6 +38,8 @@ def check_raceable(track: Track, radius_m: float = DEFAULT_DRONE_RADIUS_M) -> No
     points = waypoints(track.start, track.gates)
     _check_openings(track, radius_m)
     _check_headroom(track, gates, radius_m)
+    if track.obstacles:
+        _check_obstacles(track, gates, radius_m)
     # A simulator's gates do stand there, whatever we take the outside of their frames to be.
     if track.source != FROM_SIMULATOR:
         check_frames_apart(track)
@@ -75,6 +81,29 @@ def _check_headroom(track: Track, gates: Array, radius_m: float) -> None:
     if play[index] < radius_m:
         raise InputError(f"{cause}, which leaves too little room to pass. {fix}")
     warnings.warn(f"{cause}, and policies aim there. {fix}", stacklevel=3)
+
+
+def _check_obstacles(track: Track, gates: Array, radius_m: float) -> None:
+    """No obstacle may touch the drone on its pad, or fill a gate's opening."""
+    boxes = pack_obstacles(track.obstacles)
+    tree = tree_of(track.obstacles)
+
+    def refuse(box: Array, what: str) -> InputError:
+        number = np.flatnonzero(boxes == box)[0] + 1
+        return InputError(f"Obstacle {number} {what}. Move it; its position is its centre.")
+
+    pad = np.array(track.start.position)
+    for box in obstacles_near(tree, pad, pad, radius_m - _ROUNDING_M):
+        raise refuse(box, "touches the drone on its pad")
+    for number, gate in enumerate(gates, 1):
+        near = obstacles_near(tree, gate["centre"], gate["centre"], gate["bounding_radius"])
+        if len(near):
+            play = np.array([gate["across"], gate["down"]]) * (
+                gate["half_size"][::2, None] - radius_m
+            )
+            points = gate["centre"] + _IN_OPENING @ play
+            if (gaps_between(near, points, points, radius_m) < radius_m).all():
+                raise refuse(near[0], f"leaves no way through gate {number}")
 
 
 def _z_up(track: Track) -> str | None:

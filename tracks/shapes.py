@@ -4,11 +4,13 @@ Each shape is laid out on a unit gate, whose opening and depth span −1 to 1, a
 world. `gates` is an array of `GATE`s, or a single one.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from tracks.base.arrays import Array
+from tracks.space import Orientation
 from tracks.track import OUTER_RATIO
 
 _OUTER_SCALE = np.array([OUTER_RATIO, 1, OUTER_RATIO])
@@ -31,6 +33,15 @@ def _unit_faces() -> Array:
 
 _FACES = _unit_faces()
 FACES_PER_FRAME = len(_FACES)
+
+
+def axes_of(orientations: Sequence[Orientation]) -> list[Array]:
+    """Return the X, Y and Z axes in the world, each (n, 3), of things with these orientations."""
+    quats = np.reshape(orientations, (-1, 4))
+    quats = quats / np.linalg.norm(quats, axis=1, keepdims=True)
+    w = quats[:, :1]
+    axis = quats[:, 1:]
+    return [e + 2 * np.cross(axis, np.cross(axis, e) + w * e) for e in np.eye(3)]
 
 
 def gate_axes(gates: Array) -> Array:

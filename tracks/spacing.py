@@ -8,7 +8,8 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.courses import pack_gates
 from tracks.shapes import gate_axes, outer_half_size, rim_points
-from tracks.track import OUTER_RATIO, Gate, Point
+from tracks.space import Point
+from tracks.track import OUTER_RATIO, Gate
 
 CLEARANCE_M = 1.0
 """A frame keeps this far from other frames, the start, the floor and the ceiling."""

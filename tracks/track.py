@@ -10,10 +10,9 @@ from numbers import Integral
 
 from tracks.base.errors import BadValueError
 from tracks.base.values import checked_number, checked_vector, describe
+from tracks.obstacles import Obstacle, checked_obstacles
 from tracks.repeats import SAME_PLACE_M, dot, first_entries, may_repeat
-
-Point = tuple[float, float, float]
-Orientation = tuple[float, float, float, float]
+from tracks.space import MAX_COORDINATE_M, Orientation, Point
 
 # These are the sizes of ADRL's gate at scale 1, from its Python client.
 OPENING_M = 1.6
@@ -31,8 +30,6 @@ PADS_APART_M = 1.5
 
 MAX_GATES = 10_000
 """This bounds the passes of all laps together."""
-MAX_COORDINATE_M = 10_000
-"""float32 resolves a millimetre up to this far from the origin."""
 MAX_GATE_SIZE_M = 100
 FROM_SIMULATOR = "Read from the simulator."
 """This is the `source` of a track whose gates a running simulator gave."""
@@ -144,6 +141,7 @@ class Track:
         source: A note on where the track comes from.
         laps: How many times the list of gates is flown.
         corridor_m: How far a racing line may stray from the straight legs, in metres.
+        obstacles: The solid `Box`es, `Cylinder`s and `Sphere`s that stand on it.
     """
 
     name: str
@@ -154,6 +152,7 @@ class Track:
     source: str = ""
     laps: int = 1
     corridor_m: float = 4.0
+    obstacles: tuple[Obstacle, ...] = ()
 
     def __post_init__(self) -> None:
         for field, kind in (("name", str), ("start", Start), ("source", str)):
@@ -167,6 +166,7 @@ class Track:
         gates = _checked_gates(self.gates)
         _store(self, "laps", _checked_laps(self.laps, len(gates)))
         _store(self, "corridor_m", _checked_corridor(self.corridor_m))
+        _store(self, "obstacles", checked_obstacles(self.obstacles))
         _store(self, "gates", _placed(self.start, gates, self.laps))
         heights = [z for _, _, z in waypoints(self.start, self.gates)]
         if self.floor_z is not None and max(heights) > self.floor_z:

@@ -21,9 +21,9 @@ from tracks.track import Track
 
 
 def seconds(track: Track) -> list[float]:
-    gates, [course] = pack([track])
+    gates, [course], scenery = pack([track])
     moments = [time.perf_counter()]
-    Line.plan(gates, course, Setup().drone, TIGHT)
+    Line.plan(gates, scenery, course, Setup().drone, TIGHT)
     moments.append(time.perf_counter())
     for name in (RACING_LINE, BEST):
         prepare(enter(name), [track], Setup())

@@ -90,7 +90,8 @@ def evaluate(
             is Soccer_Field_Easy, or with `random_tracks` none.
         races: How many races to fly on each track. By default it is 200, or 1 on a random track.
         random_tracks: How many random tracks to race as well. They share one row.
-        random_kind: Their kind, which is "plain", or "circuits" for ladders and circuits.
+        random_kind: Their kind, which is "plain", "circuits" for ladders and circuits, or
+            "scenery" for the plain ones with obstacles.
         seed: The same seed gives the same races.
         drone: The `Drone` to fly, or a drone file. By default it is each policy's own.
         conditions: How the races differ, unknown to the policy. It is "standard", or "wide" for
@@ -209,8 +210,9 @@ def _rows(
 
 def _optima(tracks: Sequence[Track], drone: Drone) -> Array:
     """Return the time of each track's optimal lap, in seconds."""
-    from offline.optimum.solver import optimal_lap
+    from offline.optimum.solver import optimal_lap, warn_of_obstacles
 
+    warn_of_obstacles(tracks)
     optima = np.empty(len(tracks))
     with progress_bar("optimum", len(tracks)) as update:
         for done, track in enumerate(tracks):

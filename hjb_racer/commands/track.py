@@ -10,7 +10,8 @@ from hjb_racer.printing import print_line, print_table
 from tracks.base.errors import InputError
 from tracks.base.extras import require
 from tracks.files import BUILTIN, load_track, save_track
-from tracks.track import Point, Track
+from tracks.space import Point
+from tracks.track import Track
 
 # The other imports are made where they are needed, so that `track list` does not wait for numba.
 if TYPE_CHECKING:
@@ -40,16 +41,19 @@ def list_tracks() -> list[TrackRow]:
 
 
 def generate_track(out: Path, gates: int | None, seed: int, random_kind: str = "plain") -> TrackRow:
-    """Write a random track of that kind. A plain one has so many gates, or else 6 to 14."""
+    """Write a random track of that kind. But for a circuit, it has so many gates, or 6 to 14."""
     from tracks.circuits import random_circuits
     from tracks.generator import random_tracks
+    from tracks.scatter import random_scenery
 
     if random_kind == "plain":
         [track] = random_tracks(1, seed, gates=gates)
+    elif random_kind == "scenery":
+        [track] = random_scenery(1, seed, gates=gates)
     elif gates is None:
         [track] = random_circuits(1, seed)
     else:
-        raise InputError("--gates is for plain random tracks. Leave it out for circuits.")
+        raise InputError("Circuits choose their own gates. Leave out --gates.")
     return _save(track, out)
 
 
@@ -86,8 +90,8 @@ def _line_to_draw(track: Track, drone_file: Path | None) -> "Line | None":
     if len(track.passes) > _MOST_GATES_TO_PLAN:
         reason = f"A picture has a racing line for up to {_MOST_GATES_TO_PLAN} gates."
     else:
-        gates, [course] = pack([track])
-        line = Line.plan(gates, course, drone, TIGHT)
+        gates, [course], scenery = pack([track])
+        line = Line.plan(gates, scenery, course, drone, TIGHT)
         if line.unfit_leg is None:
             return line
         reason = no_fit_message(track, line.unfit_leg)

@@ -45,7 +45,7 @@ class Options:
         track: A `Track`, a built-in track's name, a track file, or a list of them. By default it
             is Soccer_Field_Easy, or with `random_tracks` none. Each episode draws one.
         random_tracks: How many random tracks to draw from as well. `evaluate` races other ones.
-        random_kind: Their kind, which is "plain" or "circuits".
+        random_kind: Their kind, which is "plain", "circuits" or "scenery".
         drone: The `Drone`, or a drone file, in place of ADRL's.
         conditions: "standard", "wide", or a dict of changes to the standard conditions.
         reward: A dict of changes to the reward's weights.

@@ -7,6 +7,7 @@ from offline.envs.episodes import Episodes
 from tracks.base.arrays import Array
 from tracks.base.extras import require
 from tracks.base.vectors import Quat, Vec, level
+from tracks.scenery import own_tree
 
 FRAMES_PER_S = round(1 / DECISION_S)
 _LEAN_M_S = 2.0
@@ -19,7 +20,7 @@ def pictures(episodes: Episodes) -> tuple[Array, ...]:
     from racer.chase_view import both_views
     from racer.drawing import ground_under
 
-    gates, courses = episodes.courses
+    gates, courses, scenery = episodes.courses
     images = []
     for state, course, behind in zip(
         episodes.states, courses, episodes.observe().gate, strict=True
@@ -30,6 +31,9 @@ def pictures(episodes: Episodes) -> tuple[Array, ...]:
         ground_z = ground_under(floor_z, max(frames["centre"][:, 2].max(), course["pad"][2]))
         north, east, _ = state["vel"] + _LEAN_M_S * passes[min(behind, len(passes) - 1)]["heading"]
         heading = level(np.arctan2(east, north))
-        image = both_views(frames, ground_z, Vec(*state["pos"]), Quat(*state["quat"]), heading)
+        tree = own_tree(scenery, course)
+        image = both_views(
+            frames, tree, ground_z, Vec(*state["pos"]), Quat(*state["quat"]), heading
+        )
         images.append(image[..., ::-1].copy())
     return tuple(images)

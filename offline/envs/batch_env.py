@@ -53,6 +53,10 @@ class Task(Protocol):
         """The packed gates of all the task's courses."""
 
     @property
+    def scenery(self) -> Array:
+        """The trees of all those courses' obstacles."""
+
+    @property
     def limit_s(self) -> float:
         """The time without a gate after which an episode is truncated."""
 
@@ -93,7 +97,7 @@ class BatchEnv:
         connect: Connect | None = None,
     ) -> None:
         """`drone` is the policy's model. It is also what flies, unless `connect` has another."""
-        courses = Courses(task.gates, np.zeros(count, COURSE))
+        courses = Courses(task.gates, np.zeros(count, COURSE), task.scenery)
         gains = rate_gains(drone)
         self.task = task
         self.link = connect(courses, rng) if connect else LocalLink(courses, rng, drone)

@@ -50,6 +50,7 @@ class _Sight(NamedTuple):
     courses: Array
     next_gate: Array
     drone: Record
+    scenery: Array
 
 
 class Decision(NamedTuple):
@@ -138,10 +139,17 @@ class Episodes:
 
     def observe(self) -> Observed:
         """Return what the drones see now."""
-        gates, courses = self.courses
+        gates, courses, scenery = self.courses
         scores = self._env.referee.scores
         next_gate, state, gate, time_s = _progress(self._states, courses, scores, self._episodes)
-        view = View(self._states, read_only(gates), read_only(courses), next_gate, self._drone)
+        view = View(
+            self._states,
+            read_only(gates),
+            read_only(courses),
+            next_gate,
+            self._drone,
+            scenery=scenery,
+        )
         return Observed(self._observation.observe(view), state, gate, time_s, self._tracks.copy())
 
     @property
@@ -206,6 +214,7 @@ def _decide(
     blocks: Array,
     gates: Array,
     courses: Array,
+    scenery: Array,
     scores: Array,
     episodes: Array,
     steps: Array,
@@ -215,18 +224,18 @@ def _decide(
     """Fly one decision, and return the new `STATE`s and then the parts of a `Decision`."""
     rules = all_rules[0]
     drone = rules.drone
-    before: Any = _Sight(states, gates, courses, _next_gates(courses, scores), drone)
+    before: Any = _Sight(states, gates, courses, _next_gates(courses, scores), drone, scenery)
     commands = scaled_actions(actions)
     is_thrust = actions.shape[1] == 3
     thrust = to_thrust(before, commands, rules.in_leg_axes) if is_thrust else commands
     for step in range(DECISION_STEPS):
         if is_thrust and (step == 0 or not rules.holds_rates):
             commands = _steer(blocks, thrust, drone.max_thrust)
-        states, touched = fly_step(blocks, gates, courses, drone, commands)
+        states, touched = fly_step(blocks, gates, courses, scenery, drone, commands)
         steps[0] += 1
         judge_flight(scores, gates, courses, steps[0] * STEP_S, states, touched)
 
-    after: Any = _Sight(states, gates, courses, _next_gates(courses, scores), drone)
+    after: Any = _Sight(states, gates, courses, _next_gates(courses, scores), drone, scenery)
     reward, finished, failed = race_rewards(rules.weights, 1.0, before, after, scores)
     terminated = finished | failed
     truncated = np.empty_like(terminated)

@@ -17,6 +17,7 @@ from policies.state import STATE
 from tracks.base.arrays import Array
 from tracks.base.settings import Number
 from tracks.courses import COURSE, pack_gates
+from tracks.scenery import NO_SCENERY
 from tracks.track import Gate
 
 _FIRST_REGION = np.array([0, -3, 0, 0, 5, 0], np.float32)
@@ -103,6 +104,7 @@ class GateTask:
         self.conditions = conditions
         self._weights = weights
         self.gates = pack_gates([Gate((0, 0, 0))])  # The world is then the gate's frame.
+        self.scenery = NO_SCENERY
         self._drone = drone
         self._aiming_m_s2 = _ADRL_AIMING_M_S2 * relative_agility(drone)
         self._size = np.array([2 * _GROWTH])

@@ -25,7 +25,7 @@ from policies.state import STATE
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import as_quat, as_vec, put, rotate, turned, unrotate, vec
-from tracks.courses import COURSE, Courses
+from tracks.courses import COURSE
 
 POS, VEL, TILT, RATES, COMMAND, ACTION = 0, 3, 6, 8, 10, 13
 """These are the places at which the parts begin: world position and velocity, a turn about body x
@@ -61,7 +61,7 @@ class Linearisation:
         open_air["floor"] = np.inf
         open_air["ceiling"] = -np.inf
         self._sim = link.sim
-        self._probes = Simulator(Courses(link.courses.gates, open_air), link.drone)
+        self._probes = Simulator(link.courses._replace(rows=open_air), link.drone)
         self._count = count
 
     def step(self, view: View, actions: Array, observation: Observation) -> Step:

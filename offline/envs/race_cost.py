@@ -64,10 +64,11 @@ def _add(slopes: Record, slope: Vec, share: float) -> None:
 @inlined
 def _add_grazes(slopes: Record, prices: Prices, view: View, i: int, start: Vec, end: Vec) -> None:
     gates = view.gates
+    scenery = view.scenery
     course = view.courses[i]
     flown = norm(end - start)
     safe_m = view.drone.radius + f32(prices.margin_m)
-    frames, is_close = near_path(gates, course, view.next_gate[i], start, end, safe_m)
+    frames, is_close = near_path(gates, scenery, course, view.next_gate[i], start, end, safe_m)
     if not is_close:
         return
     samples = math.ceil(flown / _SAMPLE_M) + 1
@@ -76,7 +77,7 @@ def _add_grazes(slopes: Record, prices: Prices, view: View, i: int, start: Vec, 
     for sample in range(samples):
         share = (sample + 0.5) / samples
         point = start + (end - start) * share
-        distance, away = nearest_surface(gates, course, frames, point, safe_m, EVERYTHING)
+        distance, away = nearest_surface(gates, scenery, course, frames, point, safe_m, EVERYTHING)
         # To move a point along the path leaves the path as it is.
         aside = away - ahead * (dot(away, ahead) * min(flown / _SLOW_M, 1.0))
         _add(slopes, aside * (per_depth * (distance - safe_m)), share)

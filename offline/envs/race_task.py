@@ -92,7 +92,7 @@ class RaceTask:
     limit_s = 25.0
 
     def __post_init__(self) -> None:
-        self.gates, self.courses = pack(self.tracks)
+        self.gates, self.courses, self.scenery = pack(self.tracks)
         self._replay_share = min(self.curriculum.replay_share, 1 - self.curriculum.pad_share)
         self._failures = np.zeros(_REPLAY_SIZE, _SNAPSHOT)
         self._snapshots = np.zeros(2 * self.drones, _SNAPSHOT)
@@ -161,18 +161,21 @@ class RaceTask:
 def _grazed_m(before: View, after: View, i: int, weights: RewardWeights) -> float:
     """Return the metres flown, each counted from 0 where it keeps the margin to 1 at a touch."""
     gates = after.gates
+    scenery = after.scenery
     course = after.courses[i]
     start = as_vec(before.states[i].pos)
     end = as_vec(after.states[i].pos)
     flown = norm(end - start)
     margin_m = f32(weights.margin_m)
     safe_m = after.drone.radius + margin_m
-    frames, is_close = near_path(gates, course, after.next_gate[i], start, end, safe_m)
+    frames, is_close = near_path(gates, scenery, course, after.next_gate[i], start, end, safe_m)
     samples = math.ceil(flown / _SAMPLE_M) + 1
     danger = f32(0)
     for sample in range(samples if is_close else 0):
         point = start + (end - start) * ((sample + 0.5) / samples)
-        distance = nearest_surface(gates, course, frames, point, safe_m, EVERYTHING).distance
+        distance = nearest_surface(
+            gates, scenery, course, frames, point, safe_m, EVERYTHING
+        ).distance
         danger += ((safe_m - distance) / margin_m) ** 2 / f32(samples)
     return danger * max(flown, _SAMPLE_M)
 

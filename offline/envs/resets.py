@@ -12,7 +12,7 @@ from policies.firmware import RateGains
 from racer.link import Reading
 from racer.referee import Referee
 from tracks.base.arrays import Array
-from tracks.courses import COURSE, Courses
+from tracks.courses import COURSE
 
 
 class Starts(NamedTuple):
@@ -38,7 +38,7 @@ class ResetPool:
     """
 
     def __init__(self, link: LocalLink, count: int, rate_gains: RateGains) -> None:
-        courses = Courses(link.courses.gates, np.zeros(count, COURSE))
+        courses = link.courses._replace(rows=np.zeros(count, COURSE))
         self.sim = Simulator(courses, link.drone)
         self.used = np.array([count])
         self.sim.set("kp", rate_gains)

@@ -44,7 +44,7 @@ async def get_images(
 
     vehicle = world.vehicle(name)
     await next_frame(world)
-    gates, courses = world.sim.courses
+    gates, courses, scenery = world.sim.courses
     lowest = max(courses["pad"][0, 2], *gates["centre"][:, 2])
     ground_z = ground_under(world.level.track.floor_z, lowest)
     ids = world.level.ids_as_drawn()
@@ -73,7 +73,7 @@ async def get_images(
 
     def render(request: ImageRequest, camera: Camera) -> dict[str, Any]:
         image_type = ImageType(request.image_type)
-        image = draw(image_type, gates, ground_z, camera, ids)
+        image = draw(image_type, gates, scenery, ground_z, camera, ids)
         return encode(image, image_type, request.pixels_as_float, request.compress)
 
     for reply, request, camera in zip(replies, requests, cameras, strict=True):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tracks.track import Point
+from tracks.space import Point
 
 _RADIUS_M = 6378137.0
 _LATITUDE_DEG = 47.641468

@@ -29,9 +29,11 @@ class ImageType(IntEnum):
     INFRARED = 7
 
 
-def draw(image_type: ImageType, gates: Array, ground_z: float, camera: Camera, ids: Array) -> Array:
+def draw(
+    image_type: ImageType, gates: Array, scenery: Array, ground_z: float, camera: Camera, ids: Array
+) -> Array:
     """Return BGR bytes, or one float for each pixel. `ids` has each label's segmentation ID."""
-    picture = Picture(gates, ground_z, camera)
+    picture = Picture(gates, scenery, ground_z, camera)
     match image_type:
         case ImageType.SCENE:
             return picture.colour()

@@ -14,11 +14,13 @@ from racer.adrl.structs import Pose, Quaternion, Vector
 from tracks.base.arrays import Array
 from tracks.base.vectors import level
 from tracks.courses import Courses, pack, pack_gates
+from tracks.scenery import obstacles_near
 from tracks.track import PAD_OVER_FLOOR_M, Gate, Track
 
 START_BLOCK = "StartBlock"
 GROUND = "Ground"
 SKY = "Sky"
+OBSTACLE = "Obstacle"
 _NOISE_M = 3.0
 _NEAR_PLANE_M = 0.2
 """A hit is seen up to a frame late, when the drone may have bounced this far."""
@@ -47,7 +49,7 @@ class Level:
             self.gate_numbers = _shuffled_names(list(track.frames))
         gate_names = {number: name for name, number in self.gate_numbers.items()}
         self._solid_names = [*(gate_names[number] for number in self.gates), START_BLOCK]
-        meshes = [GROUND, *self._solid_names, *options.settings.vehicles]
+        meshes = [GROUND, *self._solid_names, *options.settings.vehicles, OBSTACLE]
         self.segmentation_ids = {SKY: 0} | {name: 1 + n % 255 for n, name in enumerate(meshes)}
         self.courses = _with_pads(track, len(options.settings.vehicles))
         self._usual_pads = self.courses.rows.copy()
@@ -57,15 +59,17 @@ class Level:
             self.draw_noise()
 
     def solids(self) -> Courses:
-        """Return what there is to hit, which is each frame once, and perhaps the start box."""
+        """Return what there is to hit, which is each frame once, the scenery, and any start box."""
         rows = self.courses.rows.copy()
         rows["count"] = len(self.gates)
-        frames = Courses(self.courses.gates[list(self.gates)], rows)
+        frames = Courses(self.courses.gates[list(self.gates)], rows, self.courses.scenery)
         return with_start_box(frames) if self._has_start_box else frames
 
     def solid_touched(self, solids: Courses, point: Array, normal: Array) -> str:
         """Return the name of what was hit at this global point, given what `solids` returned."""
-        gates, rows = solids
+        gates, rows, scenery = solids
+        if len(obstacles_near(scenery, point, point, _NEAR_PLANE_M)):
+            return OBSTACLE
         gaps = np.linalg.norm(gates["centre"] - point, axis=1) - gates["bounding_radius"]
         plane = rows["floor" if normal[2] < 0 else "ceiling"][0]
         if abs(normal[2]) == 1 and abs(plane - point[2]) < _NEAR_PLANE_M:
@@ -80,8 +84,8 @@ class Level:
         return Pose(Vector.of(middle), Quaternion.of(level(math.radians(start.yaw_deg - 90))))
 
     def ids_as_drawn(self) -> Array:
-        """Return the segmentation IDs of the sky, the ground and each solid, in that order."""
-        names = (SKY, GROUND, *self._solid_names)
+        """Return the segmentation IDs of the sky, the ground, the obstacles and each frame."""
+        names = (SKY, GROUND, OBSTACLE, *self._solid_names)
         return np.array([self.segmentation_ids[name] for name in names])
 
     def change_gate(self, number: int, gate: Gate) -> None:

@@ -98,7 +98,7 @@ class Race:
 
     def _progress(self, drone: int, position: Array) -> float:
         """Return ADRL's measure of the way along this leg: metres flown times the leg's length."""
-        gates, rows = self.referee.courses
+        gates, rows, _ = self.referee.courses
         corners = np.vstack([rows["pad"].mean(axis=0), gates["centre"], gates["centre"][-1]])
         leg = self.referee.scores["next_gate"][drone]
         return float((corners[leg + 1] - corners[leg]) @ (position - corners[leg]))

@@ -1,4 +1,4 @@
-"""Where rays meet the gates' frames, the floor and the ceiling."""
+"""Where rays meet the gates' frames, the obstacles, the floor and the ceiling."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,12 @@ import numpy as np
 from tracks.base.arrays import Array
 from tracks.courses import Courses
 from tracks.shapes import gate_axes, outer_half_size
+from tracks.sight import cast_at_obstacles
 
 _CEILING = 0
 _FLOOR = 1
-_FIRST_GATE = 2
+_OBSTACLE = 2
+_FIRST_GATE = 3
 """The labels are those of a picture, where the sky stands for the ceiling."""
 
 
@@ -30,13 +32,15 @@ def cast_rays(solids: Courses, start: Array, rays: Array, range_m: float) -> Hit
         hits.distances[is_nearer] = distances[is_nearer]
         hits.labels[is_nearer] = label
 
-    gates, courses = solids
+    gates, courses, scenery = solids
     gaps = np.linalg.norm(gates["centre"] - start, axis=1) - gates["bounding_radius"]
     with np.errstate(divide="ignore", invalid="ignore"):  # A ray may be parallel to a surface.
         stop_at((courses["floor"][0] - start[2]) / rays[:, 2], _FLOOR)
         stop_at((courses["ceiling"][0] - start[2]) / rays[:, 2], _CEILING)
         for index in np.flatnonzero(gaps < range_m).tolist():
             stop_at(_to_frame(gates[index : index + 1], start, rays), _FIRST_GATE + index)
+    reaches, normals = cast_at_obstacles(scenery, start, rays, hits.distances)
+    stop_at(np.where(normals.any(axis=1), reaches, np.inf), _OBSTACLE)
     return hits
 
 

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from tracks.base.jsonfile import read_json
 from tracks.base.values import describe
-from tracks.track import MAX_COORDINATE_M, Point
+from tracks.space import MAX_COORDINATE_M, Point
 
 VEHICLES = ("drone_1", "drone_2")
 """These are the vehicles of ADRL's own settings."""

@@ -27,4 +27,4 @@ def with_start_box(courses: Courses) -> Courses:
     )
     rows = courses.rows.copy()
     rows["count"] += 1
-    return Courses(np.concatenate([courses.gates, pack_gates([box])]), rows)
+    return Courses(np.concatenate([courses.gates, pack_gates([box])]), rows, courses.scenery)

@@ -26,7 +26,7 @@ from policies.state import at_rest
 from racer.adrl.structs import Collision, Kinematics, Pose, Quaternion, Vector
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, level
-from tracks.track import MAX_COORDINATE_M, Point
+from tracks.space import MAX_COORDINATE_M, Point
 
 _DEAD_STOP_M_S = 6.0
 _MAX_COMMAND = 1e30

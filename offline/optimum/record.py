@@ -6,7 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from offline.optimum.solver import Lap, check_solvable, optimal_lap
+from offline.optimum.solver import Lap, check_solvable, optimal_lap, warn_of_obstacles
 from policies.control.aids import Mode
 from policies.drone import Drone
 from policies.state import STATE
@@ -40,6 +40,7 @@ def record_optimum(track: Track, drone: Drone, folder: Path) -> OptimumResult:
     check_raceable(track, drone.radius)
     check_solvable(track)
     check_writable(folder)
+    warn_of_obstacles([track])
     with progress_bar(NAME, len(track.passes), timed=False) as update:
         lap = optimal_lap(track, drone, update)
     states = _states(lap)

@@ -6,7 +6,8 @@ with its centre inside the opening less its radius. Frames, the floor and attitu
 left out, so no real lap can be as fast. The optimum found is a local one.
 """
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -77,6 +78,12 @@ def _stretches(gates: int) -> list[slice]:
         return [slice(0, gates)]
     firsts = range(0, max(gates - _SEEN_GATES, 0) + _KEPT_GATES, _KEPT_GATES)
     return [slice(first, min(first + _SEEN_GATES, gates)) for first in firsts]
+
+
+def warn_of_obstacles(tracks: Sequence[Track]) -> None:
+    """Say that the optimum is only a bound, if any of these tracks has obstacles."""
+    if any(track.obstacles for track in tracks):
+        warnings.warn("The optimum ignores obstacles, and may fly through them.", stacklevel=1)
 
 
 def check_solvable(track: Track) -> None:

@@ -61,7 +61,8 @@ def fly_ghosts(courses: Courses, lines: Sequence[Line], setup: Setup) -> list[Fi
     empty["count"] = 0
     empty["floor"] = np.inf
     empty["ceiling"] = -np.inf
-    link.sim.courses = Courses(courses.gates, empty)
+    empty["node_count"] = 0
+    link.sim.courses = courses._replace(rows=empty)
     controller = RacingLine(setup.drone, lines, replans=False)
     positions = []
     legs = []

@@ -38,7 +38,7 @@ class Rehearsed(NamedTuple):
 def rehearse_lines(courses: Courses, setup: Setup) -> list[Rehearsed]:
     """Plan and rehearse a line for each course."""
     rehearsed = [
-        Rehearsed(Line.plan(courses.gates, course, setup.drone, TIGHT, climb))
+        Rehearsed(Line.plan(courses.gates, courses.scenery, course, setup.drone, TIGHT, climb))
         for course, climb in zip(courses.rows, handovers(courses, setup), strict=True)
     ]
     to_fly = {index: one.line for index, one in enumerate(rehearsed)}

@@ -1,4 +1,4 @@
-"""What happens when a drone meets a frame, the floor, the ceiling or its pad."""
+"""What happens when a drone meets a frame, an obstacle, the floor, the ceiling or its pad."""
 
 import math
 
@@ -6,7 +6,8 @@ from offline.sim.block import read, read_quat, write, write_four
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined
 from tracks.base.vectors import Vec, as_vec, dot, level, norm, unrotate, vec, yaw_of
-from tracks.distance import EVERYTHING, PLANES, nearer, nearest_surface
+from tracks.distance import EVERYTHING, PLANES, nearest_surface
+from tracks.surface import nearer
 from tracks.track import PAD_RADIUS_M
 
 RESTITUTION = 0.55
@@ -63,7 +64,9 @@ def _hit(block: Record, i: int, clear_point: Vec, normal: Vec) -> None:
 
 
 @inlined
-def resolve_contact(block: Record, i: int, gates: Array, course: Record, radius: float) -> None:
+def resolve_contact(
+    block: Record, i: int, gates: Array, scenery: Array, course: Record, radius: float
+) -> None:
     """Follow the last tick's path, and answer the first thing that the drone flew into."""
     start = read(block.last_pos, i)
     end = read(block.pos, i)
@@ -79,8 +82,8 @@ def resolve_contact(block: Record, i: int, gates: Array, course: Record, radius:
     while True:
         point = start + (end - start) * (flown / length)
         # The planes are asked for apart, since a drone can stay near one for a whole race.
-        body = nearest_surface(gates, course, frames, point, _FAR_M, EVERYTHING & ~PLANES)
-        plane = nearest_surface(gates, course, frames, point, _FAR_M, PLANES)
+        body = nearest_surface(gates, scenery, course, frames, point, _FAR_M, EVERYTHING & ~PLANES)
+        plane = nearest_surface(gates, scenery, course, frames, point, _FAR_M, PLANES)
         distance, normal = nearer(body, plane)
         gap = distance - radius
         if gap < 0 and dot(end - start, normal) < 0:

@@ -27,7 +27,7 @@ class LocalLink:
         drone: Drone = ADRL_DRONE,
         conditions: Conditions = STANDARD,
     ) -> None:
-        self.courses = Courses(courses.gates, courses.rows.copy())
+        self.courses = courses._replace(rows=courses.rows.copy())
         conditions.shift_pads(self.courses.rows, rng)
         self.drone = drone
         self.sim = Simulator(self.courses, drone)

@@ -126,7 +126,7 @@ class Simulator:
 
     def advance(self, ticks: int) -> None:
         """Run the firmware, the physics and the contacts for so many ticks of 3 ms."""
-        _advance(self.blocks, self.courses.gates, self.courses.rows, self._drone_array, ticks)
+        _advance(self.blocks, *self.courses, self._drone_array, ticks)
 
     def states(self) -> Array:
         """Return a new `STATE` for each drone."""
@@ -228,22 +228,26 @@ def _tick(block: Record, lanes: int, airframe: Airframe, has_memory: bool) -> in
 
 
 @kernel
-def _advance(blocks: Array, gates: Array, courses: Array, drone_array: Array, ticks: int) -> None:
-    _run_ticks(blocks, gates, courses, drone_array[0], ticks)
+def _advance(
+    blocks: Array, gates: Array, courses: Array, scenery: Array, drone_array: Array, ticks: int
+) -> None:
+    _run_ticks(blocks, gates, courses, scenery, drone_array[0], ticks)
 
 
 @kernel
 def fly_step(
-    blocks: Array, gates: Array, courses: Array, drone: Record, commands: Array
+    blocks: Array, gates: Array, courses: Array, scenery: Array, drone: Record, commands: Array
 ) -> tuple[Array, Array]:
     """Send the commands and fly one control step, from a kernel. Return the states and contacts."""
     _send(blocks, commands, 0)
-    _run_ticks(blocks, gates, courses, drone, STEP_TICKS)
+    _run_ticks(blocks, gates, courses, scenery, drone, STEP_TICKS)
     return _gather(blocks, len(courses)), _take_contacts(blocks)
 
 
 @inlined
-def _run_ticks(blocks: Array, gates: Array, courses: Array, drone: Record, ticks: int) -> None:
+def _run_ticks(
+    blocks: Array, gates: Array, courses: Array, scenery: Array, drone: Record, ticks: int
+) -> None:
     airframe = airframe_of(drone)
     for index, block in enumerate(blocks):
         first = index * LANES
@@ -257,7 +261,7 @@ def _run_ticks(blocks: Array, gates: Array, courses: Array, drone: Record, ticks
             near = _tick(block, lanes, airframe, has_memory)
             while near:
                 i = trailing_zeros(near)
-                resolve_contact(block, i, gates, courses[first + i], drone.radius)
+                resolve_contact(block, i, gates, scenery, courses[first + i], drone.radius)
                 near &= near - 1
 
 

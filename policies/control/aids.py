@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from policies.control.avoidance import kept_clear
+from policies.control.detour import round_obstacles
 from policies.control.disturbance import OBSERVER, expect_thrust, update_disturbance
 from policies.control.recovery import RECOVERY, note_first_leg_contact, recovery_velocity
 from policies.control.start_area import (
@@ -121,10 +122,13 @@ def _aid_velocity(memory: Record, view: View, i: int, touched: bool) -> Vec:
     if memory.mode == Mode.RECOVERY.value:
         if touched and view.next_gate[i] == course.first:
             note_first_leg_contact(memory.recovery, gate, course, pos)
-        return recovery_velocity(memory.recovery, pos, gate, course, view.drone.radius)
+        return recovery_velocity(
+            memory.recovery, pos, gate, course, view.scenery, view.drone.radius
+        )
     if memory.takeoff_m > 0:
         return climb_velocity(course, pos, memory.takeoff_m)
-    return transit_velocity(pos, gate, memory.speed)
+    straight = transit_velocity(pos, gate, memory.speed)
+    return round_obstacles(straight, pos, gate, course, view.scenery, view.drone.radius)
 
 
 @kernel
@@ -147,8 +151,9 @@ def assist(
         disturbance = update_disturbance(memory.observer, state, drone)
         if not is_own(memory):
             goal_vel = _aid_velocity(memory, view, i, touched[i])
+            course = view.courses[i]
             goal_vel = kept_clear(
-                goal_vel, state, view.gates, view.courses[i], view.next_gate[i], drone.radius
+                goal_vel, state, view.gates, view.scenery, course, view.next_gate[i], drone.radius
             )
             wanted = thrust_for(state, drone, goal_vel)
         if not is_own(memory) or memory.rejects_disturbances:

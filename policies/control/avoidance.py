@@ -5,9 +5,12 @@ import math
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined
 from tracks.base.vectors import Vec, as_vec, cross, dot, norm, unit, vec
-from tracks.distance import Surface, solids, surface_of
+from tracks.boxes import box_surface
+from tracks.distance import solids, surface_of
 from tracks.geometry import is_near, locate, nearby
 from tracks.passes import skips_ahead, stands_for_frame
+from tracks.scenery import next_obstacle
+from tracks.surface import Surface
 from tracks.track import PAD_RADIUS_M
 
 _KEEP_OFF_M = 0.25
@@ -57,7 +60,13 @@ def _swerve(gate: Record, pos: Vec, vel: Vec, radius: float) -> Vec:
 
 @inlined
 def kept_clear(
-    wanted: Vec, state: Record, gates: Array, course: Record, next_gate: int, radius: float
+    wanted: Vec,
+    state: Record,
+    gates: Array,
+    scenery: Array,
+    course: Record,
+    next_gate: int,
+    radius: float,
 ) -> Vec:
     """Return the wanted velocity, changed as little as will keep the drone off every solid.
 
@@ -80,6 +89,12 @@ def kept_clear(
                 keep_m = _KEEP_OFF_NEXT_GATE_M
         surface = surface_of(gates, course, frames, solid, pos, is_closed)
         wanted = _kept_off(wanted, vel, surface, radius + keep_m)
+
+    stop = course.first_node + course.node_count
+    node = next_obstacle(scenery, course.first_node, stop, pos, pos, _SENSING_M)
+    while node < stop:
+        wanted = _kept_off(wanted, vel, box_surface(scenery[node].box, pos), radius + _KEEP_OFF_M)
+        node = next_obstacle(scenery, node + 1, stop, pos, pos, _SENSING_M)
 
     to_pad = as_vec(course.pad) - pos
     if to_pad.z > -0.01 and math.hypot(to_pad.x, to_pad.y) < PAD_RADIUS_M + radius:

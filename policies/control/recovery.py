@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from policies.control.detour import round_obstacles
 from policies.control.start_area import (
     OVER_WALLS_M,
     START_AREA_M,
@@ -17,7 +18,7 @@ from policies.control.start_area import (
     holding_height,
 )
 from policies.firmware import STEP_S
-from tracks.base.arrays import Record
+from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined
 from tracks.base.vectors import Vec, as_vec, clip, dot, limit, norm, put, unit, vec
 from tracks.distance import frame_surface
@@ -99,10 +100,13 @@ def note_first_leg_contact(memory: Record, gate: Record, course: Record, pos: Ve
 
 
 @inlined
-def recovery_velocity(memory: Record, pos: Vec, gate: Record, course: Record, radius: float) -> Vec:
+def recovery_velocity(
+    memory: Record, pos: Vec, gate: Record, course: Record, scenery: Array, radius: float
+) -> Vec:
     """Return the world velocity to fly at. Inside the start box's walls, it first climbs out."""
     to_gate = from_gate(gate, _velocity_to_gate(gate, course, locate(gate, pos), radius))
-    wanted = limit(to_gate, _MAX_SPEED_M_S) + _way_out(memory, pos)
+    to_gate = round_obstacles(limit(to_gate, _MAX_SPEED_M_S), pos, gate, course, scenery, radius)
+    wanted = to_gate + _way_out(memory, pos)
     if distance_from_pad(course, pos) >= memory.walls_m or memory.cornered_s > _CORNERED_S:
         memory.walls_m = 0
         return wanted

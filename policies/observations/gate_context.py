@@ -19,8 +19,9 @@ from policies.state import thrust_axis
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import f32, inlined, kernel
 from tracks.base.vectors import Vec, as_quat, as_vec, clip, dot, norm, unit, vec
-from tracks.distance import Surface, frame_surface, nearer
+from tracks.distance import frame_surface
 from tracks.geometry import is_near, locate, nearby, to_gate
+from tracks.surface import Surface, nearer
 
 SIZE = 144
 """This is the number of inputs. Trained networks depend on their order, which a test pins."""

@@ -31,8 +31,9 @@ from policies.state import thrust_axis
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import SQUARE, f32, inlined, kernel
 from tracks.base.vectors import Vec, as_quat, as_vec, clip, cross, dot, norm, rotate, unit, vec
-from tracks.distance import FRAMES, Surface, ceiling_surface, floor_surface, nearest_surface
+from tracks.distance import ceiling_surface, floor_surface, nearest_frame
 from tracks.geometry import around, from_gate, locate, to_gate
+from tracks.surface import Surface
 
 SIZE = 88
 """This is the number of inputs. Trained networks depend on their order, which a test pins."""
@@ -252,7 +253,6 @@ def _encode_among(
     axes: Axes,
     state: Record,
     gates: Array,
-    course: Record,
     frames: range,
     index: int,
 ) -> int:
@@ -260,8 +260,8 @@ def _encode_among(
     pos = as_vec(state.pos)
     vel = as_vec(state.vel)
     coasted = pos + vel * _FRAME_FORESIGHT_S
-    now = nearest_surface(gates, course, frames, pos, _FRAME_RANGE_M, FRAMES)
-    soon = nearest_surface(gates, course, frames, coasted, _FRAME_RANGE_M, FRAMES)
+    now = nearest_frame(gates, frames, pos, _FRAME_RANGE_M)
+    soon = nearest_frame(gates, frames, coasted, _FRAME_RANGE_M)
     worst = _CLEAR
     for other in frames:
         worst = _worse(worst, gates[other], pos, vel, gates[index])
@@ -309,7 +309,7 @@ def encode(
     coming = (gate, gates[min(index + 1, last)], gates[min(index + 2, last)])
     _encode_way(inputs, axes, state, coming, last - index, course, drone)
     frames = around(gates, course, index, _search_radius(state, gate))
-    return _encode_among(inputs, axes, state, gates, course, frames, index)
+    return _encode_among(inputs, axes, state, gates, frames, index)
 
 
 @inlined
@@ -337,7 +337,7 @@ def _look_further(inputs: Array, view: View, drone: int, search_radius: float) -
     course = view.courses[drone]
     frames = around(view.gates, course, index, search_radius)
     axes = heading_axes(view.gates[index])
-    _encode_among(inputs[drone], axes, view.states[drone], view.gates, course, frames, index)
+    _encode_among(inputs[drone], axes, view.states[drone], view.gates, frames, index)
 
 
 @kernel

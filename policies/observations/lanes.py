@@ -15,7 +15,8 @@ from tracks.base.arrays import Array, Record
 from tracks.base.jit import SQUARE, inlined, kernel, transpose_square
 from tracks.base.vectors import Quat, Vec
 from tracks.courses import GATE
-from tracks.distance import Surface, frame_surface, nearer
+from tracks.distance import frame_surface
+from tracks.surface import Surface, nearer
 
 LANES = 32
 _SLOTS = 4

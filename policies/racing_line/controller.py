@@ -1,4 +1,4 @@
-"""`racing-line`: plan the quickest line for the known gates, and track it."""
+"""`racing-line`: plan the quickest line for the known gates and obstacles, and track it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,7 @@ from policies.racing_line.model import Model
 from policies.racing_line.replanning import bridge, upset_drones, way_back
 from policies.racing_line.tracker import PROGRESS, track
 from tracks.base.arrays import Array
+from tracks.scenery import own_tree
 
 _PLANNING_THREAD = ThreadPoolExecutor(1, "planner")
 _LEAST_BETWEEN_PLANS_S = 0.25
@@ -40,9 +41,9 @@ class RacingLine(Controller):
     ) -> None:
         self.drone = drone
         self._replans = replans
-        self._known: dict[bytes, list[Line]] = defaultdict(list)
+        self._known: dict[tuple[bytes, bytes], list[Line]] = defaultdict(list)
         for line in lines:
-            self._known[line.space.gates.tobytes()].append(line)
+            self._known[line.space.gates.tobytes(), line.space.scenery.tobytes()].append(line)
         self._flight: _Flight | None = None
 
     def for_drone(self, drone: Drone) -> "RacingLine":
@@ -78,13 +79,15 @@ class RacingLine(Controller):
         lines = []
         for course in view.courses:
             if course["first"] not in lines_through:
-                lines_through[course["first"]] = self._known[gates_of(view.gates, course).tobytes()]
+                gates = gates_of(view.gates, course)
+                tree = own_tree(view.scenery, course)
+                lines_through[course["first"]] = self._known[gates.tobytes(), tree.tobytes()]
             known = lines_through[course["first"]]
             line = next((line for line in known if line.suits(course)), None)
             if line is None:
-                line = Line.plan(view.gates, course, self.drone, SAFE)
+                line = Line.plan(view.gates, view.scenery, course, self.drone, SAFE)
                 if line.unfit_leg is not None:
-                    line = Line.plan(view.gates, course, self.drone, TIGHT)
+                    line = Line.plan(view.gates, view.scenery, course, self.drone, TIGHT)
                 known.append(line)
             lines.append(line)
         return lines

@@ -12,7 +12,7 @@ from policies.racing_line.surroundings import Surroundings
 from tracks.base.arrays import Array
 from tracks.base.jit import kernel
 from tracks.base.vectors import as_vec, norm
-from tracks.boxes import box_approach
+from tracks.boxes import box_approach, edge_points
 
 _STAND_OFF_M = 0.8
 """A path meets a gate from this far in front of it, and leaves it as far behind."""
@@ -103,14 +103,19 @@ def _way_round(
     space: Surroundings, leg: int, start: Array, end: Array, rng: np.random.Generator | None
 ) -> list[Array]:
     """Return the points between `start` and `end` of the shortest path that touches nothing."""
-    boxes = space.closed_solids(leg)
+    frames = space.closed_solids(leg)
+    obstacles = space.obstacles_near(leg)
+    boxes = np.concatenate([frames, obstacles])
     radius = space.drone.radius + _GAP_M
     if _lengths(np.array([start, end]), boxes, radius)[0, 1] < math.dist(start, end) + 1:
         return []
-    detours = sum(np.linalg.norm(boxes["centre"] - point, axis=1) for point in (start, end))
-    nearest = boxes[np.argsort(detours)[:_MOST_RINGS]]
+    detours = sum(np.linalg.norm(frames["centre"] - point, axis=1) for point in (start, end))
+    nearest = frames[np.argsort(detours)[:_MOST_RINGS]]
     local = _RING * (nearest["half_size"][:, None] + radius + _BERTH_M)
     ring = (nearest["centre"][:, None] + local @ nearest["axes"]).reshape(-1, 3)
+    if len(obstacles):  # They can be large, so the way bends where it meets their edges.
+        edges = edge_points(obstacles[:_MOST_RINGS], np.array([start, end]), radius + _BERTH_M)
+        ring = np.vstack([ring, *edges])
     headroom = np.minimum(space.course["floor"] - ring[:, 2], ring[:, 2] - space.course["ceiling"])
     points = np.vstack([start, end, ring[headroom > radius]])
     lengths = _lengths(points, boxes, radius)

@@ -13,6 +13,7 @@ from policies.racing_line.margins import uniform_margins
 from policies.racing_line.samples import sample
 from policies.racing_line.surroundings import Climb, Surroundings
 from tracks.base.arrays import Array, Record
+from tracks.scenery import own_tree
 from tracks.track import Track
 
 _SAME_PAD_M = 0.25
@@ -32,14 +33,17 @@ class Line:
     def plan(
         cls,
         gates: Array,
+        scenery: Array,
         course: Record,
         drone: Drone,
         margins: tuple[float, float, float, float],
         climb: Climb | None = None,
     ) -> "Line":
-        """Plan a line for one `COURSE` among these `GATE`s, with the same margins on every leg."""
+        """Plan a line for one `COURSE` of a batch, with the same margins on every leg."""
         own_gates = gates_of(gates, course).copy()
-        space = Surroundings(own_gates, np.array([course])[0], drone, climb)
+        space = Surroundings(
+            own_gates, own_tree(scenery, course), np.array([course])[0], drone, climb
+        )
         each_leg = uniform_margins(len(own_gates), margins)
         return cls(space, each_leg, planner.plan(space, each_leg))
 
@@ -65,7 +69,7 @@ class Line:
         return np.asarray(self.curve.times[nodes])
 
     def suits(self, course: Record) -> bool:
-        """Return whether the line holds for this `COURSE` through the same gates."""
+        """Return whether the line holds for this `COURSE` with the same gates and obstacles."""
         own = self.space.course
         return math.dist(course["pad"], own["pad"]) <= _SAME_PAD_M and all(
             math.isclose(course[limit], own[limit], abs_tol=_SAME_LIMIT_M)

@@ -9,6 +9,7 @@ from policies.drone import Drone
 from policies.racing_line.model import Model
 from tracks.base.arrays import Array, Record
 from tracks.boxes import BOX, bars_of, plates_of
+from tracks.scenery import obstacles_near
 from tracks.track import PAD_RADIUS_M, PADS_APART_M
 
 NO_GATE = -1
@@ -67,10 +68,11 @@ class Surroundings:
     """
 
     def __init__(
-        self, gates: Array, course: Record, drone: Drone, climb: Climb | None = None
+        self, gates: Array, scenery: Array, course: Record, drone: Drone, climb: Climb | None = None
     ) -> None:
-        """`gates` are this course's own `GATE`s."""
+        """`gates` are this course's own `GATE`s, and `scenery` is its own tree."""
         self.gates = gates
+        self.scenery = scenery
         self.course = course
         self.drone = drone
         self.model = Model.of(drone)
@@ -97,9 +99,17 @@ class Surroundings:
         offsets = boxes["centre"] - start
         shares = (offsets @ straight / (straight @ straight + 1e-6)).clip(0, 1)
         distances = np.linalg.norm(offsets - shares[:, None] * straight, axis=1)
+        return np.asarray(distances - np.linalg.norm(boxes["half_size"], axis=1) < self._reach(leg))
+
+    def _reach(self, leg: int) -> float:
+        """Return how far from its straight line a leg's solids may lie."""
         is_run_out = leg == len(self.gates)
-        reach = _RUN_OUT_M if is_run_out else self.course["corridor_m"] + _BEYOND_CORRIDOR_M
-        return np.asarray(distances - np.linalg.norm(boxes["half_size"], axis=1) < reach)
+        return _RUN_OUT_M if is_run_out else self.course["corridor_m"] + _BEYOND_CORRIDOR_M
+
+    def obstacles_near(self, leg: int) -> Array:
+        """Return the `BOX`es of the obstacles near a leg, the nearest first."""
+        start, end = self.corners[leg : leg + 2]
+        return obstacles_near(self.scenery, start, end, self._reach(leg))
 
     def _frames_near(self, leg: int) -> Array:
         return np.asarray(self._frames[self._is_near(self._plates[self._frames], leg)])
@@ -108,13 +118,13 @@ class Surroundings:
         return np.asarray(self._start_area[self._is_near(self._start_area, leg)])
 
     def closed_solids(self, leg: int) -> Array:
-        """Return the `BOX`es near a leg, as if every gate were closed."""
+        """Return the `BOX`es near a leg, but for obstacles, as if every gate were closed."""
         return np.concatenate([self._plates[self._frames_near(leg)], self._start_area_near(leg)])
 
     def _solids(self, leg: int) -> tuple[Array, Array]:
         """Return a leg's boxes, and their gates. To fly through a later gate would forfeit some."""
-        boxes = [self._start_area_near(leg)]
-        box_gates = [NO_GATE] * len(boxes[0])
+        boxes = [self._start_area_near(leg), self.obstacles_near(leg)]
+        box_gates = [NO_GATE] * sum(map(len, boxes))
         ends = [gate for gate in (leg, leg - 1) if 0 <= gate < len(self.gates)]
         for frame in self._frames_near(leg).tolist():
             centre = self.gates["centre"][frame]

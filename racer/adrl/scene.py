@@ -12,6 +12,7 @@ from tracks.base.errors import InputError, RacerError
 from tracks.base.progress import progress_bar
 from tracks.files import BUILTIN, builtin_name, load_track
 from tracks.matching import SAME_PLACE_M, identify, with_surroundings
+from tracks.space import Point
 from tracks.track import (
     DEFAULT_DRONE_RADIUS_M,
     DEPTH_M,
@@ -19,7 +20,6 @@ from tracks.track import (
     MAX_GATES,
     OPENING_M,
     Gate,
-    Point,
     Start,
     Track,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from tracks.track import Orientation, Point
+from tracks.space import Orientation, Point
 
 NO_GATE_YET = 65535
 """`simGetLastGatePassed` answers this from a race's start until a gate is passed."""

@@ -9,7 +9,8 @@ from policies.control.aids import Mode
 from racer.results import RACING_MODES, shares_of
 from racer.summaries import FlightResult, Shares
 from tracks.base.arrays import Array
-from tracks.track import Point, Track
+from tracks.space import Point
+from tracks.track import Track
 
 LINE_COLOUR = "magenta"
 AID_COLOURS = {Mode.TRANSIT: "darkorange", Mode.RECOVERY: "crimson"}

@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from racer.report.flights import AID_COLOURS, LINE_COLOUR, flown_in
+from racer.report.scenery_marks import OBSTACLE_COLOUR, obstacle_outlines
 from racer.report.series import Series, Style, as_text, incident_keys, incident_marks
 from racer.wording import aid_shares
 from tracks.base.arrays import Array
@@ -56,6 +57,14 @@ def _gate_outlines(series: list[Series]) -> Array:
     )
 
 
+def _obstacles(series: list[Series]) -> Iterator[tuple[Array, Style]]:
+    """Yield the outlines of each track's obstacles, and their style."""
+    for track in dict.fromkeys(each.flight.track for each in series):
+        if track and track.obstacles:
+            style: Style = {"name": "obstacles", "mode": "lines", "line_color": OBSTACLE_COLOUR}
+            yield obstacle_outlines(track), style
+
+
 def _in_space(points: Array, **style: object) -> go.Scatter3d:
     return go.Scatter3d(x=points[:, 1], y=points[:, 0], z=-points[:, 2], **style)
 
@@ -87,7 +96,8 @@ def replay(series: list[Series]) -> go.Figure:
         _in_space(each.flight.pos[each.drawn], mode="lines", line_width=3, **each.style)
         for each in series
     ]
-    marks = chain(_aid_paths(series), _racing_lines(series), _incident_points(series, size=8))
+    under = chain(_obstacles(series), _aid_paths(series), _racing_lines(series))
+    marks = chain(under, _incident_points(series, size=8))
     paths += [_in_space(points, **style) for points, style in marks]
     frames = [
         go.Frame(data=[_in_space(now)], traces=[0], name=str(n)) for n, now in enumerate(positions)
@@ -130,7 +140,7 @@ def replay(series: list[Series]) -> go.Figure:
 def top_view(series: list[Series]) -> go.Figure:
     """Plot the flights from above, coloured by speed. Several are edged in their own colours."""
     gates = _from_above(_gate_outlines(series), mode="lines", line_color="black", showlegend=False)
-    under = chain(_aid_paths(series), _racing_lines(series))
+    under = chain(_obstacles(series), _aid_paths(series), _racing_lines(series))
     traces = [_from_above(points, **style) for points, style in under]
     traces += [
         _from_above(

@@ -15,6 +15,7 @@ from racer.report.flights import AID_COLOURS, LINE_COLOUR, flown_in
 from racer.report.gate_marks import draw_arrows, draw_flat_signs, draw_gate_sections
 from racer.report.incidents import MARKS, Incident
 from racer.report.labels import place_labels
+from racer.report.scenery_marks import OBSTACLE_COLOUR, obstacle_outlines
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.base.text import printable
@@ -31,7 +32,10 @@ _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", "
 
 
 def draw_gates(axes: Axes, track: Track) -> None:
-    """Draw the track's gates from above, with north up."""
+    """Draw the track's gates and obstacles from above, with north up."""
+    if track.obstacles:
+        north, east, _ = obstacle_outlines(track).T
+        axes.plot(east, north, color=OBSTACLE_COLOUR, linewidth=1.2, zorder=0, label="obstacle")
     north, east, _ = opening_outlines(pack_gates(list(track.frames.values()))).T
     axes.plot(east, north, "k", linewidth=2.5)
     axes.set(xlabel="east (m)", ylabel="north (m)", aspect="equal")

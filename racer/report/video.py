@@ -20,6 +20,7 @@ from tracks.base.text import printable
 from tracks.base.vectors import Quat, Vec, level, rotate
 from tracks.base.writing import writing
 from tracks.courses import pack_gates
+from tracks.scenery import tree_of
 
 _FPS = 25
 _INK = (20, 20, 20)
@@ -60,6 +61,7 @@ def _write(frame: Array, text: str, row: int, scale: float, bgr: tuple[int, ...]
 
 def _frames(flight: Flight, times: Array) -> Iterator[Array]:
     gates = pack_gates(list(flight.track.frames.values()) if flight.track else [])
+    scenery = tree_of(flight.track.obstacles if flight.track else ())
     ground_z = ground_under(flight.track.floor_z if flight.track else None, flight.pos[:, 2].max())
     positions = np.column_stack([np.interp(times, flight.t, axis) for axis in flight.pos.T])
     ahead = np.array(rotate(Quat(*flight.quat[0]), Vec(1.0, 0.0, 0.0)))
@@ -67,7 +69,7 @@ def _frames(flight: Flight, times: Array) -> Iterator[Array]:
     for time_s, pos, sample in zip(times, positions, np.searchsorted(flight.t, times), strict=True):
         ahead = 0.85 * ahead + 0.15 * flight.vel[sample]
         heading = level(math.atan2(ahead[1], ahead[0]))
-        frame = both_views(gates, ground_z, Vec(*pos), Quat(*flight.quat[sample]), heading)
+        frame = both_views(gates, scenery, ground_z, Vec(*pos), Quat(*flight.quat[sample]), heading)
         now, whole_race = caption(flight, time_s)
         _write(frame, now, 28, 0.7)
         _write(frame, whole_race, 50, 0.45)

@@ -66,7 +66,7 @@ def test_rehearsals_lie_at_the_extremes_where_no_evaluation_draws(sprint):
 def test_margins_are_widened_where_the_ghosts_fail_and_only_there():
     courses = pack([api.load_track("Qualifier_Tier_3")])
     setup = Setup(delay_ms=60)
-    tight = Line.plan(courses.gates, courses.rows[0], setup.drone, TIGHT)
+    tight = Line.plan(courses.gates, courses.scenery, courses.rows[0], setup.drone, TIGHT)
     [before] = fly_ghosts(courses, [tight], setup)
     [rehearsed] = rehearse_lines(courses, setup)
     [after] = fly_ghosts(courses, [rehearsed.line], setup)

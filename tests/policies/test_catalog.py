@@ -37,7 +37,7 @@ def test_training_starts_from_the_general_network_with_a_gate_fewer_and_other_na
 
 def test_lookahead_sees_the_same_wherever_and_whichever_way_the_track_stands(soccer):
     def seen(turn, shift):
-        gates, courses = pack([soccer])
+        gates, courses, _ = pack([soccer])
         courses["yaw"] += turn
         states = on_pads(courses)
         states["vel"] = (1, 5, -1)

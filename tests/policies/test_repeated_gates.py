@@ -40,12 +40,12 @@ def test_the_second_of_three_laps_looks_like_a_single_lap(circuit):
 
 def test_the_aids_act_in_the_second_of_three_laps_as_in_a_single_lap(circuit):
     def decisions(laps, next_gate):
-        gates, [course] = pack([replace(circuit, laps=laps)])
+        gates, [course], scenery = pack([replace(circuit, laps=laps)])
         gates = gates.view(np.recarray)
         course = np.rec.array(course)[()]
         return [
             (
-                *kept_clear(Vec(*state.vel), state, gates, course, next_gate, 0.3),
+                *kept_clear(Vec(*state.vel), state, gates, scenery, course, next_gate, 0.3),
                 will_skip(gates, course, next_gate, Vec(*state.pos), Vec(*state.vel)),
             )
             for state in states_about(circuit, 300).view(np.recarray)

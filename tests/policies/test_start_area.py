@@ -8,7 +8,7 @@ from offline.sim.link import LocalLink
 from policies.catalog import load_controller
 from policies.control.aids import Mode
 from racer.loop import fly
-from tracks.courses import Courses, pack
+from tracks.courses import pack
 
 PADS = np.array([(0.75, -2, 2.719), (-0.75, -2, 2.719)])
 POLICIES = ["lookahead-Soccer_Field_Easy", "lookahead", "pd", "hjb-rl"]
@@ -20,7 +20,7 @@ def link_with_walls(track, races):
     both.rows["pad"] = PADS
     rows = link.courses.rows.copy()
     rows["count"] += 1
-    link.sim.courses = Courses(with_start_box(both).gates, rows)
+    link.sim.courses = with_start_box(both)._replace(rows=rows)
     return link
 
 

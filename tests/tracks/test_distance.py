@@ -29,13 +29,13 @@ COURSE = ROOM.rows.view(np.recarray)[0]
     ],
 )
 def test_the_nearest_surface_by_hand(point, kinds, distance, normal):
-    surface = nearest_surface(GATES, COURSE, range(1), vec(*point), 4, kinds)
+    surface = nearest_surface(GATES, ROOM.scenery, COURSE, range(1), vec(*point), 4, kinds)
     assert (surface.distance, *surface.normal) == pytest.approx((distance, *normal), abs=1e-5)
 
 
 def test_a_segment_comes_as_near_as_its_nearest_point():
     ends = (vec(0.45, -3, -2), vec(0.45, 3, -2))
-    distance = segment_distance(GATES, COURSE, range(1), *ends, 4, EVERYTHING)
+    distance = segment_distance(GATES, ROOM.scenery, COURSE, range(1), *ends, 4, EVERYTHING)
     assert distance == pytest.approx(0.35, abs=1e-3)
 
 

@@ -64,7 +64,7 @@ def test_distance_to_the_frame_of_a_wide_gate(point, distance):
 
 
 def test_nearby_misses_no_frame_and_spares_most_of_a_long_course():
-    gates, [course] = pack(random_tracks(1, gates=300))
+    gates, [course], _ = pack(random_tracks(1, gates=300))
     gates = gates.view(np.recarray)
     rng = np.random.default_rng(0)
     searched = []

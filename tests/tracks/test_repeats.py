@@ -33,7 +33,7 @@ def test_a_heading_is_the_compass_direction_of_flight(tmp_path):
 
 
 def test_laps_repeat_the_list(circuit):
-    gates, [course] = pack([replace(circuit, corridor_m=2.5)])
+    gates, [course], _ = pack([replace(circuit, corridor_m=2.5)])
     assert (course["count"], course["corridor_m"]) == (8, 2.5)
     assert gates["frame"].tolist() == [0, 1, 2, 3] * 2
     assert gates["lap"].tolist() == [0] * 4 + [1] * 4
@@ -41,7 +41,7 @@ def test_laps_repeat_the_list(circuit):
 
 
 def test_frames_and_laps_are_counted_within_each_course(sprint, there_and_back):
-    gates, _ = pack([sprint, replace(there_and_back, laps=2)])
+    gates = pack([sprint, replace(there_and_back, laps=2)]).gates
     assert gates["frame"].tolist() == [0, 1, 0, 1, 0, 3, 0, 1, 0, 3]
     assert gates["lap"].tolist() == [0, 0, 0, 0, 1, 1, 2, 2, 3, 3]
 
@@ -149,7 +149,7 @@ def test_an_imported_list_may_repeat_a_gate_but_not_overlap_one(tmp_path):
 def test_nearby_holds_this_laps_pass_of_each_near_frame_and_spares_the_other_laps():
     angles = np.arange(12) * math.tau / 12
     ring = [Gate((20 * math.cos(angle), 20 * math.sin(angle), 0)) for angle in angles]
-    gates, [course] = pack([Track("", PAD, ring, laps=100)])
+    gates, [course], _ = pack([Track("", PAD, ring, laps=100)])
     gates = gates.view(np.recarray)
     rng = np.random.default_rng(0)
     for index in rng.integers(1200, size=300):

@@ -14,6 +14,7 @@ from racer.record import COLUMNS, Recording
 from tracks.base.arrays import Array
 from tracks.base.errors import InputError
 from tracks.courses import COURSE, Courses, pack_gates
+from tracks.scenery import NO_SCENERY
 from tracks.track import PAD_RADIUS_M
 
 _DELAYS_TICKS = np.arange(51)
@@ -84,7 +85,7 @@ class Replay:
         sky["floor"] = np.inf
         sky["ceiling"] = -np.inf
         sky["pad"] = 1e6
-        sim = Simulator(Courses(pack_gates([]), sky), self._drone)
+        sim = Simulator(Courses(pack_gates([]), sky, NO_SCENERY), self._drone)
         sim.set("kp", self._record.header.rate_kp or 0)
         sim.set("torque_scale", torque)
         sim.place(sim.everyone, self.states[steps - _RUN_UP_STEPS])

@@ -37,6 +37,7 @@ from tracks.base.progress import progress_bar
 from tracks.base.settings import Count, CountOrZero, NonNegative, PositiveShare
 from tracks.base.threads import one_thread_by_default
 from tracks.courses import Courses, pack
+from tracks.scenery import joined
 from tracks.track import Track
 
 _TRACKS_PER_JOB = 64
@@ -107,9 +108,9 @@ def plan_lines(tracks: Sequence[Track], settings: Imitation, drone: Drone) -> li
 
 
 def _plan(tracks: Sequence[Track], drone: Drone, margins: Margins) -> list[Line]:
-    gates, courses = pack(tracks)
+    gates, courses, scenery = pack(tracks)
     with one_thread_by_default():
-        lines = [Line.plan(gates, course, drone, margins) for course in courses]
+        lines = [Line.plan(gates, scenery, course, drone, margins) for course in courses]
         return [line for line in lines if line.unfit_leg is None]
 
 
@@ -179,7 +180,9 @@ class Lesson(Controller):
 def _courses_of(lines: Sequence[Line]) -> Courses:
     rows = np.array([line.space.course for line in lines])
     rows["first"] = np.cumsum(rows["count"]) - rows["count"]
-    return Courses(np.concatenate([line.space.gates for line in lines]), rows)
+    rows["first_node"] = np.cumsum(rows["node_count"]) - rows["node_count"]
+    gates = np.concatenate([line.space.gates for line in lines])
+    return Courses(gates, rows, joined([line.space.scenery for line in lines]))
 
 
 def imitate(

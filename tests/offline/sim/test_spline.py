@@ -41,7 +41,7 @@ def test_a_curve_passes_its_waypoints_within_its_limits():
 @pytest.mark.parametrize("name", SPLINES)
 @pytest.mark.parametrize("y", [3, 4.9, 5, 6, 12])
 def test_a_route_never_holds_what_kills_the_simulator(sprint, name, y):
-    gates, courses = pack([sprint])
+    gates, courses, _ = pack([sprint])
     states = on_pads(courses)
     states["pos"] = (0, y, -1)
     route = load_controller(name).route(View(states, gates, courses, np.zeros(1, np.int32)), 0)

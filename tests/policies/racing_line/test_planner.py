@@ -25,8 +25,8 @@ UPWARD = (math.cos(math.pi / 4), -math.sin(math.pi / 4), 0, 0)
 
 
 def plan(track, drone=ADRL_DRONE, margins=TIGHT):
-    gates, [course] = pack([track])
-    return Line.plan(gates, course, drone, margins)
+    gates, [course], scenery = pack([track])
+    return Line.plan(gates, scenery, course, drone, margins)
 
 
 def refereed(track, line):
