@@ -1,11 +1,15 @@
 """What the controller takes the world to be. The simulator and the referee keep the truth."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from policies.controller import View
 from policies.drone import Drone
 from tracks.base.arrays import Array, read_only
 from tracks.courses import Courses
+from tracks.obstacles import Obstacle
+from tracks.scenery import joined, leaves_of, own_tree
 
 
 class Belief:
@@ -17,7 +21,16 @@ class Belief:
     def __init__(self, courses: Courses, drone: Drone) -> None:
         self.courses = courses
         self._drone = drone.parameters()
+        self._at_first = courses._replace(rows=courses.rows.copy())
         self._nobody = np.zeros(len(courses.rows), bool)
+
+    def add_obstacles(self, drone: int, obstacles: Sequence[Obstacle]) -> None:
+        """Have one drone believe in these obstacles, beside those that it began with."""
+        gates, rows, scenery = self.courses
+        known = own_tree(self._at_first.scenery, self._at_first.rows[drone])
+        rows["first_node"][drone] = len(scenery)
+        rows["node_count"][drone] = len(known) + len(obstacles)
+        self.courses = Courses(gates, rows, joined([scenery, known, leaves_of(obstacles)]))
 
     def view(
         self,

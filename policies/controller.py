@@ -135,7 +135,7 @@ class Controller(ABC):
         rejects_disturbances: Whether the estimate of the force that the model leaves out is taken
             off its thrust, as it is off an aid's.
         recovers_itself: Whether it finds its own way back after a contact or a missed gate.
-            Recovery then steps in only if it makes no headway, or hits something beside the pad.
+            Recovery then steps in only if it stalls, or hits an obstacle or the start box.
         run_out_s: For how long past the last gate its commands stay safe. A drone that finishes
             in a dive is left to it for up to this long, and is only then brought to a stop.
         flies_routes: Whether it leaves the flying to the simulator, which then keeps its stock

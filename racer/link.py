@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from policies.controller import Route
+from policies.discoveries import Contact
 from policies.firmware import RateGains
 from tracks.base.arrays import Array
 from tracks.courses import Courses
@@ -60,6 +61,12 @@ class Link(Protocol):
 
     def wait(self) -> Reading:
         """Return the drones as they are one control period after the last reading."""
+
+    def contacts(self, reading: Reading) -> list[Contact]:
+        """Return where the latest reading's contacts were, but for any with a gate or a drone.
+
+        A link that cannot tell what was hit returns them all.
+        """
 
     def verdict(self, scores: Array) -> Array:
         """Return the referee's final `SCORE`s, corrected where the simulator counted otherwise."""

@@ -1,7 +1,7 @@
 """The race loop: link → state → belief → controller → command → link, with the referee beside."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from policies.belief import Belief
 from policies.control.aids import Mode
 from policies.control.supervisor import Aids, Supervisor, rate_gains_for
 from policies.controller import Controller
+from policies.discoveries import Discoveries
 from policies.state import on_pads
 from racer.link import Link, Reading
 from racer.referee import Referee
@@ -67,6 +68,7 @@ class _Flight:
         belief: Belief,
         supervisor: Supervisor,
         watch: Callable[[Step], None],
+        discoveries: Sequence[Discoveries],
     ) -> None:
         count = len(first.states)
         self.reading = first
@@ -75,6 +77,8 @@ class _Flight:
         self._belief = belief
         self._supervisor = supervisor
         self._watch = watch
+        self._discoveries = discoveries
+        self._path: list[Array] = []
         self._everyone = np.arange(count)
         self._steps = np.zeros((count, len(Mode)), np.int64)
         self._endings = np.full(count, _UNDECIDED)
@@ -105,6 +109,22 @@ class _Flight:
         self._watch(Step(reading, scores, output.modes, output.thrust, output.commands))
         self.reading = self._link.wait()
         self.referee.judge(self.reading)
+        if self._discoveries:
+            self._learn(self.reading)
+
+    def _learn(self, reading: Reading) -> None:
+        """Note where the drones are, and believe in whatever unknown thing they have touched."""
+        self._path.append(reading.states["pos"])
+        for contact in self._link.contacts(reading) if reading.touched.any() else ():
+            discoveries = self._discoveries[contact.drone]
+            if discoveries.touch(contact):
+                self._belief.add_obstacles(contact.drone, discoveries.felt())
+
+    def close(self) -> None:
+        """Tell each drone's discoveries where it flew."""
+        paths = np.reshape(self._path, (-1, len(self._everyone), 3))
+        for drone, discoveries in enumerate(self._discoveries):
+            discoveries.end_race(paths[:, drone])
 
     def retire(self, drones: Array | bool, ending: Ending) -> None:
         """End these drones' races, unless they are over. What they do later does not count."""
@@ -143,6 +163,7 @@ def fly(
     controller: Controller,
     *,
     believed: Courses | None = None,
+    discoveries: Sequence[Discoveries] = (),
     aids: Aids = Aids.ALL,
     takeoff_height_m: float = 0.0,
     limit_s: float = TIME_LIMIT_S,
@@ -158,6 +179,8 @@ def fly(
         controller: What flies them.
         believed: The courses that the controller and the aids are shown, with as many gates as
             the true ones. By default they are a copy of the link's.
+        discoveries: If they are given, each drone's learn from its contacts, and the aids then go
+            round what it has found.
         aids: The help that the controller gets.
         takeoff_height_m: Transit climbs this far before the controller flies.
         limit_s: The time limit, in simulated seconds.
@@ -172,7 +195,8 @@ def fly(
     controller.reset()
     supervisor = Supervisor(controller, len(link.courses.rows), aids, takeoff_height_m)
     patience_s = STUCK_IN_RECOVERY_S if aids is Aids.ALL else STUCK_S
-    flight = _Flight(link, link.start(rate_gains_for(controller)), belief, supervisor, watch)
+    first = link.start(rate_gains_for(controller))
+    flight = _Flight(link, first, belief, supervisor, watch, discoveries)
     try:
         while flight.reading.time_s < flight.reading.ended_s:
             if flight.reading.disqualified:
@@ -196,4 +220,5 @@ def fly(
         flight.halt()
     elif watch_end:
         flight.step(flight.done)
+    flight.close()
     return flight.results()

@@ -22,6 +22,7 @@ from racer.adrl.link import AdrlLink
 from racer.adrl.wire import Endpoint
 from racer.clearance import least_clearance_m
 from racer.early_rehearsal import EarlyRehearsal
+from racer.experience import Experience
 from racer.link import Reading
 from racer.loop import TIME_LIMIT_S, Step, fly, warm_up
 from racer.record import RecordWriter
@@ -94,6 +95,7 @@ def race(
             say(f"{BEST} chose {chosen.name}. {chosen.why}")
         say(f"{chosen.name} races {track.name}: {gates} gates, {track.length_m:.0f} m")
 
+        experience = Experience(track, (options.drone or chosen.controller.drone).radius)
         flown: list[tuple[Results, RaceResult]] = []
         with progress_bar("race", gates * options.races, timed=options.races > 1) as update:
 
@@ -102,7 +104,10 @@ def race(
                 update(done, _progress_note(step, gates))
 
             for link in chain([first], links):
-                flown.append(_fly_and_record(client, link, chosen, options, show))
+                flown.append(_fly_and_record(client, link, chosen, experience, options, show))
+                if experience.discoveries.has_news and len(flown) < options.races:
+                    setup = _setup(entrant, link.timing, options)
+                    chosen = experience.adopt(chosen, partial(_again, entrant, setup, options))
 
     each = [result for _, result in flown]
     if options.races == 1:
@@ -168,17 +173,23 @@ def _prepared(entrant: Entrant, setup: Setup, options: RaceOptions, track: Track
     return options.prepare(entrant, [track], setup)[0]
 
 
+def _again(entrant: Entrant, setup: Setup, options: RaceOptions, track: Track) -> Entrant | None:
+    """Return who flies a track whose obstacles have changed, or None if that changes nothing."""
+    return _prepared(entrant, setup, options, track) if entrant.rehearses else None
+
+
 def _fly_and_record(
     client: Client,
     link: AdrlLink,
     entrant: Entrant,
+    experience: Experience,
     options: RaceOptions,
     show: Callable[[Step], None],
 ) -> tuple[Results, RaceResult]:
     gains = rate_gains_for(entrant.controller)
     record = RecordWriter(
         options.out,
-        link.track,
+        experience.believed(link.track),
         entrant.name,
         options.vehicle,
         gains,
@@ -194,7 +205,9 @@ def _fly_and_record(
 
     try:
         with closing(record):
-            results, summary = _fly_and_measure(link, entrant.controller, options, watch)
+            results, summary = _fly_and_measure(
+                link, entrant.controller, experience, options, watch
+            )
             record.finish(summary)
     except RacerError as error:
         raise RacerError(f"{error} {kept}") from error
@@ -209,12 +222,17 @@ def _fly_and_record(
         "policy": entrant.name,
         "why": entrant.why,
         "track": link.track.name,
+        "learned_track": experience.save_beside(record.path),
     }
     return results, result
 
 
 def _fly_and_measure(
-    link: AdrlLink, controller: Controller, options: RaceOptions, watch: Callable[[Step], None]
+    link: AdrlLink,
+    controller: Controller,
+    experience: Experience,
+    options: RaceOptions,
+    watch: Callable[[Step], None],
 ) -> tuple[Results, RaceSummary]:
     readings: list[Reading] = []
     next_gates: list[int] = []
@@ -227,6 +245,8 @@ def _fly_and_measure(
     results = fly(
         link,
         controller,
+        believed=pack([experience.believed(link.track)]),
+        discoveries=[experience.discoveries],
         takeoff_height_m=options.takeoff_height,
         limit_s=options.time_limit,
         stop=True,

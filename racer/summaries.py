@@ -54,13 +54,15 @@ class RaceSummary(Outcome, Shares[float]):
 class RaceResult(RaceSummary):
     """One race as `race` returns it, with the path of its flight record.
 
-    `policy` is the one that flew. If `best` chose it, `why` gives the reason.
+    `policy` is the one that flew. If `best` chose it, `why` gives the reason. If the drone touched
+    unknown scenery, `learned_track` is the path of a track file with all that it has found so far.
     """
 
     record: str
     policy: str
     why: str | None
     track: str
+    learned_track: str | None
 
 
 class Statistics(Shares[float]):

@@ -56,12 +56,22 @@ def tree_of(obstacles: Sequence[Obstacle]) -> Array:
     """Return the read-only tree of these obstacles."""
     if not obstacles:
         return NO_SCENERY
+    leaves = leaves_of(obstacles)
+    tree = np.zeros(2 * len(leaves) - 1, NODE)
+    order = _grow(tree, leaves["low"].copy(), leaves["high"].copy())
+    tree[tree["span"] == 1] = leaves[order]
+    return read_only(tree)
+
+
+def leaves_of(obstacles: Sequence[Obstacle]) -> Array:
+    """Return a node for each obstacle. A few may follow a tree, and are then searched with it."""
     boxes = pack_obstacles(obstacles)
     reach = np.einsum("na,nax->nx", boxes["half_size"], np.abs(boxes["axes"]))
-    tree = np.zeros(2 * len(boxes) - 1, NODE)
-    order = _grow(tree, boxes["centre"] - reach, boxes["centre"] + reach)
-    tree["box"][tree["span"] == 1] = boxes[order]
-    return read_only(tree)
+    leaves = np.ones(len(boxes), NODE)
+    leaves["low"] = boxes["centre"] - reach
+    leaves["high"] = boxes["centre"] + reach
+    leaves["box"] = boxes
+    return leaves
 
 
 @kernel
@@ -101,11 +111,6 @@ def joined(trees: Sequence[Array]) -> Array:
 def own_tree(scenery: Array, course: Record) -> Array:
     """Return a view of one course's tree."""
     return scenery[course["first_node"] : course["first_node"] + course["node_count"]]
-
-
-def obstacles_in(tree: Array) -> Array:
-    """Return a tree's obstacles as `BOX`es."""
-    return np.asarray(tree["box"][tree["span"] == 1])
 
 
 @inlined

@@ -66,7 +66,8 @@ def race(
         tier: ADRL's race tier. Only 1 is flown.
         view: Whether to show the drone's camera in a window.
         join: Whether to enter a race that another client loads and starts.
-        races: How many races to fly, without reloading the level.
+        races: How many races to fly, without reloading the level. Each plans round the obstacles
+            that those before it touched.
         time_limit: The longest that a race may take, in simulated seconds.
         takeoff_height: How many metres to climb first, as over the walls of a start box.
         lockstep: Whether the mock's clock moves only while the client waits for it. The race is
@@ -146,6 +147,7 @@ def print_race(result: RaceResult | SeriesResult) -> None:
         print_line(f"  clearance {clearance_m:.2f} m at the least")
     print_line(f"  flown by  {flown_by(result)}")
     print_line(f"  record    {result['record']}")
+    _print_learned([result])
 
 
 def _print_series(series: SeriesResult) -> None:
@@ -155,3 +157,9 @@ def _print_series(series: SeriesResult) -> None:
     print_line()
     rows = [race_cells(one) | {"record": one["record"]} for one in series["results"]]
     print_table(rows, left=("flown by", "record"))
+    _print_learned(series["results"])
+
+
+def _print_learned(results: list[RaceResult]) -> None:
+    if paths := [result["learned_track"] for result in results if result["learned_track"]]:
+        print_line(f"The drone found obstacles. To plan round them, give --track {paths[-1]}")

@@ -22,8 +22,7 @@ GROUND = "Ground"
 SKY = "Sky"
 OBSTACLE = "Obstacle"
 _NOISE_M = 3.0
-_NEAR_PLANE_M = 0.2
-"""A hit is seen up to a frame late, when the drone may have bounced this far."""
+_ON_SURFACE_M = 0.01
 _SUFFIXES = {"Soccer_Field_Easy": {10: "_21", 11: "_23"}}
 """These gates have a suffix in ADRL, by a listing in github.com/rachthree/AirSim_NeurIPS."""
 
@@ -68,11 +67,11 @@ class Level:
     def solid_touched(self, solids: Courses, point: Array, normal: Array) -> str:
         """Return the name of what was hit at this global point, given what `solids` returned."""
         gates, rows, scenery = solids
-        if len(obstacles_near(scenery, point, point, _NEAR_PLANE_M)):
+        if len(obstacles_near(scenery, point, point, _ON_SURFACE_M)):
             return OBSTACLE
         gaps = np.linalg.norm(gates["centre"] - point, axis=1) - gates["bounding_radius"]
         plane = rows["floor" if normal[2] < 0 else "ceiling"][0]
-        if abs(normal[2]) == 1 and abs(plane - point[2]) < _NEAR_PLANE_M:
+        if abs(normal[2]) == 1 and abs(plane - point[2]) < _ON_SURFACE_M:
             return GROUND if normal[2] < 0 else "Ceiling"
         return self._solid_names[int(gaps.argmin())]
 

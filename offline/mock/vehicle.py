@@ -199,7 +199,8 @@ class Vehicle:
         if hit or self.get("landed"):
             position = self.get("pos") - self.origin
             normal = self.get("contact_normal") if hit else np.array([0, 0, -1])
-            impact = position - self._sim.drone.radius * normal
+            under = position - self._sim.drone.radius * normal
+            impact = self.get("contact_point") - self.origin if hit else under
             self.collision = Collision(
                 has_collided=True,
                 time_stamp=time_ns,

@@ -33,7 +33,7 @@ def prepare(
     if not entrant.rehearses:
         return unrehearsed(entrant, tracks, setup)
     is_best = entrant.name == BEST
-    rehearsed, choices = _rehearse_on_all_cores(tracks, setup, is_best)
+    rehearsed, choices = rehearse_on_all_cores(tracks, setup, is_best)
     lines = [one.line for one in rehearsed]
     racing_line = RacingLine(setup.drone, lines)
     path = lines[0].samples["pos"] if len(tracks) == 1 else None
@@ -46,9 +46,10 @@ def prepare(
     return [entrants[choice.name] for choice in choices]
 
 
-def _rehearse_on_all_cores(
+def rehearse_on_all_cores(
     tracks: Sequence[Track], setup: Setup, chooses: bool
 ) -> tuple[list[Rehearsed], list[Choice]]:
+    """Return each track's rehearsed line, and if it `chooses`, what `best` flies there."""
     if len(tracks) <= _TRACKS_PER_BATCH:
         return _rehearse(tracks, setup, chooses)
     firsts = range(0, len(tracks), _TRACKS_PER_BATCH)

@@ -32,7 +32,7 @@ _USED_EVERY_STEP = {
     "last_pos": 3, "anchor": 3, "clearance": 1, "top": 1, "bottom": 1, "landed": 1,
 }  # fmt: skip
 _FIELDS = _USED_EVERY_STEP | {
-    "contacts": 1, "contact_normal": 3,
+    "contacts": 1, "contact_normal": 3, "contact_point": 3,
     # These belong to the rate loop's memory and to the firmware's outer loops.
     "integral": 3, "error": 3, "goal": 4, "velocity_integral": 3,
     "level_kp": 3, "velocity_kp": 3, "velocity_ki": 3, "position_kp": 3,

@@ -87,6 +87,7 @@ def resolve_contact(
         distance, normal = nearer(body, plane)
         gap = distance - radius
         if gap < 0 and dot(end - start, normal) < 0:
+            write(block.contact_point, i, point - normal * distance)
             _hit(block, i, point + normal * (_CLEAR_M - gap), normal)
             return
         if not flown + max(gap, f32(0)) < length:

@@ -9,6 +9,7 @@ from offline.sim.conditions import STANDARD, Conditions
 from offline.sim.firmware import VELOCITY
 from offline.sim.simulator import Simulator
 from policies.controller import Route
+from policies.discoveries import Contact
 from policies.drone import ADRL_DRONE, Drone
 from policies.firmware import STEP_S, STEP_TICKS, STOCK_RATE_GAINS, RateGains
 from policies.spline import TRACKER_GAINS
@@ -80,6 +81,12 @@ class LocalLink:
         self.advance()
         self.steps += 1
         return self.read()
+
+    def contacts(self, reading: Reading) -> list[Contact]:
+        """Return the last contact of each drone that the latest reading has as touched."""
+        drones = np.flatnonzero(reading.touched)
+        points = self.sim.get("contact_point", drones)
+        return list(map(Contact, drones.tolist(), points, self.sim.get("contact_normal", drones)))
 
     def verdict(self, scores: Array) -> Array:
         """Return the scores as they are, since the referee knows the truth here."""

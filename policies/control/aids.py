@@ -23,8 +23,10 @@ from policies.firmware import STEP_S
 from tracks.base.arrays import Array, Record
 from tracks.base.jit import inlined, kernel
 from tracks.base.vectors import Vec, as_vec, put
+from tracks.scenery import NO_OBSTACLE, first_in_the_way
 
 _DIVING_M_S = 0.3
+_BOUNCE_M = 1.5
 _OWN_RECOVERY_S = 6.0
 """A controller that recovers by itself may make no headway for this long."""
 
@@ -83,6 +85,13 @@ def track_headway(memories: Array, view: View) -> None:
 
 
 @inlined
+def _is_at_obstacle(view: View, i: int) -> bool:
+    """A controller's own way back may lead through an obstacle that it did not know of."""
+    pos = as_vec(view.states[i].pos)
+    return first_in_the_way(view.scenery, view.courses[i], pos, pos, _BOUNCE_M) != NO_OBSTACLE
+
+
+@inlined
 def _choose_mode(memory: Record, view: View, i: int, covered: bool, touched: bool) -> int:
     state = view.states[i]
     course = view.courses[i]
@@ -98,7 +107,8 @@ def _choose_mode(memory: Record, view: View, i: int, covered: bool, touched: boo
         return Mode.TRANSIT.value
     if memory.may_recover and memory.recovers_itself:
         is_boxed_in = touched and distance_from_pad(course, pos) < START_AREA_M
-        needs_recovery = is_boxed_in or memory.approach.stalled_s > _OWN_RECOVERY_S
+        is_stalled = memory.approach.stalled_s > _OWN_RECOVERY_S
+        needs_recovery = is_boxed_in or is_stalled or (touched and _is_at_obstacle(view, i))
     else:
         needs_recovery = memory.may_recover and (
             touched

@@ -19,7 +19,7 @@ class ContactWatch:
         self._connection = connection
         self._vehicle = vehicle
         self._pad = pad
-        self.latest_ns = connection.get(Collision, _CALL, vehicle).time_stamp
+        self.latest = connection.get(Collision, _CALL, vehicle)
 
     def ask(self) -> None:
         """Ask for the latest contact, without waiting for the answer."""
@@ -30,8 +30,8 @@ class ContactWatch:
         touched = False
         for reply in self._connection.receive().values():
             collision = as_type(reply, Collision)
-            if collision.time_stamp > self.latest_ns:
-                self.latest_ns = collision.time_stamp
+            if collision.time_stamp > self.latest.time_stamp:
+                self.latest = collision
                 touched |= not self._is_with_pad(collision)
         return touched
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from policies.controller import Route
+from policies.discoveries import Contact
 from policies.firmware import STOCK_RATE_GAINS, RateGains
 from policies.state import STATE
 from racer.adrl.client import Client
@@ -20,6 +21,7 @@ from racer.link import Reading
 from tracks.base.arrays import Array
 from tracks.base.vectors import Quat, yaw_of
 from tracks.courses import pack
+from tracks.space import MAX_COORDINATE_M
 from tracks.track import Start
 
 _TIER = 1
@@ -122,6 +124,15 @@ class AdrlLink:
         self._latest = reading
         return reading
 
+    def contacts(self, reading: Reading) -> list[Contact]:
+        """Return the latest reading's contact, unless ADRL says that a gate or a drone was hit."""
+        collision = self._contacts.latest
+        point = self._origin + collision.impact_point.xyz
+        normal = np.array(collision.normal.xyz)
+        is_sound = abs(np.linalg.norm(normal) - 1) < 0.1 and np.abs(point).max() < MAX_COORDINATE_M
+        is_scenery = not collision.object_name.lower().startswith(("gate", "drone"))
+        return [Contact(0, point, normal)] if reading.touched[0] and is_sound and is_scenery else []
+
     def verdict(self, scores: Array) -> Array:
         """Return the `SCORE`s with the gates that the simulator counted, if this build tells."""
         return self._tally.verdict(scores) if self._tally else scores
@@ -138,7 +149,7 @@ class AdrlLink:
             time_s=(state.timestamp - self._start.timestamp) / 1e9,
             states=np.array([row], STATE),
             touched=np.array([touched]),
-            touched_s=(self._contacts.latest_ns - self._start.timestamp) / 1e9,
+            touched_s=(self._contacts.latest.time_stamp - self._start.timestamp) / 1e9,
             lag_s=self._feed.lag_s,
             wall_s=self._feed.seen_at - self._start.wall_s if self.is_real_time else math.nan,
             on_route=np.array([self._client.commands.is_following]),
