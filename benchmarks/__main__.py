@@ -7,7 +7,18 @@ from pathlib import Path
 
 from benchmarks.processes import CORES
 
-SECTIONS = ("physics", "hjb", "learning", "ranks", "racing_line", "client", "lockstep", "commands")
+SECTIONS = (
+    "physics",
+    "hjb",
+    "learning",
+    "ranks",
+    "racing_line",
+    "client",
+    "lockstep",
+    "commands",
+    "scenery",
+    "hidden_scenery",
+)
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
     sys.exit(f"Unknown section {unknown.pop()}. Choose from {', '.join(SECTIONS)}.")

@@ -1,6 +1,6 @@
 """Five races on each random track with scenery, by a racing line that is told of no obstacle.
 
-Run: python -m benchmarks.hidden_scenery [TRACKS [SEED]]
+To choose the tracks, run: python -m benchmarks.hidden_scenery COUNT SEED
 """
 
 import sys
@@ -27,17 +27,21 @@ def main(count: int = 200, seed: int = 0) -> None:
     truths = random_scenery(count, seed)
     beliefs = [replace(track, obstacles=()) for track in truths]
     discoveries = [Discoveries(track, ADRL_DRONE.radius) for track in beliefs]
-    lines = [None] * count
-    changed = dict(enumerate(beliefs))
-    print_heading("Race", "Every gate", "Clean", "Contacts", "Median (s)", "Recovery", "No line")
+    lines = [one.line for one in rehearse_on_all_cores(beliefs, Setup(), chooses=False)[0]]
+    print_heading("Race", "Every gate", "Clean", "Contacts", "Median (s)", "Recovery")
     for race in range(1, RACES + 1):
-        rehearsed, _ = rehearse_on_all_cores(list(changed.values()), Setup(), chooses=False)
-        unfit = 0
-        for (index, track), one in zip(changed.items(), rehearsed, strict=True):
-            unfit += one.line.unfit_leg is not None
-            if one.line.unfit_leg is None or race == 1:  # As in `race`, the last line then stays.
-                beliefs[index] = track
-                lines[index] = one.line
+        # As in `race`, the guesses are tried in turn, and the last line stays if none fits.
+        changed = {index: one.guesses() for index, one in enumerate(discoveries) if one.has_news}
+        for attempt in range(2):
+            tracks = {index: guesses[attempt] for index, guesses in changed.items()}
+            if not tracks:
+                break
+            rehearsed, _ = rehearse_on_all_cores(list(tracks.values()), Setup(), chooses=False)
+            for (index, track), one in zip(tracks.items(), rehearsed, strict=True):
+                if one.line.unfit_leg is None:
+                    beliefs[index] = track
+                    lines[index] = one.line
+                    del changed[index]
         link = LocalLink(pack(truths), np.random.default_rng([seed, race]))
         results = fly(
             link, RacingLine(lines=lines), believed=pack(beliefs), discoveries=discoveries
@@ -50,11 +54,7 @@ def main(count: int = 200, seed: int = 0) -> None:
             f"{figures['collisions_mean']:.2f}",
             f"{np.median(results.time_s[results.complete]):.1f}",
             f"{figures['recovery_share']:.1%}",
-            unfit,
         )
-        changed = {index: one.track() for index, one in enumerate(discoveries) if one.has_news}
-        if not changed:
-            break
 
 
 if __name__ == "__main__":

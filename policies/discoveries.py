@@ -14,11 +14,13 @@ import numpy as np
 from policies.control.start_area import START_AREA_M
 from tracks.base.arrays import Array
 from tracks.base.vectors import as_vec
+from tracks.boxes import gaps_between
 from tracks.courses import pack
 from tracks.distance import FRAMES, OBSTACLES, PLANES, nearest_surface
 from tracks.obstacles import MAX_OBSTACLES, Box
+from tracks.scenery import pack_obstacles
 from tracks.shapes import axes_of
-from tracks.space import Orientation
+from tracks.space import MAX_COORDINATE_M, Orientation
 from tracks.track import Track, waypoints
 
 _KNOWN_WITHIN_M = {FRAMES | PLANES: 0.35, OBSTACLES: 0.05}
@@ -31,7 +33,9 @@ _FEARED_M = np.array([[0.0, -5.0, -5.0], [3.0, 5.0, 5.0]])
 _SPARE_M = 0.25
 _LEAST_HALF_SIZE_M = 0.02
 _THROUGH_GATE_M = np.linspace(-1.5, 1.5, 7)
-_CORRIDOR_SPARE_M = 1.0
+_CORRIDOR_SPARE_M = 1.5
+_FARTHEST_WAY_M = 7.0
+"""A way round a solid that no flight has cut back lies about this far from the leg."""
 
 
 class Contact(NamedTuple):
@@ -76,7 +80,7 @@ class _Face:
         return Box((x, y, z), (depth, width, height), self.orientation)
 
     def carved(self, free: Array, radius_m: float) -> tuple[Array, list[int]]:
-        """Return the large solid's bounds, cut back to clear the free points, and those that cut.
+        """Return the large solid's bounds, cut back to clear the free points, and those beside it.
 
         The nearest point that is in the way cuts first, and takes off as little as it can.
         """
@@ -99,7 +103,8 @@ class _Face:
             lost = np.abs(cuts - bounds) / (bounds[1] - bounds[0])
             side = np.unravel_index((lost + 10 * left_over).argmin(), bounds.shape)
             bounds[side] = cuts[side]
-            cutters.append(index)
+            if side[1] > 0:
+                cutters.append(index)
 
 
 class Discoveries:
@@ -147,13 +152,20 @@ class Discoveries:
         free = np.concatenate(self._free)
         obstacles = list(self._track.obstacles)
         corridor_m = self._track.corridor_m
+        corners = np.array(waypoints(self._track.start, self._track.passes))
         for face in self._faces[: MAX_OBSTACLES - len(obstacles)]:
             bounds, cutters = face.carved(free, self._radius_m)
             obstacles.append(face.box(bounds))
-            if cutters:
-                astray_m = _from_legs_m(self._track, free[cutters]).min()
+            box = pack_obstacles(obstacles[-1:])
+            if gaps_between(box, corners[:-1], corners[1:], 1.0).min() < self._radius_m:
+                astray_m = _from_legs_m(corners, free[cutters]).min(initial=_FARTHEST_WAY_M)
                 corridor_m = max(corridor_m, round(astray_m + _CORRIDOR_SPARE_M, 1))
         return replace(self._track, obstacles=tuple(obstacles), corridor_m=corridor_m)
+
+    def guesses(self) -> tuple[Track, Track]:
+        """Return `track`, and then the same with more room, for when no line fits the first."""
+        track = self.track()
+        return track, replace(track, corridor_m=min(2 * track.corridor_m, MAX_COORDINATE_M))
 
     def _is_explained(self, point: Array) -> bool:
         """Round the pad stand the start box and a parked drone, which are not scenery."""
@@ -184,9 +196,8 @@ def _facing(direction: Array) -> Orientation:
     )
 
 
-def _from_legs_m(track: Track, points: Array) -> Array:
-    """Return each point's distance from the nearest straight leg."""
-    corners = np.array(waypoints(track.start, track.passes))
+def _from_legs_m(corners: Array, points: Array) -> Array:
+    """Return each point's distance from the nearest straight leg between the corners."""
     legs = np.diff(corners, axis=0)
     offsets = points[:, None] - corners[:-1]
     shares = (np.vecdot(offsets, legs) / (np.vecdot(legs, legs) + 1e-9)).clip(0, 1)

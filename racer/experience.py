@@ -1,6 +1,7 @@
 """What a series of races has taught about the level's scenery, and what the next race believes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,13 +27,12 @@ class Experience:
 
     def adopt(self, entrant: Entrant, rehearse: Callable[[Track], Entrant | None]) -> Entrant:
         """Believe in all that was found, and return who flies now, unless no line fits it."""
-        learned = self.discoveries.track()
-        try:
-            entrant = rehearse(learned) or entrant
-        except RacerError:
-            say("No racing line fits round the obstacles that were found, so the last one stays")
-        else:
-            self._adopted = learned
+        for learned in self.discoveries.guesses():
+            with suppress(RacerError):
+                entrant = rehearse(learned) or entrant
+                self._adopted = learned
+                return entrant
+        say("No racing line fits round the obstacles that were found, so the last one stays")
         return entrant
 
     def save_beside(self, record: Path) -> str | None:

@@ -84,7 +84,9 @@ def _cast(tree: Array, origin: Array, rays: Array, reaches: Array, normals: Arra
             if enter > leave:
                 index += node.span
                 continue
-            if node.span == 1 and (reach := _reach(node.box, start, ray, reaches[i])) < reaches[i]:
-                reaches[i] = reach
-                put(normals[i], box_surface(node.box, start + ray * reach).normal)
+            if node.span == 1:
+                reach = _reach(node.box, start, ray, reaches[i])
+                if reach < reaches[i]:
+                    reaches[i] = reach
+                    put(normals[i], box_surface(node.box, start + ray * reach).normal)
             index += 1

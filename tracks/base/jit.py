@@ -25,7 +25,8 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile a module's loop that Python calls, and keep it on disk for the next run."""
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    # Without `_nrt`, a kernel that an inlined function calls could not allocate.
+    dispatcher: Any = numba.njit(nogil=True, _nrt=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
