@@ -121,6 +121,7 @@ def test_results_hold_just_what_their_types_say(sprint, tmp_path):
     [row] = api.report(one["record"], out=tmp_path)
     for result, schema in ((series, SeriesResult), (one, RaceResult), (row, ReportRow)):
         assert msgspec.json.decode(json.dumps(result), type=schema) == result
+    assert one.pop("learned_track") is None
     assert row.items() >= one.items()
 
 

@@ -35,6 +35,7 @@ RACE = {
     "recovery_share": 0.25,
     "policy": "best",
     "record": "a.csv",
+    "learned_track": None,
 }
 UNFINISHED = {"finished": False, "clean": False, "time_s": None, "wall_time_s": None}
 STATISTICS = {
