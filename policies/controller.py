@@ -49,7 +49,7 @@ class View(NamedTuple):
     is_real_time: bool = False
     step: int = 0
     step_s: float = STEP_S
-    scenery: Array = NO_SCENERY
+    scenery: Array = read_only(NO_SCENERY)
 
     def take(self, drones: Array) -> "View":
         """Return the view of the drones with these numbers."""

@@ -70,7 +70,7 @@ class Courses(NamedTuple):
     scenery: Array
 
     def copy(self) -> "Courses":
-        """Return courses that can be changed without changing these. Scenery is read-only."""
+        """Return courses whose gates and rows are their own. Nobody changes a tree."""
         return Courses(self.gates.copy(), self.rows.copy(), self.scenery)
 
     def take(self, indices: Array) -> "Courses":

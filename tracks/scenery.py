@@ -28,7 +28,7 @@ NODE = np.dtype(
         ("box", BOX),
     ]
 )
-NO_SCENERY = read_only(np.zeros(0, NODE))
+NO_SCENERY = np.zeros(0, NODE)
 NO_OBSTACLE = -1
 
 
@@ -53,14 +53,14 @@ def pack_obstacles(obstacles: Sequence[Obstacle]) -> Array:
 
 
 def tree_of(obstacles: Sequence[Obstacle]) -> Array:
-    """Return the read-only tree of these obstacles."""
+    """Return the tree of these obstacles."""
     if not obstacles:
         return NO_SCENERY
     leaves = leaves_of(obstacles)
     tree = np.zeros(2 * len(leaves) - 1, NODE)
     order = _grow(tree, leaves["low"].copy(), leaves["high"].copy())
     tree[tree["span"] == 1] = leaves[order]
-    return read_only(tree)
+    return tree
 
 
 def leaves_of(obstacles: Sequence[Obstacle]) -> Array:
@@ -103,9 +103,8 @@ def _grow(tree: Array, lows: Array, highs: Array) -> Array:
 
 
 def joined(trees: Sequence[Array]) -> Array:
-    """Return the trees end to end, as the read-only scenery of a batch."""
-    grown = [tree for tree in trees if len(tree)]
-    return read_only(np.concatenate(grown)) if grown else NO_SCENERY
+    """Return the trees end to end, as the scenery of a batch."""
+    return np.concatenate([NO_SCENERY, *filter(len, trees)])
 
 
 def own_tree(scenery: Array, course: Record) -> Array:

@@ -148,7 +148,7 @@ class Episodes:
             read_only(courses),
             next_gate,
             self._drone,
-            scenery=scenery,
+            scenery=read_only(scenery),
         )
         return Observed(self._observation.observe(view), state, gate, time_s, self._tracks.copy())
 
